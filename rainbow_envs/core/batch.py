@@ -1,0 +1,323 @@
+"""Thousands of games stepped in one compiled call."""
+
+import copy
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from rainbow_envs.core.arrays import PLAYING, Array
+from rainbow_envs.core.catalog import find_game
+from rainbow_envs.core.errors import IllegalMoveError, InputError, ResetNeededError
+from rainbow_envs.core.game import BaseGame, checked_action, game_at
+from rainbow_envs.core.kernels import ALL_LEGAL, legal_bits_for
+from rainbow_envs.core.reading import flag, items, shown, whole_number
+from rainbow_envs.core.rng import MAX_SEED, checked_seed, derive_seed, mix, next_seed
+from rainbow_envs.core.team import run_as_team
+
+MAX_ENVS = 1 << 20
+MAX_THREADS = 256
+
+
+class Step(NamedTuple):
+    """One row a game. In a simultaneous game, arrays marked * have a second axis, for seats."""
+
+    observation: Array  # * of whoever acts next: after an auto-reset, in the new game
+    action_mask: Array  # *
+    reward: Array  # *
+    terminated: Array
+    truncated: Array
+    player: Array  # the seat that acts next; 0 in a simultaneous game
+    score: Array  # * the true score that this step reached, before any auto-reset
+    final_observation: Array  # * written only for games that ended
+
+
+class Batch:
+    """Made by `make_batch`. Game `i` plays what an env plays after `reset(seed=seed + i)`."""
+
+    def __init__(
+        self,
+        game: str,
+        num_envs: int = 1024,
+        *,
+        seed: int | None = None,
+        threads: int = 1,
+        auto_reset: bool = True,
+        **options: Any,
+    ) -> None:
+        self.spec = find_game(game)
+        self.options = self.spec.options_type.from_dict(options)
+        self.encoding = self.spec.encoding(self.options)
+        self.num_envs = whole_number(num_envs, "num_envs", 1, MAX_ENVS)
+        self.threads = whole_number(threads, "threads", 1, MAX_THREADS)
+        self.auto_reset = flag(auto_reset, "auto_reset")
+        self._first_seed: int | None = checked_seed(seed)  # until the first reset
+
+        self._kernels = self.spec.kernels
+        self._blank = self.spec.blank_state(self.options)
+        self._states = np.repeat(self._blank, self.num_envs)
+        self._slots = (self.num_envs, self.spec.num_actors(self.options))
+        #: The shape of `step`'s actions.
+        self.action_shape = self._slots if self.spec.simultaneous else (self.num_envs,)
+        self._legal = legal_bits_for(self.encoding.num_actions, *self._slots)
+        self._everywhere = np.ones(self.num_envs, bool)
+        self._sampler_key = np.zeros(1, np.uint64)
+        self._sampled: Array | None = None  # drawn during the last step, on every thread
+        self._is_sampling = False
+        self._last_out: tuple[Step, tuple[Array, ...]] | None = None
+
+    # Starting games
+
+    def reset(
+        self, seed: int | Sequence[int] | None = None, *, positions: Sequence[Any] | None = None
+    ) -> Step:
+        """Deal new games from one seed or a seed a game; with neither, each game's next deal.
+
+        Or start from `positions`: a `Game` or a position for each game, or one for all. They keep
+        their own generators, so use `resample` to make copies differ.
+        """
+        if positions is None:
+            seed = self._first_seed if seed is None else seed
+            self._deal(np.arange(self.num_envs), None if seed is None else self._seeds_from(seed))
+        elif seed is not None:
+            raise InputError("give a seed or positions, not both: resample(player, seed) reseeds")
+        else:
+            self._load(positions)
+        return self._begin()
+
+    def restart(self, where: Array) -> Step:
+        """Deal the next game wherever `where` is true."""
+        self._deal(np.flatnonzero(self._checked_where(where)), None)
+        return self.observe()
+
+    def resample(self, player: int, seed: int | Sequence[int] | None = None) -> Step:
+        """Replace game `i` with its own `Game.resample(player, seed + i)`."""
+        self._require_reset()
+        seat = whole_number(player, "player", 0, self.options.num_players - 1)
+        self._kernels.resample(self._states, seat, self._seeds_from(seed))
+        return self._begin()
+
+    def _seeds_from(self, seed: Any) -> Array:
+        if not isinstance(seed, Sequence) and np.ndim(seed) == 0:
+            return np.arange(self.num_envs, dtype=np.uint64) + np.uint64(checked_seed(seed))
+        seeds = items(seed, "seed (one a game)", self.num_envs, self.num_envs)
+        return np.array([whole_number(one, "each seed", 0, MAX_SEED) for one in seeds], np.uint64)
+
+    def _deal(self, games: Array, seeds: Array | None) -> None:
+        if seeds is None:
+            seeds = np.array([next_seed(s) for s in self._states["seed"][games]], np.uint64)
+        self._kernels.deal_games(self._states, games, seeds, self._blank)
+
+    def _load(self, positions: Sequence[Any]) -> None:
+        positions = items(positions, "positions", 1, MAX_ENVS)
+        if len(positions) not in (1, self.num_envs):
+            raise InputError(f"give 1 or {self.num_envs} positions, not {len(positions)}")
+        games = [game_at(each, self.spec, self.options, n) for n, each in enumerate(positions)]
+        for index, game in enumerate(games):
+            self._states[index : None if len(games) == 1 else index + 1] = game._states
+
+    def _begin(self) -> Step:
+        self._first_seed = None
+        self._sampler_key[0] = derive_seed("sampler", int(self._states["seed"][0]))
+        return self.observe()
+
+    # Playing
+
+    def step(self, actions: Any, *, where: Array | None = None, out: Step | None = None) -> Step:
+        """Apply one action a game, or one a seat. If any is illegal, no game changes.
+
+        Games that are over, or where `where` is false, stand still and ignore their actions.
+        The arrays returned are new, unless `out` gives an earlier step to write over.
+        """
+        self._require_reset()
+        stepped = self._everywhere if where is None else self._checked_where(where)
+        if not self.auto_reset:
+            stepped = stepped & (self._states["status"] == PLAYING)
+        actions = self._checked_actions(actions)
+        game = self._kernels.first_illegal(actions, self.encoding.num_actions, self._legal, stepped)
+        if game != ALL_LEGAL:
+            raise IllegalMoveError(f"game {game}: {self._why_illegal(game, actions[game])}")
+        return self._run(actions, stepped, out)
+
+    def observe(self) -> Step:
+        """The games as they stand, with no reward."""
+        self._require_reset()
+        return self._run(np.zeros(self._slots, np.int64), ~self._everywhere, None)
+
+    def sample_actions(self) -> Array:
+        """Uniform legal actions, from a generator apart from the games' own."""
+        self._require_reset()
+        actions, self._sampled, self._is_sampling = self._sampled, None, True
+        if actions is None:
+            actions = np.empty(self._slots, np.int64)
+            self._kernels.sample(self._legal, self._sampler_key, actions)
+        self._sampler_key[0] = mix(self._sampler_key[0])
+        return actions.reshape(self.action_shape)
+
+    def _run(self, actions: Array, stepped: Array, out: Step | None) -> Step:
+        step, arrays = self._new_step() if out is None else self._checked_out(out)
+        # A caller who just sampled will sample again, and that is cheapest while stepping.
+        sampled = np.empty(self._slots if self._is_sampling else (0, 0), np.int64)
+        self._sampled, self._is_sampling = sampled if self._is_sampling else None, False
+        games = self._states, self._blank, self._legal, actions, stepped, self.auto_reset
+        run_as_team(
+            self._kernels.step_many,
+            self.num_envs,
+            self.threads,
+            *(*games, self._sampler_key, sampled, *arrays),
+        )
+        return step
+
+    def _new_step(self) -> tuple[Step, tuple[Array, ...]]:
+        slots, seen = self._slots, self.encoding.observation.size
+        arrays = (
+            np.empty((*slots, seen), np.int8),
+            np.empty((*slots, self.encoding.num_actions), np.int8),
+            np.empty(slots, np.float32),
+            np.empty(self.num_envs, bool),
+            np.empty(self.num_envs, bool),
+            np.empty(self.num_envs, np.int8),
+            np.empty(slots, np.int8),
+            np.zeros((*slots, seen), np.int8),
+        )
+        if self.spec.simultaneous:
+            return Step(*arrays), arrays
+        return Step(*(array[:, 0] if array.ndim > 1 else array for array in arrays)), arrays
+
+    # Looking
+
+    def game(self, index: int) -> BaseGame[Any, Any]:
+        """A copy of one game."""
+        self._require_reset()
+        index = whole_number(index, "the game's index", 0, self.num_envs - 1)
+        return self.spec.game_type._over(self.options, self._states[index : index + 1].copy())
+
+    def observe_seats(self, games: Any, seats: Any) -> Array:
+        """The observation of `seats[i]` in `games[i]`, whether or not it is that seat's turn."""
+        self._require_reset()
+        games = _checked_indices(games, "games", self.num_envs)
+        seats = _checked_indices(seats, "seats", self.options.num_players)
+        if len(games) != len(seats):
+            raise InputError(f"give one seat a game, not {len(seats)} for {len(games)}")
+        out = np.empty((len(games), self.encoding.observation.size), np.int8)
+        self._kernels.observe_seats(self._states, games, seats, out)
+        return out
+
+    def state(self) -> Array:
+        """Each game's whole table, hidden cards included, for a centralized critic."""
+        self._require_reset()
+        out = np.empty((self.num_envs, self.encoding.state.size), np.int8)
+        self._kernels.write_states(self._states, out)
+        return out
+
+    @property
+    def scores(self) -> Array:
+        """The true score of each seat in each game."""
+        out = np.empty((self.num_envs, self.options.num_players), np.int8)
+        self._kernels.write_scores(self._states, out)
+        return out
+
+    # Checks: compiled code trusts whatever gets past these
+
+    def _require_reset(self) -> None:
+        if self._first_seed is not None:
+            raise ResetNeededError("call reset() before using the batch")
+
+    def _checked_where(self, where: Any) -> Array:
+        self._require_reset()
+        where = np.array(where)
+        if where.dtype != bool or where.shape != (self.num_envs,):
+            raise InputError(f"where must be {self.num_envs} booleans, not {_described(where)}")
+        return where
+
+    def _checked_actions(self, actions: Any) -> Array:
+        wanted = f"actions must be whole numbers of shape {self.action_shape}"
+        try:
+            actions = np.asarray(actions)
+        except ValueError:
+            raise IllegalMoveError(f"{wanted}, not {shown(actions)}") from None
+        if actions.dtype.kind not in "iu" or actions.shape != self.action_shape:
+            raise IllegalMoveError(f"{wanted}, not {_described(actions)}")
+        if actions.dtype != np.int64 or not actions.flags.carray:
+            actions = np.array(actions, np.int64, order="C")
+        return np.asarray(actions.reshape(self._slots))
+
+    def _why_illegal(self, index: int, actions: Array) -> str:
+        try:
+            self.game(index).step([checked_action(a, self.encoding.num_actions) for a in actions])
+        except IllegalMoveError as error:
+            return str(error)
+        raise AssertionError("the batch and the game disagree about a move")
+
+    def _checked_out(self, out: Step) -> tuple[Step, tuple[Array, ...]]:
+        if self._last_out is None or self._last_out[0] is not out:
+            if not isinstance(out, Step):
+                raise InputError(f"out must be a Step of this batch, not {shown(out)}")
+            model, arrays = self._new_step()
+            for name, given, wanted in zip(Step._fields, out, model, strict=True):
+                fits = isinstance(given, np.ndarray) and given.flags.carray
+                if not fits or _described(given) != _described(wanted):
+                    raise InputError(
+                        f"out.{name} must be writable, contiguous {_described(wanted)}"
+                    )
+            self._last_out = (
+                out,
+                tuple(a.reshape(b.shape) for a, b in zip(out, arrays, strict=True)),
+            )
+        return self._last_out
+
+    # Copies
+
+    def clone(self) -> Self:
+        """An independent copy that goes on identically."""
+        return copy.deepcopy(self)
+
+    __copy__ = clone
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            "version": 1,
+            "game": self.spec.id,
+            "options": self.options.to_dict(),
+            "threads": self.threads,
+            "auto_reset": self.auto_reset,
+            "first_seed": self._first_seed,
+            "sampler_key": int(self._sampler_key[0]),
+            "states": self._states,
+        }
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        settings = {name: saved[name] for name in ("threads", "auto_reset")} | saved["options"]
+        Batch.__init__(self, saved["game"], len(saved["states"]), **settings)
+        # Field by field, because kernels dispatch slowly on an unpickled dtype.
+        for name in saved["states"].dtype.names:
+            self._states[name] = saved["states"][name]
+        self._first_seed = saved["first_seed"]
+        self._sampler_key[0] = saved["sampler_key"]
+        if self._first_seed is None:
+            self.observe()  # finds the legal actions again
+
+
+def _described(array: Array) -> str:
+    return f"{array.dtype} of shape {array.shape}"
+
+
+def _checked_indices(values: Any, name: str, limit: int) -> Array:
+    array = np.asarray(values)
+    is_list = array.ndim == 1 and (array.dtype.kind in "iu" or not array.size)
+    if not is_list or not np.all((array >= 0) & (array < limit)):
+        raise InputError(f"{name} must be a list of whole numbers from 0 to {limit - 1}")
+    return array.astype(np.int64)
+
+
+def make_batch(
+    game: str,
+    num_envs: int = 1024,
+    *,
+    seed: int | None = None,
+    threads: int = 1,
+    auto_reset: bool = True,
+    **options: Any,
+) -> Batch:
+    """`num_envs` games with the same options. The results do not depend on `threads`."""
+    return Batch(game, num_envs, seed=seed, threads=threads, auto_reset=auto_reset, **options)

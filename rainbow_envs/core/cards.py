@@ -1,0 +1,91 @@
+"""Colors, and two compact ways to hold cards.
+
+*Cards* are a multiset in one integer: byte `c` counts the cards of color `c`, so piles add and
+subtract as numbers do. *Colors* are a set in one integer: bit `c` stands for color `c`.
+"""
+
+from collections.abc import Iterable
+
+from rainbow_envs.core.compiling import inlined
+
+COLORS = ("red", "orange", "yellow", "green", "blue", "indigo", "violet", "wild")
+RED, WILD = 0, 7
+RAINBOW = 7  # colors in a rainbow
+NO_CARD = -1
+ANY_COLOR = 0xFF
+WILD_BIT = 1 << WILD
+
+_EACH = 0x0101010101010101
+_PLAIN_CARDS = (1 << 8 * RAINBOW) - 1
+
+
+@inlined
+def one(color: int) -> int:
+    """A single card."""
+    return 1 << 8 * int(color)
+
+
+@inlined
+def bit(index: int) -> int:
+    """A set of one."""
+    return 1 << int(index)
+
+
+@inlined
+def count(cards: int, color: int) -> int:
+    return int(cards) >> 8 * int(color) & 0xFF
+
+
+@inlined
+def size(cards: int) -> int:
+    return int(cards) * _EACH >> 56 & 0xFF
+
+
+@inlined
+def colors_in(cards: int) -> int:
+    present = int(cards) + 0x3F * _EACH >> 6 & _EACH
+    return present * 0x0102040810204080 >> 56 & 0xFF
+
+
+@inlined
+def one_of_each(colors: int) -> int:
+    """One card of each of these colors: the inverse of `colors_in`."""
+    return (int(colors) & 0x7F) * 0x0002040810204081 & _EACH | (int(colors) & WILD_BIT) << 49
+
+
+@inlined
+def cards_from(first: int, cards: int) -> int:
+    """Renumber cards so that color `first` comes first. The wild stays last."""
+    plain = int(cards) & _PLAIN_CARDS
+    turned = plain >> 8 * int(first) | plain << 8 * (RAINBOW - int(first))
+    return turned & _PLAIN_CARDS | int(cards) & ~_PLAIN_CARDS
+
+
+@inlined
+def colors_from(first: int, colors: int) -> int:
+    """Renumber a set of colors so that color `first` comes first. The wild stays last."""
+    plain = int(colors) & ~WILD_BIT
+    return (plain | plain << RAINBOW) >> int(first) & ~WILD_BIT & 0xFF | int(colors) & WILD_BIT
+
+
+@inlined
+def color_after(first: int, steps: int) -> int:
+    """The color that `cards_from(first, ...)` numbers `steps`."""
+    return WILD if steps == WILD else around(first, steps, RAINBOW)
+
+
+@inlined
+def around(start: int, steps: int, length: int) -> int:
+    """`(start + steps) % length` for small arguments, without a division."""
+    total = int(start) + int(steps)
+    return total - int(length) if total >= length else total
+
+
+def pack(colors: Iterable[int]) -> int:
+    return sum(one(color) for color in colors)
+
+
+def names_of(cards: int) -> tuple[str, ...]:
+    """The name of each card, in rainbow order."""
+    counts = int(cards).to_bytes(len(COLORS), "little")
+    return tuple(name for name, times in zip(COLORS, counts, strict=True) for _ in range(times))

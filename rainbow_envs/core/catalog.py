@@ -1,0 +1,22 @@
+"""The list of games. Looking one up imports that game alone."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from rainbow_envs.core.errors import InputError
+from rainbow_envs.core.reading import normalized, shown, suggestion
+
+if TYPE_CHECKING:
+    from rainbow_envs.core.spec import GameSpec
+
+GAME_IDS = ("celestial_rainbows_v0", "bunny_bop_v0")
+
+
+def find_game(name: object) -> "GameSpec":
+    """The game called `bunny_bop_v0`, or `Bunny-Bop`: a name without a version means `_v0`."""
+    for game_id in GAME_IDS:
+        if isinstance(name, str) and game_id in (normalized(name), normalized(name) + "_v0"):
+            spec: GameSpec = importlib.import_module(f"rainbow_envs.{game_id}").SPEC
+            return spec
+    names = [game_id.removesuffix("_v0").replace("_", "-") for game_id in GAME_IDS]
+    raise InputError(f"there is no game {shown(name)}; {suggestion(name, names)}")

@@ -1,0 +1,40 @@
+"""The errors that a user can cause. Each message names the cause and the fix."""
+
+import importlib.util
+
+
+class RainbowError(Exception):
+    """The base of every error that this library raises on purpose."""
+
+
+class InputError(RainbowError, ValueError):
+    """An option, position, file or argument is not valid."""
+
+
+class IllegalMoveError(RainbowError, ValueError):
+    """A move or action breaks a rule. The game is left as it was."""
+
+
+class ResetNeededError(RainbowError, RuntimeError):
+    """An environment was used before `reset`, or stepped after its game ended."""
+
+
+class PolicyError(RainbowError, RuntimeError):
+    """A policy crashed, or returned something other than one legal action a row."""
+
+    def __init__(self, message: str, game: int | None = None) -> None:
+        super().__init__(message)
+        self.game = game
+
+
+class MissingExtraError(RainbowError, ImportError):
+    """A feature needs an optional dependency that is not installed."""
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    """Raise a one-line error with the install command unless all `modules` are installed."""
+    for module in modules:
+        if importlib.util.find_spec(module) is None:
+            raise MissingExtraError(
+                f'this needs {module}: run pip install ".[{extra}]" in your clone of rainbow-envs'
+            )

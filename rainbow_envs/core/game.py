@@ -1,0 +1,259 @@
+"""What the `Game` classes share: one state record, and everything that needs no game's words."""
+
+import operator
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, ClassVar, Generic, Self, TypeVar
+
+import numpy as np
+
+from rainbow_envs.core.arrays import PLAYING, TRUNCATED, Array, State
+from rainbow_envs.core.catalog import find_game
+from rainbow_envs.core.errors import IllegalMoveError, InputError
+from rainbow_envs.core.files import PathLike, parse_json, read_text
+from rainbow_envs.core.kernels import ALL_LEGAL, legal_bits_for
+from rainbow_envs.core.options import BaseOptions
+from rainbow_envs.core.reading import shown, table, whole_number
+from rainbow_envs.core.rng import checked_seed
+from rainbow_envs.core.spec import GameSpec
+
+OptionsT = TypeVar("OptionsT", bound=BaseOptions)
+ViewT = TypeVar("ViewT")
+
+MAX_POSITION_BYTES = 1 << 20
+_NOT_RULES = ("reward", "memory", "max_cycles", "first_player")
+
+
+def checked_action(action: Any, num_actions: int) -> int:
+    """An action inside the action space, legal or not."""
+    try:
+        if 0 <= (number := operator.index(action)) < num_actions and type(action) is not bool:
+            return number
+    except TypeError:
+        pass
+    raise IllegalMoveError(
+        f"an action is a whole number from 0 to {num_actions - 1}, not {shown(action)}"
+    )
+
+
+class BaseGame(ABC, Generic[OptionsT, ViewT]):
+    game_id: ClassVar[str]
+    options: OptionsT
+
+    def __init__(self, num_players: int = 4, *, seed: int | None = None, **options: Any) -> None:
+        spec = find_game(self.game_id)
+        checked = spec.options_type.from_dict({"num_players": num_players, **options})
+        self._attach(checked, spec.blank_state(checked))
+        self._deal(checked_seed(seed))
+
+    def _attach(self, options: Any, states: Array) -> None:
+        self.spec: GameSpec = find_game(self.game_id)
+        self.options = options
+        self.encoding = self.spec.encoding(options)
+        self._states = states
+        self._state: State = states[0]
+        self._kernels = self.spec.kernels
+        self._num_actions = self.encoding.num_actions
+        self._legal = legal_bits_for(self._num_actions)
+        self._actions = np.zeros(self.spec.num_actors(options), np.int64)
+        # The last step's status, next player, and one reward an actor.
+        self._outcome = np.zeros(2 + len(self._actions))
+
+    @classmethod
+    def _over(cls, options: Any, states: Array) -> Self:
+        """A game that plays in `states` itself."""
+        game = cls.__new__(cls)
+        game._attach(options, states)
+        return game
+
+    @classmethod
+    def _dealt(cls, options: Any, seed: int) -> Self:
+        game = cls._over(options, find_game(cls.game_id).blank_state(options))
+        game._deal(seed)
+        return game
+
+    def _deal(self, seed: int) -> None:
+        blank = self._states.copy()
+        seeds = np.array([seed], np.uint64)
+        self._kernels.deal_games(self._states, np.zeros(1, np.int64), seeds, blank)
+
+    # The table
+
+    @property
+    def num_players(self) -> int:
+        return self.options.num_players
+
+    @property
+    def seed(self) -> int:
+        """The seed that dealt this game."""
+        return int(self._state["seed"])
+
+    @property
+    def is_over(self) -> bool:
+        return bool(self._state["status"] != PLAYING)
+
+    @property
+    def is_truncated(self) -> bool:
+        """Whether `max_cycles` ended the game, and not its rules."""
+        return bool(self._state["status"] == TRUNCATED)
+
+    @property
+    def actors(self) -> tuple[int, ...]:
+        """The seats that act in the next step."""
+        first = int(self._state["player"])
+        return () if self.is_over else tuple(range(first, first + len(self._actions)))
+
+    @property
+    def scores(self) -> tuple[int, ...]:
+        """Each seat's true score so far, whatever the `reward` option."""
+        scores = np.empty((1, self.num_players), np.int8)
+        self._kernels.write_scores(self._states, scores)
+        return tuple(scores[0].tolist())
+
+    # Whole moves
+
+    @abstractmethod
+    def play(self, move: Any) -> None:
+        """Play what `last_move` would then report."""
+
+    @property
+    @abstractmethod
+    def last_move(self) -> Any:
+        """The last whole step in notation, or `None` before the first."""
+
+    @property
+    def is_mid_move(self) -> bool:
+        """Whether the last action began a move that the next one completes."""
+        return False
+
+    @abstractmethod
+    def view(self, player: int) -> ViewT:
+        """Exactly what this seat may know, memory included."""
+
+    @abstractmethod
+    def to_text(self, player: int | None = None) -> str:
+        """The table as one seat sees it, or with every card showing."""
+
+    # Actions and arrays
+
+    @abstractmethod
+    def actions_for(self, move: Any) -> list[list[int]]:
+        """The steps that play a legal move, each with one action an actor."""
+
+    @abstractmethod
+    def why_illegal(self, player: int, action: int) -> str:
+        """The rule that a masked action breaks."""
+
+    def observe(self, player: int) -> dict[str, Array]:
+        """One seat's `observation` and `action_mask`."""
+        return self._observe(self._checked_seat(player))
+
+    def _observe(self, seat: int) -> dict[str, Array]:
+        observation = np.empty(self.encoding.observation.size, np.int8)
+        mask = np.empty(self._num_actions, np.int8)
+        self._kernels.observe_one(self._states, seat, self._legal, observation, mask)
+        return {"observation": observation, "action_mask": mask}
+
+    def state(self) -> Array:
+        """The whole table, hidden cards included, for a centralized critic."""
+        out = np.empty((1, self.encoding.state.size), np.int8)
+        self._kernels.write_states(self._states, out)
+        return out.reshape(-1)
+
+    def step(self, actions: Sequence[int]) -> list[float]:
+        """Apply one action for each of `actors`, and return every seat's reward."""
+        if not hasattr(actions, "__len__") or len(actions) != len(self._actions):
+            raise IllegalMoveError(
+                f"a step takes a list of {len(self._actions)} action(s), not {shown(actions)}"
+            )
+        self._actions[:] = [checked_action(action, self._num_actions) for action in actions]
+        actor = self._try_step()
+        if actor != ALL_LEGAL:
+            seat = int(self._state["player"]) + actor
+            raise IllegalMoveError(self.why_illegal(seat, int(self._actions[actor])))
+        rewards: list[float] = self._outcome[2:].tolist()
+        return rewards * (self.num_players // len(rewards))
+
+    def _try_step(self) -> int:
+        return self._kernels.step_one(
+            self._states, self._actions, self._num_actions, self._legal, self._outcome
+        )
+
+    def _checked_seat(self, player: object) -> int:
+        return whole_number(player, "player", 0, self.num_players - 1)
+
+    # Copies and positions
+
+    def clone(self) -> Self:
+        """An independent copy that goes on identically, future shuffles included."""
+        return self._over(self.options, self._states.copy())
+
+    def resample(self, player: int, seed: int | None = None) -> Self:
+        """A game drawn uniformly from those that `player` cannot tell from this one."""
+        seat, seeds = self._checked_seat(player), np.array([checked_seed(seed)], np.uint64)
+        game = self.clone()
+        self._kernels.resample(game._states, seat, seeds)
+        return game
+
+    @classmethod
+    @abstractmethod
+    def from_view(cls, view: ViewT, seed: int | None = None) -> Self:
+        """What `resample` gives, for a policy that holds only a view."""
+
+    @abstractmethod
+    def to_dict(self) -> dict[str, Any]:
+        """The position as JSON values, with the generator's state and what has been seen."""
+
+    @classmethod
+    @abstractmethod
+    def from_dict(cls, position: Any) -> Self:
+        """The game at a position."""
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        """The game at the position in a JSON file."""
+        position = parse_json(read_text(path, MAX_POSITION_BYTES), str(path))
+        try:
+            return cls.from_dict(position)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+
+    def __copy__(self) -> Self:
+        return self.clone()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self.clone()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Through the versioned position format, so a pickle outlives changes to the record.
+        return self.from_dict, (self.to_dict(),)
+
+    def __str__(self) -> str:
+        return self.to_text()
+
+
+def game_at(position: Any, spec: GameSpec, options: BaseOptions, seed: int) -> BaseGame[Any, Any]:
+    """A new game at a position, or at another game, for an env or a batch with these options.
+
+    Options that the position leaves out are the env's. It may differ only in what is not a rule.
+    `seed` starts the generator of a position that has none of its own.
+    """
+    if isinstance(position, BaseGame):
+        if position.spec is spec and position.options == options and not position.is_over:
+            return position.clone()
+        position = position.to_dict()
+    if isinstance(position, dict) and find_game(position.get("game", spec.id)) is spec:
+        own = options.to_dict()
+        written = table(position.get("options", {}), "options", optional=own)
+        merged = spec.options_type.from_dict(own | written).to_dict()
+        for name, value in merged.items():
+            if value != own[name] and name not in _NOT_RULES:
+                raise InputError(
+                    f"the position has {name}={value!r}, and this environment {own[name]!r}; "
+                    "make it with the position's options"
+                )
+        position = {"seed": seed} | position | {"options": own}
+    game = spec.game_type.from_dict(position)
+    if game.is_over:
+        raise InputError("the game is over in this position, so there is nothing to play")
+    return game

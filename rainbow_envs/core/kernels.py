@@ -1,0 +1,217 @@
+"""The compiled entry points, written once and built for each game from its rules.
+
+An *actor* is a seat that acts in this step: actor `k` is seat `state.player + k`. Legal actions
+are kept as bits, eight to a byte, from which masks, checks and random choices all follow.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from rainbow_envs.core import team
+from rainbow_envs.core.arrays import PLAYING, TERMINATED, TRUNCATED, Array, State
+from rainbow_envs.core.cards import one_of_each
+from rainbow_envs.core.compiling import compiled, inlined, kernel
+from rainbow_envs.core.rng import MAX_SEED, mix, next_seed, seed_game
+from rainbow_envs.core.words import count_bits, get_word, nth_bit, put_word
+
+ALL_LEGAL = -1
+_MASK_OF_BYTE = np.array([one_of_each(byte) for byte in range(256)], np.int64)
+
+
+class Rules(NamedTuple):
+    """A game's compiled functions."""
+
+    deal: Callable[[State], None]  # onto a blank, seeded state
+    write_legal: Callable[[State, int, Array], None]  # sets a seat's bits in a zeroed array
+    apply_actions: Callable[[State, Array], None]  # one legal action an actor
+    last_reward: Callable[[State, int], float]
+    true_score: Callable[[State, int], int]
+    write_observation: Callable[[State, int, Array], None]  # fills every entry
+    write_state: Callable[[State, Array], None]  # fills every entry
+    redeal_hidden: Callable[[State, int], None]  # what one seat cannot see
+
+
+def legal_bits_for(num_actions: int, *shape: int) -> Array:
+    """Room for legal-action bits, in whole words."""
+    return np.zeros((*shape, -(-num_actions // 64) * 8), np.uint8)
+
+
+@inlined
+def allows(legal: Array, num_actions: int, action: int) -> bool:
+    return 0 <= action < num_actions and legal[action >> 3] >> (action & 7) & 1 != 0
+
+
+@inlined
+def write_mask(legal: Array, mask: Array) -> None:
+    whole_bytes = len(mask) >> 3
+    for index in range(whole_bytes):
+        put_word(mask, 8 * index, _MASK_OF_BYTE[legal[index]])
+    for index in range(len(mask) & 7):
+        mask[8 * whole_bytes + index] = legal[whole_bytes] >> index & 1
+
+
+@inlined
+def random_legal(legal: Array, key: int, slot: int) -> int:
+    """A uniform legal action, or 0 if there is none. It depends only on `key` and `slot`."""
+    total = 0
+    for word in range(len(legal) >> 3):
+        total += count_bits(get_word(legal, 8 * word))
+    drawn = mix(int(key) + int(np.uint64(slot)) & MAX_SEED)
+    skip = (drawn >> 11 & (1 << 53) - 1) * total >> 53
+    # Written without branches, which would be mispredicted on every random choice.
+    chosen = 0
+    for word in range((len(legal) >> 3) - 1):
+        passed = count_bits(get_word(legal, 8 * word))
+        is_later = int(chosen == word) & int(skip >= passed)
+        chosen, skip = chosen + is_later, skip - is_later * passed
+    return 64 * chosen + nth_bit(get_word(legal, 8 * chosen), skip) if total else 0
+
+
+class Kernels:
+    """One game's entry points. Each is compiled when it is first called."""
+
+    def __init__(self, title: str, rules: Rules) -> None:
+        deal, write_legal, apply_actions, last_reward, true_score = rules[:5]
+        write_observation, write_state, redeal_hidden = rules[5:]
+        entry_point = kernel(title)
+
+        @compiled
+        def start(states: Array, game: int, blank: Array, seed: int) -> None:
+            states[game] = blank[0]
+            seed_game(states[game], seed)
+            deal(states[game])
+
+        @inlined
+        def find_legal(state: State, seat: int, legal: Array) -> None:
+            for word in range(len(legal) >> 3):
+                put_word(legal, 8 * word, 0)
+            if state.status == PLAYING:
+                write_legal(state, seat, legal)
+
+        @entry_point
+        def deal_games(states: Array, games: Array, seeds: Array, blank: Array) -> None:
+            for index, game in enumerate(games):
+                start(states, game, blank, seeds[index])
+
+        @entry_point
+        def resample(states: Array, seat: int, seeds: Array) -> None:
+            for game in range(len(states)):
+                seed_game(states[game], seeds[game])
+                redeal_hidden(states[game], seat)
+
+        @entry_point
+        def observe_one(states: Array, seat: int, legal: Array, seen: Array, mask: Array) -> None:
+            write_observation(states[0], seat, seen)
+            find_legal(states[0], seat, legal)
+            write_mask(legal, mask)
+
+        @entry_point
+        def step_one(
+            states: Array, actions: Array, num_actions: int, legal: Array, outcome: Array
+        ) -> int:
+            """Return the first actor whose action is illegal, or else play and fill `outcome`."""
+            state = states[0]
+            for actor in range(len(actions)):
+                find_legal(state, state.player + actor, legal)
+                if not allows(legal, num_actions, actions[actor]):
+                    return actor
+            apply_actions(state, actions)
+            outcome[0] = state.status
+            outcome[1] = state.player
+            for actor in range(len(actions)):
+                outcome[2 + actor] = last_reward(state, actor)
+            return ALL_LEGAL
+
+        @entry_point
+        def write_scores(states: Array, out: Array) -> None:
+            for game in range(len(states)):
+                for seat in range(out.shape[1]):
+                    out[game, seat] = true_score(states[game], seat)
+
+        @entry_point
+        def write_states(states: Array, out: Array) -> None:
+            for game in range(len(states)):
+                write_state(states[game], out[game])
+
+        @entry_point
+        def observe_seats(states: Array, games: Array, seats: Array, out: Array) -> None:
+            for index, game in enumerate(games):
+                write_observation(states[game], seats[index], out[index])
+
+        @entry_point
+        def first_illegal(actions: Array, num_actions: int, legal: Array, stepped: Array) -> int:
+            for game in range(len(actions)):
+                if stepped[game]:
+                    for actor in range(actions.shape[1]):
+                        if not allows(legal[game, actor], num_actions, actions[game, actor]):
+                            return game
+            return ALL_LEGAL
+
+        @entry_point
+        def sample(legal: Array, key: Array, actions: Array) -> None:
+            actors = actions.shape[1]
+            for game in range(len(actions)):
+                for actor in range(actors):
+                    slot = game * actors + actor
+                    actions[game, actor] = random_legal(legal[game, actor], key[0], slot)
+
+        @entry_point
+        def step_many(
+            member: int,
+            board: Array,
+            bell: Array,
+            states: Array,
+            blank: Array,
+            legal: Array,
+            actions: Array,
+            stepped: Array,
+            auto_reset: bool,
+            key: Array,
+            sampled: Array,
+            observation: Array,
+            mask: Array,
+            reward: Array,
+            terminated: Array,
+            truncated: Array,
+            player: Array,
+            score: Array,
+            final_observation: Array,
+        ) -> None:
+            """Step the games marked in `stepped` and describe them all, as one of a team."""
+            actors = actions.shape[1]
+            ticket = team.clock_in(member, board, bell)
+            for index in range(team.num_chunks(board)):
+                first, stop = team.claim(member, board, index)
+                for game in range(first, stop):
+                    state = states[game]
+                    if stepped[game]:
+                        apply_actions(state, actions[game])
+                    for actor in range(actors):
+                        reward[game, actor] = last_reward(state, actor) if stepped[game] else 0.0
+                        score[game, actor] = true_score(state, actor)
+                    terminated[game] = state.status == TERMINATED
+                    truncated[game] = state.status == TRUNCATED
+                    if state.status != PLAYING:
+                        for actor in range(actors):
+                            seat = state.player + actor
+                            write_observation(state, seat, final_observation[game, actor])
+                        if auto_reset:
+                            start(states, game, blank, next_seed(state.seed))
+                    player[game] = state.player
+                    for actor in range(actors):
+                        bits = legal[game, actor]
+                        write_observation(state, state.player + actor, observation[game, actor])
+                        find_legal(state, state.player + actor, bits)
+                        write_mask(bits, mask[game, actor])
+                        if len(sampled):
+                            sampled[game, actor] = random_legal(bits, key[0], game * actors + actor)
+                team.report(board, stop - first)
+            team.clock_out(member, board, bell, ticket)
+
+        self.deal_games, self.resample = deal_games, resample
+        self.observe_one, self.step_one = observe_one, step_one
+        self.write_scores, self.write_states = write_scores, write_states
+        self.observe_seats, self.first_illegal = observe_seats, first_illegal
+        self.sample, self.step_many = sample, step_many

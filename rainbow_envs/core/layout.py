@@ -1,0 +1,85 @@
+"""Named layouts. One list of fields drives a game's encoder, its decoder and the docs' tables."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from math import prod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rainbow_envs.core.arrays import MAX_PLAYERS, MIN_PLAYERS, Array
+from rainbow_envs.core.errors import InputError
+from rainbow_envs.core.reading import choice, whole_number
+
+
+class Field(NamedTuple):
+    name: str
+    shape: tuple[int, ...]
+    high: int
+    meaning: str
+
+
+class Layout:
+    """Fields laid end to end in a flat array."""
+
+    def __init__(self, *fields: Field) -> None:
+        self.fields = fields
+        self.slices: dict[str, slice] = {}
+        self.size = 0
+        for field in fields:
+            self.slices[field.name] = slice(self.size, self.size + prod(field.shape))
+            self.size += prod(field.shape)
+
+    @property
+    def high(self) -> Array:
+        """The largest value of each entry. The smallest is 0."""
+        return np.concatenate([np.full(prod(f.shape), f.high, np.int8) for f in self.fields])
+
+    def decode(self, array: Any) -> dict[str, Array]:
+        """Split the last axis into named fields. Leading axes are kept."""
+        array = np.asarray(array)
+        if array.shape[-1:] != (self.size,):
+            raise InputError(f"expected {self.size} entries on the last axis, not {array.shape}")
+        return {
+            field.name: array[..., self.slices[field.name]].reshape(array.shape[:-1] + field.shape)
+            for field in self.fields
+        }
+
+    def describe(self) -> list[list[Any]]:
+        """Names and shapes as JSON values, to store beside a network that reads this layout."""
+        return [[field.name, list(field.shape)] for field in self.fields]
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """The arrays of one game with one set of options."""
+
+    observation: Layout
+    state: Layout
+    actions: Layout
+    action_names: Sequence[str]
+
+    @property
+    def num_actions(self) -> int:
+        return self.actions.size
+
+    def decode(self, observation: Any) -> dict[str, Array]:
+        """The named fields of an observation, of a batch of them, or of an env's dict."""
+        if isinstance(observation, dict):
+            observation = observation["observation"]
+        return self.observation.decode(observation)
+
+    def action_to_text(self, action: int) -> str:
+        return self.action_names[whole_number(action, "action", 0, self.num_actions - 1)]
+
+    def action_from_text(self, text: str) -> int:
+        return self.action_names.index(choice(text, "action", self.action_names))
+
+
+def offsets_by_players(layout_for: Callable[[int], Layout]) -> Array:
+    """Where each field starts, for compiled code: `table[num_players].field_name`."""
+    names = [field.name for field in layout_for(MIN_PLAYERS).fields]
+    table = np.zeros(MAX_PLAYERS + 1, np.dtype((np.record, [(name, "i8") for name in names])))
+    for players in range(MIN_PLAYERS, MAX_PLAYERS + 1):
+        table[players] = tuple(part.start for part in layout_for(players).slices.values())
+    return table

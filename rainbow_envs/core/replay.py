@@ -1,0 +1,141 @@
+"""Replays: a game's start, moves and result as JSON Lines, verified by playing them again."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+
+from rainbow_envs.core.arrays import Array
+from rainbow_envs.core.catalog import find_game
+from rainbow_envs.core.errors import IllegalMoveError, InputError
+from rainbow_envs.core.files import PathLike, parse_json, read_text, write_atomically
+from rainbow_envs.core.game import BaseGame
+from rainbow_envs.core.reading import choice, format_version, shown, table
+
+FORMAT, VERSION = "rainbow-replay", 1
+
+
+@dataclass
+class Replay:
+    """`Replay(game.clone(), moves)`, where each move is what `Game.last_move` reported."""
+
+    start: BaseGame[Any, Any]
+    moves: list[Any] = field(default_factory=list)
+    notes: dict[str, Any] = field(default_factory=dict)  # any JSON values, such as who played
+
+    def games(self) -> Iterator[BaseGame[Any, Any]]:
+        """The game at the start, and after each move."""
+        game = self.start.clone()
+        yield game.clone()
+        for move in self.moves:
+            game.play(move)
+            yield game.clone()
+
+    def final(self) -> BaseGame[Any, Any]:
+        game = self.start.clone()
+        for move in self.moves:
+            game.play(move)
+        return game
+
+    def to_arrays(self) -> dict[str, Array]:
+        """One row for each action that a seat took, for offline RL and imitation.
+
+        `reward` is what that seat received from this action until its next one. Its last row is
+        marked `terminated` or `truncated` if the game ended.
+        """
+        game = self.start.clone()
+        rows: list[dict[str, Any]] = []
+        latest: dict[int, dict[str, Any]] = {}
+        owed = np.zeros(game.num_players)
+        for move in self.moves:
+            for actions in game.actions_for(move):
+                for seat, action in zip(game.actors, actions, strict=True):
+                    latest[seat] = game.observe(seat) | {"action": action, "player": seat}
+                    latest[seat] |= {"reward": 0.0, "terminated": False, "truncated": False}
+                    rows.append(latest[seat])
+                owed += game.step(actions)
+                for seat, row in latest.items():
+                    row["reward"], owed[seat] = row["reward"] + owed[seat], 0
+        for row in latest.values() if game.is_over else ():
+            row["truncated" if game.is_truncated else "terminated"] = True
+        columns: dict[str, tuple[Any, ...]] = {
+            "observation": (np.int8, game.encoding.observation.size),
+            "action_mask": (np.int8, game.encoding.num_actions),
+            "action": (np.int64,),
+            "reward": (np.float32,),
+            "player": (np.int8,),
+            "terminated": (bool,),
+            "truncated": (bool,),
+        }
+        return {
+            name: np.array([row[name] for row in rows], dtype).reshape(len(rows), *shape)
+            for name, (dtype, *shape) in columns.items()
+        }
+
+    def save(self, path: PathLike) -> None:
+        start = self.start.to_dict()
+        header = {"format": FORMAT, "version": VERSION}
+        header |= {"game": start.pop("game"), "options": start.pop("options"), "start": start}
+        lines = [
+            header | {"notes": self.notes},
+            *(
+                {"move": move if isinstance(move, list | tuple) else str(move)}
+                for move in self.moves
+            ),
+            {"result": _result_of(self.final(), len(self.moves))},
+        ]
+        write_atomically(path, "".join(json.dumps(line) + "\n" for line in lines))
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        """Read a replay, and check that each move is legal and that the result follows."""
+        numbered = enumerate(read_text(path).split("\n"), 1)
+        lines = [(number, text) for number, text in numbered if text.strip()] or [(1, "")]
+        number, text = lines[0]
+        try:
+            replay = cls._from_header(parse_json(text, "the header"))
+            game = replay.start.clone()
+            for number, text in lines[1:]:
+                entry = table(parse_json(text, "it"), "the line", optional=("move", "result"))
+                if len(entry) != 1:
+                    raise InputError("a line holds either a move or the result")
+                if "result" in entry:
+                    _check_result(entry["result"], game, len(replay.moves), number == lines[-1][0])
+                    return replay
+                game.play(entry["move"])
+                replay.moves.append(game.last_move)
+            raise InputError("the replay is cut short: no result line follows")
+        except (InputError, IllegalMoveError) as error:
+            raise InputError(f"{path}, line {number}: {error}") from None
+
+    @classmethod
+    def _from_header(cls, line: object) -> Self:
+        if isinstance(line, dict) and "version" in line:  # first: it explains unknown keys
+            format_version(line["version"], "the replay", VERSION)
+        required = ("format", "version", "game", "options", "start")
+        header = table(line, "the header", required, ("notes",))
+        choice(header["format"], "format", (FORMAT,))
+        format_version(header["version"], "the replay", VERSION)
+        spec, start, notes = find_game(header["game"]), header["start"], header.get("notes", {})
+        if not isinstance(start, dict) or not isinstance(notes, dict):
+            raise InputError("start and notes must each be a table of keys and values")
+        position = start | {"game": spec.id, "options": header["options"]}
+        return cls(spec.game_type.from_dict(position), notes=notes)
+
+
+def _result_of(game: BaseGame[Any, Any], moves: int) -> dict[str, Any]:
+    ending = "truncated" if game.is_truncated else "terminated" if game.is_over else "unfinished"
+    return {"moves": moves, "ending": ending, "scores": list(game.scores)}
+
+
+def _check_result(result: object, game: BaseGame[Any, Any], moves: int, is_last: bool) -> None:
+    if not is_last:
+        raise InputError("the result must be the last line")
+    actual = _result_of(game, moves)
+    for name, value in table(result, "result", actual).items():
+        if value != actual[name]:
+            raise InputError(
+                f"result.{name} is {shown(value)}, but the moves give {actual[name]!r}"
+            )

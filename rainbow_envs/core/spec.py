@@ -1,0 +1,57 @@
+"""What shared code needs to know about a game. Each game's folder fills in one `GameSpec`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from rainbow_envs.core.arrays import Array
+from rainbow_envs.core.catalog import find_game
+from rainbow_envs.core.kernels import Kernels, Rules
+from rainbow_envs.core.layout import Encoding
+from rainbow_envs.core.options import BaseOptions
+
+if TYPE_CHECKING:
+    from rainbow_envs.core.game import BaseGame
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GameSpec:
+    name: str  # "bunny_bop"
+    version: int
+    title: str
+    score_name: str  # what the mean of `Game.scores` is called
+    cooperative: bool  # every seat gets the same reward and score
+    simultaneous: bool  # every seat acts in every step
+    idle_action: str  # the action that does nothing
+    forgives_illegal: bool  # a lenient env plays `idle_action` instead of ending the game
+    options_type: type[BaseOptions]
+    game_type: "type[BaseGame[Any, Any]]"
+    record: np.dtype[Any]
+    rules: Rules
+    encoding: Callable[[Any], Encoding]
+    blank_state: Callable[[Any], Array]  # a one-game array with the options set and no cards
+
+    @property
+    def id(self) -> str:
+        return f"{self.name}_v{self.version}"
+
+    @property
+    def command_name(self) -> str:
+        return self.name.replace("_", "-")
+
+    @cached_property
+    def kernels(self) -> Kernels:
+        return Kernels(self.title, self.rules)
+
+    def num_actors(self, options: BaseOptions) -> int:
+        """How many seats act in one step."""
+        return options.num_players if self.simultaneous else 1
+
+    def __repr__(self) -> str:
+        return f"<GameSpec {self.id}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return find_game, (self.id,)
