@@ -1,0 +1,111 @@
+"""Observations and the global state as flat int8 arrays.
+
+Seats are counted from the observer. Colors are counted from the observer's top card (from red if
+that is wild or missing), with the wild last: a finished stack frees a place for red, so the colors
+form a circle, and what matters is how far a card is from fitting.
+"""
+
+from functools import cache
+
+import numpy as np
+
+from rainbow_envs.bunny_bop.actions import action_layout, action_names
+from rainbow_envs.bunny_bop.options import Options, stacks_for
+from rainbow_envs.bunny_bop.state import pile_card, remembered_flip
+from rainbow_envs.core.arrays import Array, State
+from rainbow_envs.core.cards import RAINBOW, RED, WILD, around, cards_from, one
+from rainbow_envs.core.compiling import compiled, inlined
+from rainbow_envs.core.layout import Encoding, Field, Layout, offsets_by_players
+from rainbow_envs.core.words import put_word
+
+FLIPS_AHEAD = 3
+
+
+def observation_layout(options: Options) -> Layout:
+    players, stacks = options.num_players, stacks_for(options.num_players)
+    return Layout(
+        Field("top", (8,), 1, "your top card, counted from red"),
+        Field("wanted", (8,), stacks, "how many places take each color next"),
+        Field("rival_tops", (players - 1, 8), 1, "each rival's top card"),
+        Field("held", (players, 8), options.cards_per_color, "memory: each seat's cards, by color"),
+        Field("under", (8,), 1, "memory: the card under your top card"),
+        Field("flips", (FLIPS_AHEAD, 8), 1, "memory: your next three flips, where seen"),
+        Field("rival_flips", (players - 1, 8), 1, "memory: each rival's next flip, where seen"),
+        Field("cards_left", (players,), options.deck_size, "each seat's deck and pile together"),
+        Field("pile_sizes", (players,), options.deck_size, "the size of each seat's pile"),
+        Field("heights", (stacks,), RAINBOW - 1, "each stack's height; 0 for a free place"),
+    )
+
+
+def state_layout(options: Options) -> Layout:
+    players = options.num_players
+    return Layout(
+        *observation_layout(options).fields,
+        Field("deck_seen", (players,), 1, "whether each deck's order has been seen"),
+        Field(
+            "cards",
+            (players, options.deck_size),
+            1 + WILD,
+            "1 + color, counted from red: the pile from the bottom, then the deck from the top",
+        ),
+    )
+
+
+@cache
+def encoding_for(options: Options) -> Encoding:
+    players = options.num_players
+    layouts = observation_layout(options), state_layout(options), action_layout(players)
+    return Encoding(*layouts, action_names(players))
+
+
+FIELDS = offsets_by_players(lambda players: state_layout(Options(num_players=players)))
+
+# `_ONE_HOT[first, 1 + card]` is a card counted from `first`, and 0 for NO_CARD.
+_ONE_HOT = np.array(
+    [[0, *(cards_from(first, one(card)) for card in range(8))] for first in range(RAINBOW)]
+)
+
+
+@compiled
+def _write_seen(state: State, seat: int, memory: bool, out: Array) -> None:
+    players, top = int(state.num_players), int(state.top[seat])
+    at = FIELDS[players]
+    first = top if RED <= top < WILD else RED
+    one_hot = _ONE_HOT[first]
+    remembered = -1 if memory else 0  # a bit mask
+
+    put_word(out, at.top, _ONE_HOT[RED, 1 + top])
+    put_word(out, at.wanted, cards_from(first, state.wanted))
+    put_word(out, at.under, one_hot[1 + pile_card(state, seat, 1)] & remembered)
+    for ahead in range(FLIPS_AHEAD):
+        card = remembered_flip(state, seat, ahead)
+        put_word(out, at.flips + 8 * ahead, one_hot[1 + card] & remembered)
+    for offset in range(players):
+        other = around(seat, offset, players)
+        put_word(out, at.held + 8 * offset, cards_from(first, state.held[other]) & remembered)
+        out[at.cards_left + offset] = state.total[other]
+        out[at.pile_sizes + offset] = state.pile_size[other]
+        if offset:
+            card = state.next_flip[other]
+            put_word(out, at.rival_flips + 8 * (offset - 1), one_hot[1 + card] & remembered)
+            put_word(out, at.rival_tops + 8 * (offset - 1), one_hot[1 + state.top[other]])
+    for place in range(state.num_stacks):
+        out[at.heights + place] = state.height[place]
+
+
+@inlined
+def write_observation(state: State, seat: int, out: Array) -> None:
+    _write_seen(state, seat, state.memory, out)
+
+
+@compiled
+def write_state(state: State, out: Array) -> None:
+    """Seat 0's observation, with memory, then every card."""
+    at = FIELDS[state.num_players]
+    _write_seen(state, 0, True, out)
+    dealt = RAINBOW * int(state.cards_per_color) + int(state.wild_cards)
+    for seat in range(state.num_players):
+        out[at.deck_seen + seat] = state.deck_seen[seat]
+        for index in range(dealt):
+            card = 1 + state.line[seat, index] if index < state.total[seat] else 0
+            out[at.cards + seat * dealt + index] = card

@@ -1,0 +1,22 @@
+"""Why a move is illegal, in words. This only explains: `legality.py` decides."""
+
+from rainbow_envs.bunny_bop.state import STACK, START
+from rainbow_envs.core.arrays import PLAYING, State
+from rainbow_envs.core.cards import COLORS, NO_CARD, RED, WILD
+
+
+def explain_move(state: State, seat: int, move: int) -> str:
+    card, place = int(state.top[seat]), move - STACK
+    if state.status != PLAYING:
+        return "the game is over"
+    if place >= state.num_stacks:
+        return f"this table has room for {state.num_stacks} stacks"
+    if card == NO_CARD:
+        return "your pile is empty: flip a card first"
+    if move == START and card in (RED, WILD):
+        return f"all {state.num_stacks} places are taken"
+    if move == START:
+        return f"a stack starts with red, and your top card is {COLORS[card]}"
+    if state.height[place] == 0:
+        return f"stack{place} has not been started"
+    return f"stack{place} needs {COLORS[state.height[place]]}, and your top card is {COLORS[card]}"

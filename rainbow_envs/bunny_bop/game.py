@@ -1,0 +1,108 @@
+"""Rainbow Bunny Bop in whole ticks."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+from rainbow_envs.bunny_bop import actions, encoding, hidden, rules
+from rainbow_envs.bunny_bop.drawing import draw_text
+from rainbow_envs.bunny_bop.explaining import explain_move
+from rainbow_envs.bunny_bop.notation import MOVES, read_moves
+from rainbow_envs.bunny_bop.options import Options
+from rainbow_envs.bunny_bop.position import last_landed, last_moves, read_position, write_position
+from rainbow_envs.bunny_bop.state import GAME_ID, NOBODY, RECORD, TITLE, blank_state
+from rainbow_envs.bunny_bop.view import View, position_like, view_of
+from rainbow_envs.core.errors import IllegalMoveError
+from rainbow_envs.core.game import BaseGame
+from rainbow_envs.core.kernels import Rules
+from rainbow_envs.core.spec import GameSpec
+
+
+class Game(BaseGame[Options, View]):
+    """One game: `Game(num_players=4, seed=0, **options)`."""
+
+    game_id = GAME_ID
+
+    @property
+    def winner(self) -> int | None:
+        """The seat that won; `None` during play, and after a draw or a truncation."""
+        winner = int(self._state["winner"])
+        return None if winner == NOBODY else winner
+
+    @property
+    def verdict(self) -> str:
+        """The result in words."""
+        if self.winner is not None:
+            return f"Player {self.winner} wins."
+        if self.is_over and not self.is_truncated:
+            return "A draw: nobody holds a card that fits."
+        return "Nobody has won."
+
+    def legal_moves(self, player: int) -> list[str]:
+        return [MOVES[move] for move in self.observe(player)["action_mask"].nonzero()[0]]
+
+    def play(self, move: Sequence[str]) -> None:
+        """Play one tick, with one move a seat, or raise `IllegalMoveError` and change nothing."""
+        self.step(*self.actions_for(move))
+
+    def actions_for(self, move: Sequence[str]) -> list[list[int]]:
+        numbers = read_moves(move, self.num_players)
+        for seat, number in enumerate(numbers):
+            if MOVES[number] not in self.legal_moves(seat):
+                raise IllegalMoveError(self.why_illegal(seat, number))
+        return [numbers]
+
+    def why_illegal(self, player: int, action: int) -> str:
+        return f"player {player}, {MOVES[action]}: {explain_move(self._state, player, action)}"
+
+    @property
+    def last_move(self) -> list[str] | None:
+        return last_moves(self._state)
+
+    @property
+    def landed(self) -> list[int]:
+        """The seats whose cards reached a stack in the last tick. Others who tried lost a race."""
+        return last_landed(self._state)
+
+    def view(self, player: int) -> View:
+        return view_of(self._state, self.options, self._checked_seat(player))
+
+    def to_text(self, player: int | None = None) -> str:
+        return draw_text(self.view(player or 0), self.last_move)
+
+    @classmethod
+    def from_view(cls, view: View, seed: int | None = None) -> Self:
+        return cls.from_dict(position_like(view)).resample(view.seat, seed)
+
+    def to_dict(self) -> dict[str, Any]:
+        return write_position(self._state, self.options)
+
+    @classmethod
+    def from_dict(cls, position: Any) -> Self:
+        return cls._over(*read_position(position))
+
+
+SPEC = GameSpec(
+    name="bunny_bop",
+    version=0,
+    title=TITLE,
+    score_name="win rate",
+    cooperative=False,
+    simultaneous=True,
+    idle_action="wait",
+    forgives_illegal=True,
+    options_type=Options,
+    game_type=Game,
+    record=RECORD,
+    rules=Rules(
+        deal=rules.deal,
+        write_legal=actions.write_legal,
+        apply_actions=rules.play_tick,
+        last_reward=rules.last_reward,
+        true_score=rules.true_score,
+        write_observation=encoding.write_observation,
+        write_state=encoding.write_state,
+        redeal_hidden=hidden.redeal_hidden,
+    ),
+    encoding=encoding.encoding_for,
+    blank_state=blank_state,
+)

@@ -1,0 +1,45 @@
+"""The options of Rainbow Bunny Bop."""
+
+from dataclasses import dataclass
+
+from rainbow_envs.core.cards import RAINBOW
+from rainbow_envs.core.options import BaseOptions
+from rainbow_envs.core.reading import choice, flag, items, number, whole_number
+
+MAX_CARDS_PER_COLOR = 10
+
+
+def stacks_for(players: int) -> int:
+    """Room for three stacks, and one more for each player beyond four."""
+    return max(3, players - 1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(BaseOptions):
+    max_cycles: int = 1000
+    reward: str = "win"
+    wild_cards: bool = False
+    cards_per_color: int = 3
+    reshuffle: bool = False
+    speeds: tuple[float, ...] | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._set(
+            reward=choice(self.reward, "reward", ("win", "cards")),
+            wild_cards=flag(self.wild_cards, "wild_cards"),
+            cards_per_color=whole_number(
+                self.cards_per_color, "cards_per_color", 1, MAX_CARDS_PER_COLOR
+            ),
+            reshuffle=flag(self.reshuffle, "reshuffle"),
+        )
+        if self.speeds is not None:
+            speeds = items(self.speeds, "speeds (one a seat)", self.num_players, self.num_players)
+            self._set(
+                speeds=tuple(number(speed, "each of speeds", 1e-15, 1e15) for speed in speeds)
+            )
+
+    @property
+    def deck_size(self) -> int:
+        """How many cards each player is dealt."""
+        return RAINBOW * self.cards_per_color + self.wild_cards

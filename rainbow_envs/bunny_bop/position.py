@@ -1,0 +1,95 @@
+"""Positions as JSON values. Compiled code checks nothing, so everything is checked here."""
+
+from collections import Counter
+from typing import Any
+
+from rainbow_envs.bunny_bop.notation import MOVES, read_moves
+from rainbow_envs.bunny_bop.options import Options
+from rainbow_envs.bunny_bop.rules import status_of
+from rainbow_envs.bunny_bop.state import (
+    GAME_ID,
+    MAX_CARDS,
+    NO_MOVE,
+    NOBODY,
+    blank_state,
+    note_cards_in_sight,
+)
+from rainbow_envs.bunny_bop.view import pile_and_deck, position_like, view_of
+from rainbow_envs.core.arrays import Array, State
+from rainbow_envs.core.cards import COLORS, RAINBOW, WILD, bit, pack
+from rainbow_envs.core.errors import IllegalMoveError, InputError
+from rainbow_envs.core.options import MAX_CYCLES
+from rainbow_envs.core.positions import read_generator, read_keys, shared_keys
+from rainbow_envs.core.reading import flag, indices, items, table, whole_number
+
+
+def last_moves(state: State) -> list[str] | None:
+    moves = state.last_moves[: state.num_players].tolist()
+    return None if moves[0] == NO_MOVE else [MOVES[move] for move in moves]
+
+
+def last_landed(state: State) -> list[int]:
+    return [seat for seat in range(state.num_players) if int(state.shed) & bit(seat)]
+
+
+def write_position(state: State, options: Options) -> dict[str, Any]:
+    position = position_like(view_of(state, options, 0))
+    for seat, player in enumerate(position["players"]):
+        player["deck"] = pile_and_deck(state, seat)[1]
+    if last_moves(state):
+        position |= {"last_move": last_moves(state), "landed": last_landed(state)}
+    return shared_keys(GAME_ID, options, state) | position
+
+
+def read_position(position: object) -> tuple[Options, Array]:
+    keys = read_keys(position, GAME_ID, ("players", "stacks"), ("tick", "last_move", "landed"))
+    options = Options.from_dict(keys.get("options", {}))
+    states = blank_state(options)
+    state, players = states[0], options.num_players
+    read_generator(keys, state)
+    entries = items(keys["players"], "players (one for each of num_players)", players, players)
+    for seat, entry in enumerate(entries):
+        _read_player(entry, state, seat)
+    places = int(state.num_stacks)
+    for place, height in enumerate(items(keys["stacks"], "stacks", places, places)):
+        state.height[place] = whole_number(height, f"stacks[{place}]", 0, RAINBOW - 1)
+    state.wanted = pack(state.height[:places])
+    state.tick = whole_number(keys.get("tick", 0), "tick", 0, MAX_CYCLES)
+    state.status = status_of(state)
+    _read_last_tick(keys, state)
+    return options, states
+
+
+def _read_player(entry: object, state: State, seat: int) -> None:
+    field = f"players[{seat}]"
+    keys = table(entry, field, ("deck", "pile"), ("deck_seen",))
+    pile = indices(keys["pile"], f"{field}.pile", COLORS, MAX_CARDS)
+    line = pile[::-1] + indices(keys["deck"], f"{field}.deck", COLORS, MAX_CARDS)
+    for color, held in Counter(line).items():
+        option = "wild_cards" if color == WILD else "cards_per_color"
+        if held > state[option]:
+            raise InputError(
+                f"{field} holds {held} {COLORS[color]} card(s), "
+                f"and the option {option} allows {int(state[option])}"
+            )
+    if not line:
+        if state.winner != NOBODY:
+            raise InputError(
+                f"{field} has no cards, and only one player, the winner, can have none"
+            )
+        state.winner = seat
+    state.line[seat, : len(line)] = line
+    state.total[seat], state.pile_size[seat], state.held[seat] = len(line), len(pile), pack(line)
+    state.deck_seen[seat] = flag(keys.get("deck_seen", False), f"{field}.deck_seen")
+    note_cards_in_sight(state, seat)
+
+
+def _read_last_tick(keys: dict[str, Any], state: State) -> None:
+    players = int(state.num_players)
+    if keys.get("last_move") is not None:
+        try:
+            state.last_moves[:players] = read_moves(keys["last_move"], players)
+        except IllegalMoveError as error:
+            raise InputError(f"last_move: {error}") from None
+    for seat in items(keys.get("landed", []), "landed", 0, players):
+        state.shed |= bit(whole_number(seat, "each of landed", 0, players - 1))

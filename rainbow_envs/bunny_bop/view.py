@@ -1,0 +1,78 @@
+"""What one seat may know. Every flip is public, so all seats know the same."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from rainbow_envs.bunny_bop.options import Options
+from rainbow_envs.bunny_bop.state import GAME_ID, NOBODY
+from rainbow_envs.core.arrays import PLAYING, State
+from rainbow_envs.core.cards import COLORS
+
+
+@dataclass(frozen=True)
+class Player:
+    pile: tuple[str, ...]  # top first
+    deck: tuple[str | None, ...]  # top first, with `None` for each card not yet seen
+    unseen: tuple[str, ...]  # what those cards are, in rainbow order
+
+    @property
+    def top(self) -> str | None:
+        return self.pile[0] if self.pile else None
+
+
+@dataclass(frozen=True)
+class View:
+    """The table from `seat`. Seats and colors are absolute."""
+
+    options: Options
+    seat: int
+    players: tuple[Player, ...]
+    stacks: tuple[int, ...]  # heights; 0 is a free place
+    tick: int
+    winner: int | None
+    is_over: bool
+
+
+def pile_and_deck(state: State, seat: int) -> tuple[list[str], list[str]]:
+    """A seat's true cards, top first."""
+    line = [COLORS[card] for card in state.line[seat, : state.total[seat]].tolist()]
+    pile_size = int(state.pile_size[seat])
+    return line[:pile_size][::-1], line[pile_size:]
+
+
+def view_of(state: State, options: Options, seat: int) -> View:
+    players = []
+    for other in range(options.num_players):
+        pile, deck = pile_and_deck(state, other)
+        if state.deck_seen[other]:
+            players.append(Player(tuple(pile), tuple(deck), ()))
+        else:
+            unseen = tuple(sorted(deck, key=COLORS.index))
+            players.append(Player(tuple(pile), (None,) * len(deck), unseen))
+    return View(
+        options=options,
+        seat=seat,
+        players=tuple(players),
+        stacks=tuple(state.height[: state.num_stacks].tolist()),
+        tick=int(state.tick),
+        winner=None if state.winner == NOBODY else int(state.winner),
+        is_over=bool(state.status != PLAYING),
+    )
+
+
+def position_like(view: View) -> dict[str, Any]:
+    """A position that fits the view, with the unseen cards in an arbitrary arrangement."""
+    return {
+        "game": GAME_ID,
+        "options": view.options.to_dict(),
+        "players": [
+            {
+                "deck": list(player.unseen or player.deck),
+                "pile": list(player.pile),
+                "deck_seen": not player.unseen,
+            }
+            for player in view.players
+        ],
+        "stacks": list(view.stacks),
+        "tick": view.tick,
+    }

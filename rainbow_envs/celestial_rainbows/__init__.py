@@ -1,0 +1,1 @@
+"""Celestial Rainbows. Import it as `rainbow_envs.celestial_rainbows_v0`."""

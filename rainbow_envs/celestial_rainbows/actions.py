@@ -1,0 +1,158 @@
+"""Moves as numbered actions.
+
+A flat list of swaps would run to thousands, so a swap or a karma takes two steps: pick a card,
+then the card that it goes `with`. Seats and colors are counted as in `encoding.py`.
+"""
+
+from rainbow_envs.celestial_rainbows import legality
+from rainbow_envs.celestial_rainbows.legality import OWN_SLOTS, num_slots, place_in_slot
+from rainbow_envs.celestial_rainbows.powers import usable_powers
+from rainbow_envs.celestial_rainbows.rules import play_move
+from rainbow_envs.celestial_rainbows.state import (
+    BUILD,
+    END,
+    KARMA,
+    LAST_RESORT,
+    NO_MOVE,
+    NUM_POWERS,
+    POWER,
+    POWERS,
+    SWAP,
+    card_at,
+    color_of,
+    move_of,
+    next_color,
+    parts_of,
+    place_of,
+)
+from rainbow_envs.core.arrays import Array, State
+from rainbow_envs.core.cards import RAINBOW, WILD, around, color_after, colors_from, colors_in
+from rainbow_envs.core.compiling import compiled, inlined
+from rainbow_envs.core.layout import Field, Layout, offsets_by_players
+
+NO_ACTION = -1
+PARTNER = END + 1  # the kind of an action that completes a swap or a karma
+
+
+def action_layout(players: int) -> Layout:
+    places = 1 + players + NUM_POWERS
+    return Layout(
+        Field("last_resort", (OWN_SLOTS, 8), 1, "discard one of your cards, by place and color"),
+        Field("karma", (OWN_SLOTS, 8), 1, "pick one of your cards for Good Karma"),
+        Field("swap", (places, 8), 1, "pick a card to swap"),
+        Field("partner", (places, 8), 1, "the card that the picked one goes with"),
+        Field("build", (OWN_SLOTS, 2), 1, "build the next color, or the wild, from a place"),
+        Field("power", (NUM_POWERS,), 1, "use a Magic Power (house rules)"),
+        Field("end", (), 1, "end the turn"),
+    )
+
+
+def action_names(players: int) -> tuple[str, ...]:
+    places = ["down", *(f"up+{n}" for n in range(players)), *(f"row{n}" for n in range(NUM_POWERS))]
+    colors = [*(f"next+{n}" for n in range(RAINBOW)), "wild"]
+    cards = [f"{place}:{color}" for place in places for color in colors]
+    own = cards[: 8 * OWN_SLOTS]
+    return (
+        *(f"last-resort {card}" for card in own),
+        *(f"karma {card}" for card in own),
+        *(f"swap {card}" for card in cards),
+        *(f"with {card}" for card in cards),
+        *(f"build {card}" for card in own if card.endswith(("next+0", "wild"))),
+        *(f"power {power}" for power in POWERS),
+        "end",
+    )
+
+
+ACTIONS = offsets_by_players(action_layout)
+
+
+@inlined
+def _card_numbered(state: State, number: int) -> int:
+    return card_at(place_in_slot(state, number >> 3), color_after(next_color(state), number & 7))
+
+
+@inlined
+def meaning_of(state: State, action: int) -> tuple[int, int]:
+    """An action's kind, and its card or power."""
+    at = ACTIONS[state.num_players]
+    if action < at.swap:
+        return LAST_RESORT if action < at.karma else KARMA, _card_numbered(state, action & 15)
+    if action < at.partner:
+        return SWAP, _card_numbered(state, action - at.swap)
+    if action < at.build:
+        return PARTNER, _card_numbered(state, action - at.partner)
+    if action < at.power:
+        slot, is_wild = (action - at.build) >> 1, (action - at.build) & 1
+        return BUILD, _card_numbered(state, 8 * slot + WILD * is_wild)
+    return (POWER, action - at.power) if action < at.end else (END, 0)
+
+
+@inlined
+def _number_of(state: State, card: int) -> int:
+    color = color_of(card)
+    steps = WILD if color == WILD else around(color, RAINBOW - next_color(state), RAINBOW)
+    return 8 * legality.slot_of(state, place_of(card)) + steps
+
+
+@compiled
+def actions_for(state: State, move: int) -> tuple[int, int]:
+    """The actions that play a legal move. The second is NO_ACTION if one is enough."""
+    at = ACTIONS[state.num_players]
+    kind, first, second = parts_of(move)
+    if state.picked_kind != NO_MOVE:
+        partner = second if first == state.picked_card else first
+        return at.partner + _number_of(state, partner), NO_ACTION
+    if kind in (SWAP, KARMA):
+        pick = (at.swap if kind == SWAP else at.karma) + _number_of(state, first)
+        return pick, at.partner + _number_of(state, second)
+    if kind == BUILD:
+        slot = _number_of(state, first) >> 3
+        return at.build + 2 * slot + int(color_of(first) == WILD), NO_ACTION
+    if kind == LAST_RESORT:
+        return at.last_resort + _number_of(state, first), NO_ACTION
+    return at.power + first if kind == POWER else at.end, NO_ACTION
+
+
+@inlined
+def apply_actions(state: State, actions: Array) -> None:
+    kind, card = meaning_of(state, int(actions[0]))
+    if kind == PARTNER:
+        play_move(state, legality.pair_move(state.picked_kind, int(state.picked_card), card))
+    elif kind in (SWAP, KARMA):
+        state.picked_kind, state.picked_card, state.gained = kind, card, 0
+    else:
+        play_move(state, move_of(kind, card, 0))
+
+
+@compiled
+def write_legal(state: State, seat: int, legal: Array) -> None:
+    """Byte `k` holds actions `8k` to `8k + 7`: the eight colors of one place."""
+    if seat != state.player:
+        return
+    at, first = ACTIONS[state.num_players], next_color(state)
+    if state.picked_kind != NO_MOVE:
+        for slot in range(num_slots(state)):
+            place = place_in_slot(state, slot)
+            colors = legality.partners(state, state.picked_kind, state.picked_card, place)
+            legal[at.partner // 8 + slot] = colors_from(first, colors)
+        return
+
+    if legality.may_choose_action(state):
+        for slot in range(num_slots(state)):
+            colors = legality.swappable(state, place_in_slot(state, slot))
+            legal[at.swap // 8 + slot] = colors_from(first, colors)
+        for_karma = legality.karma_colors(state)
+        for slot in range(OWN_SLOTS):
+            place = place_in_slot(state, slot)
+            colors = colors_in(state.cards[place]) & for_karma
+            legal[at.karma // 8 + slot] = colors_from(first, colors)
+            colors = legality.discardable(state, place)
+            legal[at.last_resort // 8 + slot] = colors_from(first, colors)
+
+    rest = usable_powers(state) << at.power - at.build
+    rest |= int(not legality.must_build(state)) << at.end - at.build
+    for slot in range(OWN_SLOTS):
+        colors = legality.buildable(state, place_in_slot(state, slot))
+        rest |= (colors >> first & 1 | colors >> WILD << 1) << 2 * slot
+    legal[at.build // 8] = rest & 0xFF
+    legal[at.build // 8 + 1] = rest >> 8

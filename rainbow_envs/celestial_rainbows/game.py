@@ -1,0 +1,147 @@
+"""Celestial Rainbows in whole moves."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+from rainbow_envs.celestial_rainbows import actions, encoding, hidden, rules
+from rainbow_envs.celestial_rainbows.drawing import draw_text
+from rainbow_envs.celestial_rainbows.explaining import explain_action, explain_move
+from rainbow_envs.celestial_rainbows.legality import MAX_MOVES, list_moves
+from rainbow_envs.celestial_rainbows.notation import Move, move_named, read_move
+from rainbow_envs.celestial_rainbows.options import Options
+from rainbow_envs.celestial_rainbows.position import read_position, write_position
+from rainbow_envs.celestial_rainbows.state import (
+    GAME_ID,
+    NO_MOVE,
+    RECORD,
+    TITLE,
+    blank_state,
+)
+from rainbow_envs.celestial_rainbows.view import View, position_like, view_of
+from rainbow_envs.core.arrays import Array
+from rainbow_envs.core.cards import RAINBOW
+from rainbow_envs.core.compiling import kernel
+from rainbow_envs.core.errors import IllegalMoveError
+from rainbow_envs.core.game import BaseGame
+from rainbow_envs.core.kernels import Rules
+from rainbow_envs.core.spec import GameSpec
+
+VERDICTS = (
+    "No rainbow at all: a game to forget.",
+    "One rainbow: a poor showing.",
+    "Two rainbows: an improvement, but short of the mark.",
+    "Three rainbows: respectable.",
+    "Four rainbows: a fine game.",
+    "Five rainbows: excellent.",
+    "Six rainbows: the work of masters.",
+    "Seven rainbows: perfection.",
+)
+
+
+@kernel(TITLE)
+def _list_moves(states: Array, moves: Array) -> int:
+    return list_moves(states[0], moves)
+
+
+class Game(BaseGame[Options, View]):
+    """One game: `Game(num_players=4, seed=0, **options)`."""
+
+    game_id = GAME_ID
+
+    @property
+    def player(self) -> int:
+        """The seat whose turn it is."""
+        return int(self._state["player"])
+
+    @property
+    def score(self) -> int:
+        """Completed rainbows."""
+        return int(self._state["built"]) // RAINBOW
+
+    @property
+    def verdict(self) -> str:
+        """How the rulebook rates this score, in our words."""
+        return VERDICTS[self.score]
+
+    def legal_moves(self) -> list[Move]:
+        """Each legal move once. Halfway through a move, only those that complete it."""
+        return [move_named(move) for move in self._legal_moves()]
+
+    def _legal_moves(self) -> list[int]:
+        moves = np.empty(MAX_MOVES, np.int64)
+        return sorted(moves[: _list_moves(self._states, moves)].tolist())
+
+    def play(self, move: Move | str) -> None:
+        """Play a move or its notation, or raise `IllegalMoveError` and change nothing."""
+        for step in self.actions_for(move):
+            self.step(step)
+
+    def actions_for(self, move: Move | str) -> list[list[int]]:
+        number = read_move(move, self.player)
+        if number not in self._legal_moves():
+            raise IllegalMoveError(f"{move_named(number)}: {explain_move(self._state, number)}")
+        first, second = actions.actions_for(self._state, number)
+        return [[int(action)] for action in (first, second) if action != actions.NO_ACTION]
+
+    def why_illegal(self, player: int, action: int) -> str:
+        name = self.encoding.action_to_text(action)
+        return f"action {action} ({name}): {explain_action(self._state, player, action)}"
+
+    @property
+    def last_move(self) -> str | None:
+        move = int(self._state["last_move"])
+        return str(move_named(move)) if move else None
+
+    @property
+    def is_mid_move(self) -> bool:
+        return bool(self._state["picked_kind"] != NO_MOVE)
+
+    def view(self, player: int) -> View:
+        return view_of(self._state, self.options, self._checked_seat(player))
+
+    def to_text(self, player: int | None = None) -> str:
+        view = self.view(self.player if player is None else player)
+        if player is None:
+            hands = tuple(self.view(seat).hands[seat] for seat in range(self.num_players))
+            view = replace(view, hands=hands)
+        return draw_text(view, self.last_move)
+
+    @classmethod
+    def from_view(cls, view: View, seed: int | None = None) -> Self:
+        return cls.from_dict(position_like(view)).resample(view.seat, seed)
+
+    def to_dict(self) -> dict[str, Any]:
+        return write_position(self._state, self.options)
+
+    @classmethod
+    def from_dict(cls, position: Any) -> Self:
+        return cls._over(*read_position(position))
+
+
+SPEC = GameSpec(
+    name="celestial_rainbows",
+    version=0,
+    title=TITLE,
+    score_name="rainbows",
+    cooperative=True,
+    simultaneous=False,
+    idle_action="end",
+    forgives_illegal=False,
+    options_type=Options,
+    game_type=Game,
+    record=RECORD,
+    rules=Rules(
+        deal=rules.deal,
+        write_legal=actions.write_legal,
+        apply_actions=actions.apply_actions,
+        last_reward=rules.last_reward,
+        true_score=rules.true_score,
+        write_observation=encoding.write_observation,
+        write_state=encoding.write_state,
+        redeal_hidden=hidden.redeal_hidden,
+    ),
+    encoding=encoding.encoding_for,
+    blank_state=blank_state,
+)

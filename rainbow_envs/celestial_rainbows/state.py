@@ -1,0 +1,101 @@
+"""The record that holds one game of Celestial Rainbows."""
+
+import numpy as np
+
+from rainbow_envs.celestial_rainbows.options import Options
+from rainbow_envs.core.arrays import MAX_PLAYERS, Array, State, state_record
+from rainbow_envs.core.cards import RAINBOW
+from rainbow_envs.core.compiling import inlined
+
+GAME_ID = "celestial_rainbows_v0"
+TITLE = "Celestial Rainbows"
+
+POWERS = ("second_wind", "prism", "revelation", "stillness", "twilight")
+NUM_POWERS = len(POWERS)
+POWER_CARD = 8  # in the deck, card `POWER_CARD + p` is power `p`; lower cards are colors
+CARDS_PER_COLOR = 7
+FULL_DECK = RAINBOW * CARDS_PER_COLOR + 1 + NUM_POWERS
+FULL_ROW = 7
+ALL_RAINBOWS = 7
+ACTIONS_PER_TURN = 2
+NOT_FINAL = -1
+RANDOM_SEAT = -1
+
+# Places: `DOWN + seat`, `UP + seat` and `ROW + row`. A card on the table is `8 * place + color`.
+DOWN, UP, ROW = 0, MAX_PLAYERS, 2 * MAX_PLAYERS
+
+NO_MOVE, BUILD, SWAP, KARMA, LAST_RESORT, POWER, END = range(7)
+
+RECORD = state_record(
+    ("hand_size", "i1"),
+    ("first_player", "i1"),
+    ("house_powers", "?"),
+    ("reward_cards", "?"),
+    ("turn", "i4"),  # turns finished
+    ("built", "i2"),  # colors added since the deal
+    ("actions_left", "i1"),
+    ("final_turns", "i1"),  # counting the one in progress; NOT_FINAL before they begin
+    ("still", "?"),  # no row is fed this turn
+    ("num_rows", "i1"),
+    ("deck_size", "i2"),
+    ("deck_powers", "i1"),  # a bit for each power in the deck
+    ("earned", "i1"),  # a bit for each earned, unused power
+    ("gained", "i1"),  # colors added by the last action
+    ("last_player", "i1"),
+    ("picked_kind", "i2"),  # SWAP or KARMA halfway through such a move, else NO_MOVE
+    ("picked_card", "i2"),
+    ("last_move", "i4"),
+    ("row_power", "i1", NUM_POWERS),
+    ("owner", "i1", NUM_POWERS),  # who earned each power
+    ("cards", "i8", ROW + NUM_POWERS),  # by place
+    ("known", "i8", MAX_PLAYERS),  # the face-down cards that everyone has seen
+    ("beneath", "i8", NUM_POWERS),  # by row
+    ("deck_cards", "i8"),  # the deck's Rainbow cards, in no order
+    ("deck", "i1", FULL_DECK),  # bottom first
+)
+
+
+def blank_state(options: Options) -> Array:
+    states = np.zeros(1, RECORD)
+    state = states[0]
+    state.num_players = options.num_players
+    state.max_cycles = options.max_cycles
+    state.memory = options.memory
+    state.hand_size = options.hand_size
+    state.first_player = RANDOM_SEAT if options.first_player == "random" else options.first_player
+    state.house_powers = options.magic_powers == "house"
+    state.reward_cards = options.reward == "cards"
+    state.actions_left = ACTIONS_PER_TURN
+    state.final_turns = NOT_FINAL
+    return states
+
+
+@inlined
+def card_at(place: int, color: int) -> int:
+    return 8 * int(place) + int(color)
+
+
+@inlined
+def place_of(card: int) -> int:
+    return int(card) >> 3
+
+
+@inlined
+def color_of(card: int) -> int:
+    return int(card) & 7
+
+
+@inlined
+def move_of(kind: int, first: int, second: int) -> int:
+    """A move as one number. `first` and `second` are cards; a power's `first` is the power."""
+    return int(kind) << 16 | int(first) << 8 | int(second)
+
+
+@inlined
+def parts_of(move: int) -> tuple[int, int, int]:
+    return int(move) >> 16, int(move) >> 8 & 0xFF, int(move) & 0xFF
+
+
+@inlined
+def next_color(state: State) -> int:
+    return int(state.built) % RAINBOW
