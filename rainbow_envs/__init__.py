@@ -1,0 +1,52 @@
+"""Reinforcement-learning environments for Celestial Rainbows and Rainbow Bunny Bop."""
+
+import importlib
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from rainbow_envs.adapters.illegal import IllegalMoveWarning
+from rainbow_envs.adapters.recording import record
+from rainbow_envs.adapters.registry import register_all
+from rainbow_envs.core.batch import Batch, Step, make_batch
+from rainbow_envs.core.catalog import GAME_IDS
+from rainbow_envs.core.errors import (
+    IllegalMoveError,
+    InputError,
+    MissingExtraError,
+    PolicyError,
+    RainbowError,
+    ResetNeededError,
+)
+from rainbow_envs.core.policy import Policy
+from rainbow_envs.core.replay import Replay
+
+if TYPE_CHECKING:
+    from rainbow_envs import bunny_bop_v0, celestial_rainbows_v0
+
+__version__ = "0.1.0"
+__all__ = [
+    "Batch",
+    "IllegalMoveError",
+    "IllegalMoveWarning",
+    "InputError",
+    "MissingExtraError",
+    "Policy",
+    "PolicyError",
+    "RainbowError",
+    "Replay",
+    "ResetNeededError",
+    "Step",
+    "bunny_bop_v0",
+    "celestial_rainbows_v0",
+    "make_batch",
+    "record",
+]
+
+register_all()
+
+
+def __getattr__(name: str) -> ModuleType:
+    """Import a game only when it is asked for."""
+    if name in GAME_IDS:
+        return importlib.import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

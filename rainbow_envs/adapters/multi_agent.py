@@ -1,0 +1,146 @@
+"""What the AEC and Parallel environments share: one game, its spaces, and how a step is played."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from gymnasium import spaces
+
+from rainbow_envs.adapters.illegal import PENALTY, is_strict, warn_illegal
+from rainbow_envs.adapters.rendering import RENDER_FPS, RENDER_MODES, Renderer
+from rainbow_envs.adapters.spaces import MaskedDiscrete, box_for, masked_observation_space
+from rainbow_envs.core.arrays import PLAYING, TERMINATED, Array
+from rainbow_envs.core.errors import IllegalMoveError, InputError, ResetNeededError
+from rainbow_envs.core.game import BaseGame, game_at
+from rainbow_envs.core.kernels import ALL_LEGAL
+from rainbow_envs.core.reading import shown, suggestion
+from rainbow_envs.core.rng import checked_seed, next_seed
+from rainbow_envs.core.spec import GameSpec
+
+
+def position_in(options: object) -> Any:
+    """The position in `reset`'s options, if any. Checkers pass other keys, so those are ignored."""
+    if options is not None and not isinstance(options, Mapping):
+        raise InputError(f"reset's options must be a dict, not {shown(options)}")
+    return (options or {}).get("position")
+
+
+class MultiAgentEnv:
+    """Checks are made inline, because PettingZoo's usual wrappers cost many times a step."""
+
+    def __init__(
+        self,
+        spec: GameSpec,
+        *,
+        render_mode: str | None = None,
+        render_seat: int | None = None,
+        on_illegal: str = "warn",
+        **options: Any,
+    ) -> None:
+        self.game_spec = spec
+        self.options = spec.options_type.from_dict(options)
+        self.encoding = spec.encoding(self.options)
+        self.metadata = {
+            "name": spec.id,
+            "render_modes": list(RENDER_MODES),
+            "render_fps": RENDER_FPS,
+            "is_parallelizable": spec.simultaneous,
+        }
+        self._renderer = Renderer(render_mode, render_seat, self.options.num_players)
+        self.render_mode = self._renderer.mode
+        self._is_strict = is_strict(on_illegal)
+        self._idle_action = self.encoding.action_from_text(spec.idle_action)
+
+        self.possible_agents = [f"player_{seat}" for seat in range(self.options.num_players)]
+        self.agents: list[str] = []
+        self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
+        self.observation_spaces = {a: masked_observation_space(self.encoding) for a in self._seats}
+        self.action_spaces = {a: MaskedDiscrete(self.encoding.num_actions) for a in self._seats}
+        self.state_space = box_for(self.encoding.state)
+        self._game: BaseGame[Any, Any] | None = None
+        self._next_seed: int | None = None
+
+    @property
+    def game(self) -> BaseGame[Any, Any]:
+        """The game being played. Read it or clone it, and move only through `step`."""
+        if self._game is None:
+            raise ResetNeededError("call reset() before using the environment")
+        return self._game
+
+    @property
+    def max_cycles(self) -> int:
+        return self.options.max_cycles
+
+    @max_cycles.setter
+    def max_cycles(self, value: int) -> None:
+        """Takes effect at the next reset."""
+        self.options = replace(self.options, max_cycles=value)
+
+    def observation_space(self, agent: str) -> spaces.Space[Any]:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        return self.action_spaces[agent]
+
+    def state(self) -> Array:
+        return self.game.state()
+
+    def render(self) -> Any:
+        return self._renderer.render(self.game)
+
+    def close(self) -> None:
+        self._renderer.close()
+
+    def _seat_of(self, agent: str) -> int:
+        try:
+            return self._seats[agent]
+        except (KeyError, TypeError):
+            raise InputError(f"no agent {shown(agent)}; {suggestion(agent, self._seats)}") from None
+
+    def _start(self, seed: int | None, options: object) -> None:
+        position = position_in(options)
+        seed = checked_seed(self._next_seed if seed is None else seed)
+        if position is not None:
+            self._game = game_at(position, self.game_spec, self.options, seed)
+        else:
+            self._game = self.game_spec.game_type._dealt(self.options, seed)
+        self._next_seed = next_seed(seed)
+        self.agents = self.possible_agents.copy()
+        self._status = PLAYING
+        self._player = self._game.actors[0]
+        self._offenders: list[int] = []
+        if self._renderer.is_live:
+            self.render()
+
+    def _play(self, actions: list[int]) -> list[float]:
+        """Apply one action an actor, all inside the space, and return every seat's reward."""
+        game = self.game
+        game._actions[:] = actions
+        self._offenders = []
+        while (actor := game._try_step()) != ALL_LEGAL:
+            seat = self._player + actor
+            self._object_to(seat, actions[actor])
+            if not self.game_spec.forgives_illegal:
+                self._status = TERMINATED
+                return [PENALTY if other == seat else 0.0 for other in self._seats.values()]
+            game._actions[actor] = self._idle_action
+        status, player, *rewards = game._outcome.tolist()
+        self._status, self._player = int(status), int(player)
+        if self._renderer.is_live:
+            self.render()
+        return rewards if self.game_spec.simultaneous else rewards * len(self._seats)
+
+    def _object_to(self, seat: int, action: int) -> None:
+        reason = self.game.why_illegal(seat, action)
+        if self._is_strict:
+            raise IllegalMoveError(reason)
+        warn_illegal(self.game_spec, reason)
+        self._offenders.append(seat)
+
+    def _infos(self) -> dict[str, dict[str, Any]]:
+        """The same keys from reset to the end, with no strings: TorchRL needs both."""
+        scores = self.game.scores
+        return {
+            agent: {"score": scores[seat], "illegal_move": seat in self._offenders}
+            for agent, seat in self._seats.items()
+        }

@@ -1,0 +1,90 @@
+"""What the Gymnasium env and its vector form share: one learner a game, and lenient steps."""
+
+from typing import Any
+
+import numpy as np
+
+from rainbow_envs.adapters.illegal import PENALTY, is_strict, warn_illegal
+from rainbow_envs.adapters.multi_agent import position_in
+from rainbow_envs.adapters.rendering import Renderer
+from rainbow_envs.core.arrays import Array
+from rainbow_envs.core.batch import Batch
+from rainbow_envs.core.errors import InputError, ResetNeededError
+from rainbow_envs.core.game import game_at
+from rainbow_envs.core.policy import RandomPolicy, resolve_policy
+from rainbow_envs.core.rng import checked_seed
+from rainbow_envs.core.seat_batch import SeatBatch, SeatStep
+
+
+class SingleSeats:
+    def __init__(
+        self,
+        game: str,
+        num_envs: int,
+        *,
+        partners: Any = None,
+        opponents: Any = None,
+        seat: int | None = None,
+        on_illegal: str = "warn",
+        render_mode: str | None = None,
+        render_seat: int | None = None,
+        threads: int = 1,
+        **options: Any,
+    ) -> None:
+        self.batch = batch = Batch(game, num_envs, threads=threads, auto_reset=False, **options)
+        others, unwanted = (
+            (partners, opponents) if batch.spec.cooperative else (opponents, partners)
+        )
+        if unwanted is not None:
+            word = "partners" if batch.spec.cooperative else "opponents"
+            raise InputError(f"the other seats of {batch.spec.title} are given as {word}=")
+        others = RandomPolicy() if others is None else others
+        pool = others if isinstance(others, list | tuple) else [others]
+        policies = [resolve_policy(policy, batch.spec, batch.options) for policy in pool]
+        self.seats = SeatBatch(batch, policies, seat)
+        self.renderer = Renderer(render_mode, render_seat, batch.options.num_players)
+        self._is_strict = is_strict(on_illegal)
+        self._idle_action = batch.encoding.action_from_text(batch.spec.idle_action)
+        self._last: SeatStep | None = None
+        self._illegal = np.zeros(num_envs, bool)
+
+    @property
+    def last(self) -> SeatStep:
+        if self._last is None:
+            raise ResetNeededError("call reset() before using the environment")
+        return self._last
+
+    @property
+    def ended(self) -> Array:
+        return np.asarray(self.last.terminated | self.last.truncated)
+
+    def reset(self, seed: Any, options: object) -> None:
+        position, games = position_in(options), None
+        if position is not None:
+            games = [game_at(position, self.batch.spec, self.batch.options, checked_seed(seed))]
+        self._last = self.seats.reset(seed, games)
+        self._illegal[:] = False
+
+    def step(self, actions: Array) -> None:
+        """Step the games in progress, and restart those that had ended."""
+        had_ended = self.ended
+        illegal = self.seats.illegal(actions, ~had_ended) & (not self._is_strict)
+        for game in np.flatnonzero(illegal)[:1]:
+            warn_illegal(self.batch.spec, self.seats.why_illegal(game, actions[game]))
+        forfeited = illegal & (not self.batch.spec.forgives_illegal)
+        actions = np.where(illegal, self._idle_action, actions.astype(np.int64))
+        step = self.seats.step(actions, ~had_ended & ~forfeited)
+        if had_ended.any():
+            step = self.seats.restart(had_ended)._replace(reward=step.reward)
+        step.reward[forfeited], step.terminated[forfeited] = PENALTY, True
+        step.action_mask[step.terminated | step.truncated] = 0
+        step.action_mask[step.terminated | step.truncated, self._idle_action] = 1
+        self._last, self._illegal = step, illegal
+
+    def info(self) -> dict[str, Array]:
+        return {
+            "action_mask": self.last.action_mask.copy(),
+            "score": self.last.score.astype(np.int64),
+            "seat": self.seats.seats.copy(),
+            "illegal_move": self._illegal.copy(),
+        }
