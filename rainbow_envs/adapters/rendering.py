@@ -1,11 +1,17 @@
-"""The render modes that every environment shares."""
+"""The render modes that every environment shares. pygame is imported only when it is needed."""
 
-from typing import Any
+import os
+from typing import TYPE_CHECKING, Any
 
+from rainbow_envs.core.arrays import Array
+from rainbow_envs.core.errors import require_extra
 from rainbow_envs.core.game import BaseGame
 from rainbow_envs.core.reading import choice, whole_number
 
-RENDER_MODES = ("ansi",)
+if TYPE_CHECKING:
+    from rainbow_envs.adapters.window import Window
+
+RENDER_MODES = ("ansi", "rgb_array", "human")
 RENDER_FPS = 4
 
 
@@ -15,14 +21,36 @@ class Renderer:
     def __init__(self, mode: str | None, seat: int | None, num_players: int) -> None:
         self.mode = None if mode is None else choice(mode, "render_mode", RENDER_MODES)
         self.seat = None if seat is None else whole_number(seat, "render_seat", 0, num_players - 1)
+        self._window: Window | None = None
+        if self.mode in ("rgb_array", "human"):
+            require_extra("render", "pygame")
 
     @property
     def is_live(self) -> bool:
         """Whether the env draws itself after every reset and step."""
         return self.mode == "human"
 
-    def render(self, game: BaseGame[Any, Any]) -> Any:
-        return None if self.mode is None else game.to_text(self.seat)
+    def render(self, game: BaseGame[Any, Any]) -> str | Array | None:
+        if self.mode == "ansi":
+            return game.to_text(self.seat, color=not os.environ.get("NO_COLOR"))
+        if self.mode == "rgb_array":
+            from rainbow_envs.adapters.painting import pixels
+
+            return pixels(game.to_picture(self.seat))
+        if self.mode == "human":
+            from rainbow_envs.adapters.window import Window
+
+            picture = game.to_picture(self.seat)
+            if self._window is None:
+                self._window = Window(game.spec.title, (picture.width, picture.height), RENDER_FPS)
+            self._window.show(picture)
+        return None
 
     def close(self) -> None:
-        pass
+        if self._window is not None:
+            self._window.close()
+            self._window = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy opens a window of its own."""
+        return vars(self) | {"_window": None}

@@ -1,14 +1,35 @@
-"""The table as text."""
+"""The table as text, within 80 columns."""
 
-from rainbow_envs.bunny_bop.view import View
-from rainbow_envs.core.cards import COLORS
+from rainbow_envs.bunny_bop.scene import FLIPS_SHOWN, Scene
+from rainbow_envs.bunny_bop.state import TITLE
+from rainbow_envs.core.cards import COLORS, RAINBOW
+from rainbow_envs.core.lettering import Pen, wrapped
 
 
-def draw_text(view: View, last_move: list[str] | None) -> str:
-    needs = ", ".join(COLORS[height] if height else "free" for height in view.stacks)
-    lines = [f"tick {view.tick}, stacks need: {needs}"]
-    for seat, player in enumerate(view.players):
-        counts = f"pile {len(player.pile)}, deck {len(player.deck)}"
-        move = f", played {last_move[seat]}" if last_move else ""
-        lines.append(f"  player {seat}: top {player.top or '-'}, {counts}{move}")
-    return "\n".join(lines)
+def draw_text(scene: Scene, pen: Pen) -> str:
+    lines = [
+        f"{pen.bold(TITLE)}: {scene.status}",
+        *(_stack(place, height, pen) for place, height in enumerate(scene.view.stacks)),
+        "            top  pile deck next flips  last move",
+        *(_player(scene, seat, pen) for seat in range(len(scene.view.players))),
+    ]
+    if scene.news:
+        lines += wrapped(f"Last: {scene.news}")
+    if scene.verdict:
+        lines.append(pen.bold(scene.verdict))
+    return "\n".join(line.rstrip() for line in lines)
+
+
+def _stack(place: int, height: int, pen: Pen) -> str:
+    wanted = f"needs {COLORS[height]}" if height else "free: start with red"
+    return f"  stack{place}    {pen.cards(COLORS[:height], RAINBOW, ' . ')}  {wanted}"
+
+
+def _player(scene: Scene, seat: int, pen: Pen) -> str:
+    player = scene.view.players[seat]
+    marker = ">" if seat == scene.seat else " "
+    return (
+        f"{marker} player {seat}  {pen.cards(player.pile[:1], 1, ' . ')}"
+        f"{len(player.pile):6}{len(player.deck):5} {pen.cards(player.deck[:FLIPS_SHOWN], FLIPS_SHOWN)}"
+        f" {scene.outcome(seat):12}{scene.names[seat]}"
+    )

@@ -1,6 +1,7 @@
 """Rainbow Bunny Bop in whole ticks."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 from rainbow_envs.bunny_bop import actions, encoding, hidden, rules
@@ -8,12 +9,16 @@ from rainbow_envs.bunny_bop.drawing import draw_text
 from rainbow_envs.bunny_bop.explaining import explain_move
 from rainbow_envs.bunny_bop.notation import MOVES, read_moves
 from rainbow_envs.bunny_bop.options import Options
+from rainbow_envs.bunny_bop.picture import draw_picture
 from rainbow_envs.bunny_bop.position import last_landed, last_moves, read_position, write_position
+from rainbow_envs.bunny_bop.scene import Scene
 from rainbow_envs.bunny_bop.state import GAME_ID, NOBODY, RECORD, TITLE, blank_state
-from rainbow_envs.bunny_bop.view import View, position_like, view_of
+from rainbow_envs.bunny_bop.view import View, pile_and_deck, position_like, view_of
 from rainbow_envs.core.errors import IllegalMoveError
 from rainbow_envs.core.game import BaseGame
 from rainbow_envs.core.kernels import Rules
+from rainbow_envs.core.lettering import Pen, seat_names
+from rainbow_envs.core.shapes import Picture
 from rainbow_envs.core.spec import GameSpec
 
 
@@ -66,8 +71,30 @@ class Game(BaseGame[Options, View]):
     def view(self, player: int) -> View:
         return view_of(self._state, self.options, self._checked_seat(player))
 
-    def to_text(self, player: int | None = None) -> str:
-        return draw_text(self.view(player or 0), self.last_move)
+    def to_text(
+        self, player: int | None = None, *, names: Sequence[str] = (), color: bool = False
+    ) -> str:
+        return draw_text(self._scene(player, names), Pen(color))
+
+    def to_picture(self, player: int | None = None, *, names: Sequence[str] = ()) -> Picture:
+        return draw_picture(self._scene(player, names))
+
+    def _scene(self, player: int | None, names: Sequence[str]) -> Scene:
+        view = self.view(0 if player is None else player)
+        if player is None:
+            players = tuple(
+                replace(seen, deck=tuple(pile_and_deck(self._state, seat)[1]), unseen=())
+                for seat, seen in enumerate(view.players)
+            )
+            view = replace(view, players=players)
+        return Scene(
+            view=view,
+            seat=player,
+            names=seat_names(names, self.num_players),
+            last_move=tuple(self.last_move or ()),
+            landed=tuple(self.landed),
+            verdict=self.verdict if self.is_over else "",
+        )
 
     @classmethod
     def from_view(cls, view: View, seed: int | None = None) -> Self:

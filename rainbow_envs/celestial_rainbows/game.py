@@ -1,5 +1,6 @@
 """Celestial Rainbows in whole moves."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -11,7 +12,9 @@ from rainbow_envs.celestial_rainbows.explaining import explain_action, explain_m
 from rainbow_envs.celestial_rainbows.legality import MAX_MOVES, list_moves
 from rainbow_envs.celestial_rainbows.notation import Move, move_named, read_move
 from rainbow_envs.celestial_rainbows.options import Options
+from rainbow_envs.celestial_rainbows.picture import draw_picture
 from rainbow_envs.celestial_rainbows.position import read_position, write_position
+from rainbow_envs.celestial_rainbows.scene import Scene
 from rainbow_envs.celestial_rainbows.state import (
     GAME_ID,
     NO_MOVE,
@@ -26,6 +29,8 @@ from rainbow_envs.core.compiling import kernel
 from rainbow_envs.core.errors import IllegalMoveError
 from rainbow_envs.core.game import BaseGame
 from rainbow_envs.core.kernels import Rules
+from rainbow_envs.core.lettering import Pen, seat_names
+from rainbow_envs.core.shapes import Picture
 from rainbow_envs.core.spec import GameSpec
 
 VERDICTS = (
@@ -101,12 +106,29 @@ class Game(BaseGame[Options, View]):
     def view(self, player: int) -> View:
         return view_of(self._state, self.options, self._checked_seat(player))
 
-    def to_text(self, player: int | None = None) -> str:
+    def to_text(
+        self, player: int | None = None, *, names: Sequence[str] = (), color: bool = False
+    ) -> str:
+        return draw_text(self._scene(player, names), Pen(color))
+
+    def to_picture(self, player: int | None = None, *, names: Sequence[str] = ()) -> Picture:
+        return draw_picture(self._scene(player, names))
+
+    def _scene(self, player: int | None, names: Sequence[str]) -> Scene:
         view = self.view(self.player if player is None else player)
         if player is None:
             hands = tuple(self.view(seat).hands[seat] for seat in range(self.num_players))
             view = replace(view, hands=hands)
-        return draw_text(view, self.last_move)
+        move = int(self._state["last_move"])
+        verdict = f"Out of time. {self.verdict}" if self.is_truncated else self.verdict
+        return Scene(
+            view=view,
+            seat=player,
+            names=seat_names(names, self.num_players),
+            last_move=move_named(move) if move else None,
+            last_player=int(self._state["last_player"]),
+            verdict=verdict if self.is_over else "",
+        )
 
     @classmethod
     def from_view(cls, view: View, seed: int | None = None) -> Self:

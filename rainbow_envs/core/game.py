@@ -13,8 +13,9 @@ from rainbow_envs.core.errors import IllegalMoveError, InputError
 from rainbow_envs.core.files import PathLike, parse_json, read_text
 from rainbow_envs.core.kernels import ALL_LEGAL, legal_bits_for
 from rainbow_envs.core.options import BaseOptions
-from rainbow_envs.core.reading import shown, table, whole_number
+from rainbow_envs.core.reading import shown, table, whole_number, with_plain_keys
 from rainbow_envs.core.rng import checked_seed
+from rainbow_envs.core.shapes import Picture
 from rainbow_envs.core.spec import GameSpec
 
 OptionsT = TypeVar("OptionsT", bound=BaseOptions)
@@ -126,13 +127,26 @@ class BaseGame(ABC, Generic[OptionsT, ViewT]):
         """Whether the last action began a move that the next one completes."""
         return False
 
+    # Looking
+
+    @property
+    @abstractmethod
+    def verdict(self) -> str:
+        """The result in words."""
+
     @abstractmethod
     def view(self, player: int) -> ViewT:
         """Exactly what this seat may know, memory included."""
 
     @abstractmethod
-    def to_text(self, player: int | None = None) -> str:
-        """The table as one seat sees it, or with every card showing."""
+    def to_text(
+        self, player: int | None = None, *, names: Sequence[str] = (), color: bool = False
+    ) -> str:
+        """The table as one seat sees it, or with every card showing. `names` label the seats."""
+
+    @abstractmethod
+    def to_picture(self, player: int | None = None, *, names: Sequence[str] = ()) -> Picture:
+        """What `to_text` shows, as shapes whose overall size depends only on the options."""
 
     # Actions and arrays
 
@@ -162,7 +176,8 @@ class BaseGame(ABC, Generic[OptionsT, ViewT]):
 
     def step(self, actions: Sequence[int]) -> list[float]:
         """Apply one action for each of `actors`, and return every seat's reward."""
-        if not hasattr(actions, "__len__") or len(actions) != len(self._actions):
+        is_list = isinstance(actions, list | tuple) or getattr(actions, "ndim", 0) == 1
+        if not is_list or len(actions) != len(self._actions):
             raise IllegalMoveError(
                 f"a step takes a list of {len(self._actions)} action(s), not {shown(actions)}"
             )
@@ -242,7 +257,8 @@ def game_at(position: Any, spec: GameSpec, options: BaseOptions, seed: int) -> B
         if position.spec is spec and position.options == options and not position.is_over:
             return position.clone()
         position = position.to_dict()
-    if isinstance(position, dict) and find_game(position.get("game", spec.id)) is spec:
+    position = with_plain_keys(position, "the position")
+    if find_game(position.get("game", spec.id)) is spec:
         own = options.to_dict()
         written = table(position.get("options", {}), "options", optional=own)
         merged = spec.options_type.from_dict(own | written).to_dict()

@@ -1,0 +1,66 @@
+"""Pictures as plain values, so that one layout serves pygame, GIFs and the HTML viewer.
+
+Lengths are pixels, and `y` runs down. Shapes are hashable, so whatever repeats is painted once.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple, TypeAlias
+
+
+class Box(NamedTuple):
+    """A rounded rectangle: filled, or only an outline `line` thick."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+    color: str
+    radius: int = 0
+    line: int = 0
+
+
+class Arch(NamedTuple):
+    """The upper half of a ring about `x, y`, from `radius` inwards."""
+
+    x: int
+    y: int
+    radius: int
+    line: int
+    color: str
+
+
+class Label(NamedTuple):
+    """One line of text, centered on `y`, and squeezed if it is wider than `room`."""
+
+    x: int
+    y: int
+    text: str
+    size: int
+    color: str
+    anchor: str = "start"  # or "middle" or "end": the part of the text that lies at `x`
+    room: int = 1 << 12
+
+
+class Group(NamedTuple):
+    """Shapes placed from `x, y`, later ones on top."""
+
+    x: int
+    y: int
+    parts: tuple["Shape", ...]
+
+
+Shape: TypeAlias = Box | Arch | Label | Group
+
+
+class Picture(NamedTuple):
+    width: int
+    height: int
+    parts: tuple[Shape, ...]
+
+
+def group(x: int, y: int, parts: Iterable[Shape]) -> Group:
+    return Group(x, y, tuple(parts))
+
+
+def disc(x: int, y: int, radius: int, color: str) -> Box:
+    return Box(x - radius, y - radius, 2 * radius, 2 * radius, color, radius)
