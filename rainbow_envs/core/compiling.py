@@ -33,6 +33,14 @@ def _drop_wraparound(function: ir.Function) -> None:
                     step.replace_usage(step.cond, ir.Constant(ir.IntType(1), 0))
 
 
+def _let_products_wrap(function: ir.Function) -> None:
+    """Numba promises LLVM that signed products never overflow, and those in `cards.py` do."""
+    for block in function.blocks:
+        for step in block.instructions:
+            if step.opname == "mul":
+                step.flags = []
+
+
 class _Library(codegen.JITCodeLibrary):  # type: ignore[misc]
     def add_ir_module(self, module: Any) -> None:
         # Our loops run a few times each. Unrolling them makes the code and the compile slower.
@@ -40,6 +48,7 @@ class _Library(codegen.JITCodeLibrary):  # type: ignore[misc]
             if not function.is_declaration:
                 function.attributes.add("optsize")
                 _drop_wraparound(function)
+                _let_products_wrap(function)
         super().add_ir_module(module)
 
 
@@ -92,7 +101,7 @@ class _Inner(registry.CPUDispatcher):  # type: ignore[misc]
         return super().get_call_template(tuple(widened), kws)
 
 
-def _inner(function: Function, **options: bool) -> Function:
+def _inner(function: Function, **options: object) -> Function:
     if JIT_DISABLED:
         return function
     options = {**_OPTIONS, "no_cpython_wrapper": True, **options}
