@@ -13,6 +13,7 @@ from rainbow_envs.adapters.spaces import MaskedDiscrete, box_for
 from rainbow_envs.core.arrays import Array
 from rainbow_envs.core.errors import ResetNeededError
 from rainbow_envs.core.game import BaseGame, checked_action
+from rainbow_envs.core.reading import as_array
 from rainbow_envs.core.rng import checked_seed
 
 _METADATA = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}
@@ -95,7 +96,7 @@ class RainbowVectorEnv(VectorEnv[Array, Array, Array]):
         return self._seats.last.observation.copy(), self._info()
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
-        self._seats.step(np.asarray(actions))
+        self._seats.step(as_array(actions))
         last = self._seats.last
         ending = last.terminated.copy(), last.truncated.copy()
         return last.observation.copy(), last.reward.copy(), *ending, self._info()

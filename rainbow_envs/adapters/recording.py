@@ -1,5 +1,6 @@
 """Recording the games of a PettingZoo environment as replays."""
 
+import contextlib
 from pathlib import Path
 from typing import Any
 
@@ -46,10 +47,18 @@ class _Recorder:
     def _save(self) -> None:
         if self.folder is None or self.replay is None or self._is_saved:
             return
-        while (path := self.folder / f"game-{self._file_number:06}.jsonl").exists():
-            self._file_number += 1
-        self.replay.save(path)
+        self.replay.save(self._claim_file(self.folder))
         self._is_saved = True
+
+    def _claim_file(self, folder: Path) -> Path:
+        """Creating the file claims its number, so that several processes can share a folder."""
+        folder.mkdir(parents=True, exist_ok=True)
+        while True:
+            path = folder / f"game-{self._file_number:06}.jsonl"
+            self._file_number += 1
+            with contextlib.suppress(FileExistsError):
+                path.touch(exist_ok=False)
+                return path
 
 
 class _AECRecorder(_Recorder, BaseWrapper):  # type: ignore[misc]

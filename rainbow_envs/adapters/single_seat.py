@@ -10,9 +10,8 @@ from rainbow_envs.adapters.rendering import Renderer
 from rainbow_envs.core.arrays import Array
 from rainbow_envs.core.batch import Batch
 from rainbow_envs.core.errors import InputError, ResetNeededError
-from rainbow_envs.core.game import game_at
+from rainbow_envs.core.game import BaseGame, game_at
 from rainbow_envs.core.policy import RandomPolicy, resolve_policy
-from rainbow_envs.core.rng import checked_seed
 from rainbow_envs.core.seat_batch import SeatBatch, SeatStep
 
 
@@ -59,11 +58,20 @@ class SingleSeats:
         return np.asarray(self.last.terminated | self.last.truncated)
 
     def reset(self, seed: Any, options: object) -> None:
-        position, games = position_in(options), None
-        if position is not None:
-            games = [game_at(position, self.batch.spec, self.batch.options, checked_seed(seed))]
+        position = position_in(options)
+        games = None if position is None else self._games_at(position, seed)
         self._last = self.seats.reset(seed, games)
         self._illegal[:] = False
+
+    def _games_at(self, position: Any, seed: Any) -> list[BaseGame[Any, Any]]:
+        """The position in place of each game's deal, so that the deals after it still differ."""
+        dealt = self.batch.clone()
+        dealt.reset(seed)
+        seeds = dealt._states["seed"].tolist()
+        games = [game_at(position, dealt.spec, dealt.options, own) for own in seeds]
+        for game, own in zip(games, seeds, strict=True):
+            game._state.seed = own
+        return games
 
     def step(self, actions: Array) -> None:
         """Step the games in progress, and restart those that had ended."""

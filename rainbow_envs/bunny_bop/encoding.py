@@ -105,7 +105,8 @@ def write_state(state: State, out: Array) -> None:
     _write_seen(state, 0, True, out)
     dealt = RAINBOW * int(state.cards_per_color) + int(state.wild_cards)
     for seat in range(state.num_players):
-        out[at.deck_seen + seat] = state.deck_seen[seat]
+        has_no_deck = state.pile_size[seat] == state.total[seat]
+        out[at.deck_seen + seat] = state.deck_seen[seat] or has_no_deck
         for index in range(dealt):
             card = 1 + state.line[seat, index] if index < state.total[seat] else 0
             out[at.cards + seat * dealt + index] = card

@@ -15,7 +15,7 @@ from rainbow_envs.bunny_bop.scene import Scene
 from rainbow_envs.bunny_bop.state import GAME_ID, NOBODY, RECORD, TITLE, blank_state
 from rainbow_envs.bunny_bop.view import View, pile_and_deck, position_like, view_of
 from rainbow_envs.core.errors import IllegalMoveError
-from rainbow_envs.core.game import BaseGame
+from rainbow_envs.core.game import BaseGame, checked_action
 from rainbow_envs.core.kernels import Rules
 from rainbow_envs.core.lettering import Pen, seat_names
 from rainbow_envs.core.shapes import Picture
@@ -57,7 +57,8 @@ class Game(BaseGame[Options, View]):
         return [numbers]
 
     def why_illegal(self, player: int, action: int) -> str:
-        return f"player {player}, {MOVES[action]}: {explain_move(self._state, player, action)}"
+        seat, move = self._checked_seat(player), checked_action(action, len(MOVES))
+        return f"player {seat}, {MOVES[move]}: {explain_move(self._state, seat, move)}"
 
     @property
     def last_move(self) -> list[str] | None:

@@ -54,6 +54,8 @@ def _explain(state: State, kind: int, cards: list[int]) -> str:
             return reason
     if kind == SWAP:
         return _swap(cards)
+    if len(cards) == 2 and place_of(cards[1]) < ROW:
+        return "karma pairs one of your cards with a card in a row"
     if place_of(cards[0]) not in (DOWN + state.player, UP + state.player):
         return f"{card_named(cards[0])} is not yours: use a card from down or up{state.player}"
     if kind == BUILD:
@@ -62,8 +64,6 @@ def _explain(state: State, kind: int, cards: list[int]) -> str:
         return f"{KINDS[kind]} is not allowed once the deck is empty"
     if len(cards) == 1:
         return f"no card in a row matches your {COLORS[color_of(cards[0])]}"
-    if place_of(cards[1]) < ROW:
-        return "karma pairs one of your cards with a card in a row"
     return "karma needs two cards of the same color, or a wild"
 
 

@@ -91,8 +91,8 @@ class Game(BaseGame[Options, View]):
         return [[int(action)] for action in (first, second) if action != actions.NO_ACTION]
 
     def why_illegal(self, player: int, action: int) -> str:
-        name = self.encoding.action_to_text(action)
-        return f"action {action} ({name}): {explain_action(self._state, player, action)}"
+        seat, name = self._checked_seat(player), self.encoding.action_to_text(action)
+        return f"action {action} ({name}): {explain_action(self._state, seat, action)}"
 
     @property
     def last_move(self) -> str | None:

@@ -186,7 +186,9 @@ def _read_moves(keys: dict[str, Any], state: State) -> None:
             raise InputError(f"last_move: {error}") from None
     if keys.get("picked") is None:
         return
-    name, _, card_text = str(keys["picked"]).strip().partition(" ")
+    if not isinstance(keys["picked"], str):
+        raise InputError(f"picked must be text like 'swap down:red', not {shown(keys['picked'])}")
+    name, _, card_text = keys["picked"].strip().partition(" ")
     kind = KINDS.index(choice(name, "picked", ("swap", "karma")))
     card = read_card(card_text, int(state.player))
     moves = np.empty(MAX_MOVES, np.int64)

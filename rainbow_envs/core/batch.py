@@ -1,7 +1,7 @@
 """Thousands of games stepped in one compiled call."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -11,12 +11,13 @@ from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.errors import IllegalMoveError, InputError, ResetNeededError
 from rainbow_envs.core.game import BaseGame, checked_action, game_at
 from rainbow_envs.core.kernels import ALL_LEGAL, legal_bits_for
-from rainbow_envs.core.reading import flag, items, shown, whole_number
+from rainbow_envs.core.reading import as_array, flag, format_version, items, shown, whole_number
 from rainbow_envs.core.rng import MAX_SEED, checked_seed, derive_seed, mix, next_seed
 from rainbow_envs.core.team import run_as_team
 
 MAX_ENVS = 1 << 20
 MAX_THREADS = 256
+PICKLE_VERSION = 1
 
 
 class Step(NamedTuple):
@@ -68,9 +69,7 @@ class Batch:
 
     # Starting games
 
-    def reset(
-        self, seed: int | Sequence[int] | None = None, *, positions: Sequence[Any] | None = None
-    ) -> Step:
+    def reset(self, seed: int | Sequence[int] | None = None, *, positions: Any = None) -> Step:
         """Deal new games from one seed or a seed a game; with neither, each game's next deal.
 
         Or start from `positions`: a `Game` or a position for each game, or one for all. They keep
@@ -108,8 +107,9 @@ class Batch:
             seeds = np.array([next_seed(s) for s in self._states["seed"][games]], np.uint64)
         self._kernels.deal_games(self._states, games, seeds, self._blank)
 
-    def _load(self, positions: Sequence[Any]) -> None:
-        positions = items(positions, "positions", 1, MAX_ENVS)
+    def _load(self, positions: Any) -> None:
+        is_one = isinstance(positions, BaseGame | Mapping)
+        positions = [positions] if is_one else items(positions, "positions", 1, MAX_ENVS)
         if len(positions) not in (1, self.num_envs):
             raise InputError(f"give 1 or {self.num_envs} positions, not {len(positions)}")
         games = [game_at(each, self.spec, self.options, n) for n, each in enumerate(positions)]
@@ -213,6 +213,7 @@ class Batch:
     @property
     def scores(self) -> Array:
         """The true score of each seat in each game."""
+        self._require_reset()
         out = np.empty((self.num_envs, self.options.num_players), np.int8)
         self._kernels.write_scores(self._states, out)
         return out
@@ -223,20 +224,17 @@ class Batch:
         if self._first_seed is not None:
             raise ResetNeededError("call reset() before using the batch")
 
-    def _checked_where(self, where: Any) -> Array:
+    def _checked_where(self, given: Any) -> Array:
         self._require_reset()
-        where = np.array(where)
+        where = as_array(given).copy()
         if where.dtype != bool or where.shape != (self.num_envs,):
             raise InputError(f"where must be {self.num_envs} booleans, not {_described(where)}")
         return where
 
     def _checked_actions(self, actions: Any) -> Array:
-        wanted = f"actions must be whole numbers of shape {self.action_shape}"
-        try:
-            actions = np.asarray(actions)
-        except ValueError:
-            raise IllegalMoveError(f"{wanted}, not {shown(actions)}") from None
+        actions = as_array(actions)
         if actions.dtype.kind not in "iu" or actions.shape != self.action_shape:
+            wanted = f"actions must be whole numbers of shape {self.action_shape}"
             raise IllegalMoveError(f"{wanted}, not {_described(actions)}")
         if actions.dtype != np.int64 or not actions.flags.carray:
             actions = np.array(actions, np.int64, order="C")
@@ -276,7 +274,7 @@ class Batch:
 
     def __getstate__(self) -> dict[str, Any]:
         return {
-            "version": 1,
+            "version": PICKLE_VERSION,
             "game": self.spec.id,
             "options": self.options.to_dict(),
             "threads": self.threads,
@@ -287,6 +285,7 @@ class Batch:
         }
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
+        format_version(saved["version"], "the pickled batch", PICKLE_VERSION)
         settings = {name: saved[name] for name in ("threads", "auto_reset")} | saved["options"]
         Batch.__init__(self, saved["game"], len(saved["states"]), **settings)
         # Field by field, because kernels dispatch slowly on an unpickled dtype.
@@ -303,7 +302,7 @@ def _described(array: Array) -> str:
 
 
 def _checked_indices(values: Any, name: str, limit: int) -> Array:
-    array = np.asarray(values)
+    array = as_array(values)
     is_list = array.ndim == 1 and (array.dtype.kind in "iu" or not array.size)
     if not is_list or not np.all((array >= 0) & (array < limit)):
         raise InputError(f"{name} must be a list of whole numbers from 0 to {limit - 1}")

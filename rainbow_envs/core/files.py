@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from rainbow_envs.core.errors import InputError
+from rainbow_envs.core.reading import shown
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -19,6 +20,8 @@ def read_bytes(path: PathLike, limit: int) -> bytes:
             data = file.read(limit + 1)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except (TypeError, ValueError):
+        raise InputError(f"{shown(path)} is not the path of a file") from None
     if len(data) > limit:
         raise InputError(f"{path} is larger than the limit of {limit >> 20} MB")
     return data

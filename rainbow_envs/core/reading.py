@@ -8,16 +8,21 @@ from typing import Any
 
 import numpy as np
 
+from rainbow_envs.core.arrays import Array
 from rainbow_envs.core.errors import InputError
+
+
+class _ShortRepr(reprlib.Repr):
+    def repr_int(self, x: int, level: int) -> str:
+        # Python refuses to print the largest numbers at all.
+        return "a huge number" if x.bit_length() > 128 else repr(x)
 
 
 def shown(value: object) -> str:
     """A value for an error message, cut short however large it is."""
     if isinstance(value, np.generic):
         value = value.item()
-    if isinstance(value, int) and value.bit_length() > 128:
-        return "a huge number"
-    short = reprlib.Repr()
+    short = _ShortRepr()
     short.maxstring = 80
     return short.repr(value)
 
@@ -29,7 +34,7 @@ def normalized(name: str) -> str:
 
 def suggestion(name: object, known: Iterable[str]) -> str:
     known = list(known)
-    close = difflib.get_close_matches(normalized(str(name)[:80]), known, n=1)
+    close = difflib.get_close_matches(normalized(name[:80]), known) if isinstance(name, str) else []
     return f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(known)}"
 
 
@@ -78,6 +83,14 @@ def items(value: object, field: str, low: int, high: int) -> list[Any]:
     return list(value)
 
 
+def as_array(value: object) -> Array:
+    """An array whose dtype and shape the caller checks. A ragged list has the dtype `object`."""
+    try:
+        return np.asarray(value)
+    except (ValueError, TypeError):
+        return np.empty((), object)
+
+
 def indices(value: object, field: str, known: Sequence[str], most: int) -> list[int]:
     """A list of names, as their places in `known`."""
     return [
@@ -86,21 +99,27 @@ def indices(value: object, field: str, known: Sequence[str], most: int) -> list[
     ]
 
 
+def with_plain_keys(value: object, field: str) -> dict[Any, Any]:
+    """A mapping, with its keys `normalized`."""
+    if not isinstance(value, Mapping):
+        raise InputError(f"{field} must be a table of keys and values, not {shown(value)}")
+    entries: dict[Any, Any] = {}
+    for key, entry in value.items():
+        name = normalized(key) if isinstance(key, str) else key
+        if name in entries:
+            raise InputError(f"{field} gives {shown(name)} twice; keep one")
+        entries[name] = entry
+    return entries
+
+
 def table(
     value: object, field: str, required: Collection[str] = (), optional: Collection[str] = ()
 ) -> dict[str, Any]:
     """A mapping with all the `required` keys, and no others but the `optional` ones."""
-    if not isinstance(value, Mapping):
-        raise InputError(f"{field} must be a table of keys and values, not {shown(value)}")
-    known = [*required, *optional]
-    entries: dict[str, Any] = {}
-    for key, entry in value.items():
-        name = normalized(key) if isinstance(key, str) else key
+    entries, known = with_plain_keys(value, field), [*required, *optional]
+    for name in entries:
         if name not in known:
-            raise InputError(f"{field} has no key {shown(key)}; {suggestion(key, known)}")
-        if name in entries:
-            raise InputError(f"{field} gives {name!r} twice; keep one")
-        entries[name] = entry
+            raise InputError(f"{field} has no key {shown(name)}; {suggestion(name, known)}")
     for name in required:
         if name not in entries:
             raise InputError(f"{field} needs the key {name!r}")

@@ -12,7 +12,14 @@ from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.errors import IllegalMoveError, InputError
 from rainbow_envs.core.files import PathLike, parse_json, read_text, write_atomically
 from rainbow_envs.core.game import BaseGame
-from rainbow_envs.core.reading import choice, format_version, shown, table
+from rainbow_envs.core.reading import (
+    choice,
+    format_version,
+    normalized,
+    shown,
+    table,
+    with_plain_keys,
+)
 
 FORMAT, VERSION = "rainbow-replay", 1
 
@@ -78,15 +85,17 @@ class Replay:
         start = self.start.to_dict()
         header = {"format": FORMAT, "version": VERSION}
         header |= {"game": start.pop("game"), "options": start.pop("options"), "start": start}
-        lines = [
-            header | {"notes": self.notes},
-            *(
-                {"move": move if isinstance(move, list | tuple) else str(move)}
-                for move in self.moves
-            ),
-            {"result": _result_of(self.final(), len(self.moves))},
-        ]
-        write_atomically(path, "".join(json.dumps(line) + "\n" for line in lines))
+        lines: list[dict[str, Any]] = [header | {"notes": self.notes}]
+        game = self.start.clone()
+        for move in self.moves:
+            game.play(move)
+            lines.append({"move": game.last_move})
+        lines.append({"result": _result_of(game, len(self.moves))})
+        try:
+            text = "".join(json.dumps(line) + "\n" for line in lines)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"notes must hold only JSON values: {error}") from None
+        write_atomically(path, text)
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
@@ -112,15 +121,14 @@ class Replay:
 
     @classmethod
     def _from_header(cls, line: object) -> Self:
-        if isinstance(line, dict) and "version" in line:  # first: it explains unknown keys
-            format_version(line["version"], "the replay", VERSION)
-        required = ("format", "version", "game", "options", "start")
-        header = table(line, "the header", required, ("notes",))
+        header = with_plain_keys(line, "the header")
+        format_version(header.get("version", 1), "the replay", VERSION)  # it explains unknown keys
+        table(header, "the header", ("format", "version", "game", "options", "start"), ("notes",))
         choice(header["format"], "format", (FORMAT,))
-        format_version(header["version"], "the replay", VERSION)
-        spec, start, notes = find_game(header["game"]), header["start"], header.get("notes", {})
-        if not isinstance(start, dict) or not isinstance(notes, dict):
-            raise InputError("start and notes must each be a table of keys and values")
+        spec, notes = find_game(header["game"]), header.get("notes", {})
+        if not isinstance(notes, dict):
+            raise InputError(f"notes must be a table of keys and values, not {shown(notes)}")
+        start = with_plain_keys(header["start"], "start")
         position = start | {"game": spec.id, "options": header["options"]}
         return cls(spec.game_type.from_dict(position), notes=notes)
 
@@ -135,7 +143,7 @@ def _check_result(result: object, game: BaseGame[Any, Any], moves: int, is_last:
         raise InputError("the result must be the last line")
     actual = _result_of(game, moves)
     for name, value in table(result, "result", actual).items():
-        if value != actual[name]:
+        if (normalized(value) if isinstance(value, str) else value) != actual[name]:
             raise InputError(
                 f"result.{name} is {shown(value)}, but the moves give {actual[name]!r}"
             )
