@@ -1,0 +1,144 @@
+"""Play each game for 100 million steps, over all options, and check its invariants throughout.
+
+    python tests/benchmarks/soak.py [--steps N] [--seed S]
+
+A step is one action in Celestial Rainbows, and one tick of every seat in Rainbow Bunny Bop.
+The checks read the state records, so they do not depend on the encoders that they also check.
+"""
+
+import argparse
+import itertools
+import time
+
+import numpy as np
+
+from rainbow_envs import make_batch
+from rainbow_envs.celestial_rainbows.state import DOWN, ROW, UP
+
+COMMON = {"num_players": range(2, 9), "memory": (True, False)}
+CHOICES = {
+    "celestial_rainbows_v0": {
+        "hand_size": (2, 3),
+        "first_player": (0, "random"),
+        "magic_powers": ("house", "inert"),
+        "reward": ("rainbows", "cards"),
+        "max_cycles": (3, 100),
+    },
+    "bunny_bop_v0": {
+        "wild_cards": (False, True),
+        "cards_per_color": (1, 3, 10),
+        "reshuffle": (False, True),
+        "speeds": (None, "uneven"),
+        "reward": ("win", "cards"),
+        "max_cycles": (40, 1000),
+    },
+}
+STEPS_A_TABLE = 1100  # the longest that a game can last, and the next deal
+
+
+def require(holds, invariant):
+    if not np.all(holds):
+        raise AssertionError(f"broken: {invariant}")
+
+
+def by_color(cards):
+    return np.ascontiguousarray(cards)[..., None].view(np.int8)
+
+
+def counted(colors, is_real):
+    """The cards along the last axis, in the record's form: a byte for each color."""
+    return ((is_real & (colors < 8)).astype(np.int64) << 8 * (colors.astype(np.int64) & 7)).sum(
+        axis=-1
+    )
+
+
+def check_celestial(states, step, options):
+    cards, known, beneath = (by_color(states[name]) for name in ("cards", "known", "beneath"))
+    in_deck = np.arange(states["deck"].shape[1]) < states["deck_size"][:, None]
+    require(counted(states["deck"], in_deck) == states["deck_cards"], "the deck's tally")
+    require(min(cards.min(), known.min(), beneath.min()) >= 0, "no pile is negative")
+    present = by_color(states["cards"].sum(1) + states["beneath"].sum(1) + states["deck_cards"])
+    require(present <= [7] * 7 + [1], "no card is duplicated")
+    require(present.sum(1) + states["built"] <= 51, "each color built costs a card, or the prism")
+    require(known <= cards[:, DOWN:UP], "known cards are held")
+
+    sizes, players = cards.sum(2), options.num_players
+    has_deck = states["deck_size"][:, None] > 0
+    is_full = has_deck & (np.arange(players) != states["player"][:, None])
+    for half in (sizes[:, DOWN : DOWN + players], sizes[:, UP : UP + players]):
+        require((half == options.hand_size) | (~is_full & (half < options.hand_size)), "hand sizes")
+    rows, is_row = sizes[:, ROW:], np.arange(5) < states["num_rows"][:, None]
+    require((rows < 7) & (is_row | (rows == 0)) & ((rows > 0) | ~is_row | ~has_deck), "row sizes")
+    in_rows = (is_row.astype(np.int64) << states["row_power"]).sum(1)
+    places = in_rows, states["earned"], states["deck_powers"]
+    require(sum(places) == places[0] | places[1] | places[2], "each power is in one place")
+    require((states["final_turns"] == -1) | ~has_deck[:, 0], "final turns need an empty deck")
+    require(states["turn"] < options.max_cycles * players, "every game ends")
+    require((step.reward >= 0) & (step.reward <= 1), "rewards")
+
+
+def check_bunny(states, step, options):
+    players = options.num_players
+    total, held = states["total"][:, :players], states["held"][:, :players]
+    line = states["line"][:, :players, : options.deck_size]
+    require(counted(line, np.arange(options.deck_size) < total[..., None]) == held, "the tallies")
+    require(by_color(held) <= [options.cards_per_color] * 7 + [options.wild_cards], "deck contents")
+    require((total > 0) & (states["pile_size"][:, :players] <= total), "pile sizes")
+    require((states["height"] >= 0) & (states["height"] < 7), "a finished stack leaves")
+    finished = players * options.deck_size - total.sum(1) - states["height"].sum(1)
+    require((finished >= 0) & (finished % 7 == 0), "every card shed is in a stack")
+    require(states["tick"] < options.max_cycles, "every game ends")
+    require(np.abs(step.reward.sum(1)) < 1e-5, "rewards sum to zero")
+    wins = step.score.sum(1)
+    require(wins <= step.terminated, "at most one winner, at the end")
+    require(options.wild_cards or wins == step.terminated, "only wilds can kill a game")
+
+
+CHECKS = {"celestial_rainbows_v0": check_celestial, "bunny_bop_v0": check_bunny}
+
+
+def all_options(game):
+    choices = COMMON | CHOICES[game]
+    for values in itertools.product(*choices.values()):
+        options = dict(zip(choices, values, strict=True))
+        if options.get("speeds"):
+            options["speeds"] = list(range(1, options["num_players"] + 1))
+        yield options
+
+
+def soak_table(game, options, num_envs, seed, steps=STEPS_A_TABLE):
+    """Return how many games ended."""
+    batch, ended = make_batch(game, num_envs, seed=seed, **options), 0
+    step, high = batch.reset(), batch.encoding.observation.high.view(np.uint8)
+    for _ in range(steps):
+        step = batch.step(batch.sample_actions(), out=step)
+        require(step.observation.view(np.uint8) <= high, "observations stay in their space")
+        require(step.action_mask.any(axis=-1), "whoever acts has a move")
+        CHECKS[game](batch._states, step, batch.options)
+        ended += np.count_nonzero(step.terminated | step.truncated)
+    return ended
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--steps", type=int, default=100_000_000, help="for each game")
+    parser.add_argument("--seed", type=int, default=0)
+    args = parser.parse_args()
+    for game in CHOICES:
+        tables, started, ended = list(all_options(game)), time.perf_counter(), 0
+        num_envs = -(-args.steps // (len(tables) * STEPS_A_TABLE))
+        for index, options in enumerate(tables):
+            seed = args.seed + index * num_envs
+            try:
+                ended += soak_table(game, options, num_envs, seed)
+            except AssertionError as error:
+                raise SystemExit(f"{game}, seed {seed}, {options}: {error}") from None
+        print(
+            f"{game}: {len(tables) * num_envs * STEPS_A_TABLE:,} steps, {ended:,} games, "
+            f"{len(tables)} sets of options, no fault, {time.perf_counter() - started:.0f} s",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()
