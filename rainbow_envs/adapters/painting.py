@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -18,17 +18,49 @@ _FINENESS = 3  # all is drawn this many times too large, then shrunk, for smooth
 Stamp = tuple[pygame.Surface, tuple[int, int]]
 
 
-def paint(picture: Picture) -> pygame.Surface:
-    surface = pygame.Surface((picture.width, picture.height), depth=32)
-    surface.fblits(stamps(picture.parts))
-    return surface
-
-
 def pixels(picture: Picture) -> Array:
     """The picture as a new `[height, width, 3]` array of bytes."""
-    array = np.empty((picture.height, picture.width, 3), np.uint8)
-    pygame.image.frombuffer(array.data, (picture.width, picture.height), "RGB").blit(paint(picture))
+    array = _blank(picture.width, picture.height, picture.background).copy()
+    surface = surface_over(array)
+    for part in picture.parts:
+        if isinstance(part, Group):
+            surface.blit(*_panel(part, picture.background))
+        else:
+            surface.fblits(stamps([part]))
     return array
+
+
+def surface_over(array: Array) -> pygame.Surface:
+    return pygame.image.frombuffer(array.data, (array.shape[1], array.shape[0]), "RGB")
+
+
+@lru_cache(maxsize=16)
+def _blank(width: int, height: int, color: str) -> Array:
+    return np.full((height, width, 3), pygame.Color(color)[:3], np.uint8)
+
+
+@lru_cache(maxsize=64)
+def _panel(panel: Group, background: str) -> Stamp:
+    """Most panels are as they were in the last frame, and then cost one copy."""
+    image, (x, y) = _joined(panel.parts, background)
+    packed = surface_over(np.empty((image.height, image.width, 3), np.uint8))
+    image.set_alpha(None)  # it is opaque, so skip the blending
+    packed.blit(image)
+    return packed, (panel.x + x, panel.y + y)
+
+
+@lru_cache(maxsize=512)
+def _group(parts: tuple[Shape, ...]) -> Stamp:
+    return _joined(parts, "#00000000")
+
+
+def _joined(shapes: Iterable[Shape], background: str) -> Stamp:
+    parts = list(stamps(shapes))
+    area = pygame.Rect(parts[0][1], (0, 0)).unionall([(at, image.size) for image, at in parts])
+    surface = pygame.Surface(area.size, pygame.SRCALPHA)
+    surface.fill(background)
+    surface.fblits((image, (x - area.x, y - area.y)) for image, (x, y) in parts)
+    return surface, area.topleft
 
 
 def stamps(shapes: Iterable[Shape], left: int = 0, top: int = 0) -> Iterator[Stamp]:
@@ -36,7 +68,8 @@ def stamps(shapes: Iterable[Shape], left: int = 0, top: int = 0) -> Iterator[Sta
     for shape in shapes:
         x, y = left + shape.x, top + shape.y
         if isinstance(shape, Group):
-            yield from stamps(shape.parts, x, y)
+            image, (across, down) = _group(shape.parts)
+            yield image, (x + across, y + down)
         elif isinstance(shape, Box):
             yield _box(shape.width, shape.height, shape.color, shape.radius, shape.line), (x, y)
         elif isinstance(shape, Arch):
@@ -53,10 +86,6 @@ def _placed(label: Label, x: int, y: int) -> Stamp:
 
 @lru_cache(maxsize=512)
 def _box(width: int, height: int, color: str, radius: int, line: int) -> pygame.Surface:
-    if not radius and not line:  # opaque, which is much quicker to copy
-        plain = pygame.Surface((width, height), depth=32)
-        plain.fill(color)
-        return plain
     large = _clear(width, height, color)
     pygame.draw.rect(large, color, large.get_rect(), line * _FINENESS, radius * _FINENESS)
     return pygame.transform.smoothscale(large, (width, height))
@@ -78,9 +107,16 @@ def _clear(width: int, height: int, color: str) -> pygame.Surface:
 
 @lru_cache(maxsize=2048)
 def _text(text: str, size: int, color: str, room: int) -> pygame.Surface:
-    # The font is not kept: it would die if the program called `pygame.quit()`.
-    pygame.font.init()
-    font = pygame.font.Font(pygame.font.get_default_font(), size * _FINENESS)
-    large = font.render(text, True, color)
+    try:
+        large = _font(size).render(text, True, color)
+    except pygame.error:  # fonts die when a program calls `pygame.quit()`
+        _font.cache_clear()
+        large = _font(size).render(text, True, color)
     width, height = (round(length / _FINENESS) for length in large.size)
     return pygame.transform.smoothscale(large, (min(width, room), height))
+
+
+@cache
+def _font(size: int) -> pygame.font.Font:
+    pygame.font.init()
+    return pygame.font.Font(pygame.font.get_default_font(), size * _FINENESS)

@@ -3,7 +3,7 @@
 import os
 import warnings
 
-from rainbow_envs.adapters.painting import paint
+from rainbow_envs.adapters.painting import pixels, surface_over
 from rainbow_envs.core.shapes import Picture
 
 # isort: split
@@ -39,7 +39,7 @@ class Window:
     def show(self, picture: Picture) -> None:
         if self._window is None:
             return
-        self._window.get_surface().blit(paint(picture))
+        self._window.get_surface().blit(surface_over(pixels(picture)))
         self._window.flip()
         self._clock.tick(self._fps)
         for event in pygame.event.get():

@@ -27,9 +27,10 @@ def _stack(place: int, height: int, pen: Pen) -> str:
 
 def _player(scene: Scene, seat: int, pen: Pen) -> str:
     player = scene.view.players[seat]
+    flips = pen.cards(player.deck[:FLIPS_SHOWN], FLIPS_SHOWN)
     marker = ">" if seat == scene.seat else " "
     return (
         f"{marker} player {seat}  {pen.cards(player.pile[:1], 1, ' . ')}"
-        f"{len(player.pile):6}{len(player.deck):5} {pen.cards(player.deck[:FLIPS_SHOWN], FLIPS_SHOWN)}"
+        f"{len(player.pile):6}{len(player.deck):5} {flips}"
         f" {scene.outcome(seat):12}{scene.names[seat]}"
     )

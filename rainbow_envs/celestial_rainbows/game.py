@@ -16,6 +16,7 @@ from rainbow_envs.celestial_rainbows.picture import draw_picture
 from rainbow_envs.celestial_rainbows.position import read_position, write_position
 from rainbow_envs.celestial_rainbows.scene import Scene
 from rainbow_envs.celestial_rainbows.state import (
+    DOWN,
     GAME_ID,
     NO_MOVE,
     RECORD,
@@ -24,7 +25,7 @@ from rainbow_envs.celestial_rainbows.state import (
 )
 from rainbow_envs.celestial_rainbows.view import View, position_like, view_of
 from rainbow_envs.core.arrays import Array
-from rainbow_envs.core.cards import RAINBOW
+from rainbow_envs.core.cards import RAINBOW, names_of
 from rainbow_envs.core.compiling import kernel
 from rainbow_envs.core.errors import IllegalMoveError
 from rainbow_envs.core.game import BaseGame
@@ -117,7 +118,10 @@ class Game(BaseGame[Options, View]):
     def _scene(self, player: int | None, names: Sequence[str]) -> Scene:
         view = self.view(self.player if player is None else player)
         if player is None:
-            hands = tuple(self.view(seat).hands[seat] for seat in range(self.num_players))
+            down = self._state["cards"][DOWN:].tolist()
+            hands = tuple(
+                replace(hand, down=names_of(down[n])) for n, hand in enumerate(view.hands)
+            )
             view = replace(view, hands=hands)
         move = int(self._state["last_move"])
         verdict = f"Out of time. {self.verdict}" if self.is_truncated else self.verdict
@@ -147,6 +151,7 @@ SPEC = GameSpec(
     version=0,
     title=TITLE,
     score_name="rainbows",
+    max_score=len(VERDICTS) - 1,
     cooperative=True,
     simultaneous=False,
     idle_action="end",

@@ -21,13 +21,16 @@ PADDING, CARD_GAP = 10, 5
 
 def draw_picture(scene: Scene) -> Picture:
     cells = theme.grid(len(scene.view.hands), 4, HANDS_TOP, HAND_HEIGHT)
-    beside_sky = MARGIN + SKY_WIDTH + GAP
+    beside_sky, ringed = MARGIN + SKY_WIDTH + GAP, _ringed(scene)
     content = [
         group(MARGIN, TOP, _rainbow(scene)),
-        group(beside_sky, TOP, _rows(scene)),
+        group(beside_sky, TOP, _rows(scene, ringed)),
         group(MARGIN, STRIP_TOP, _deck(scene)),
         group(beside_sky, STRIP_TOP, _powers(scene)),
-        *(group(x, y, _hand(scene, seat, width)) for seat, (x, y, width) in enumerate(cells)),
+        *(
+            group(x, y, _hand(scene, ringed, seat, width))
+            for seat, (x, y, width) in enumerate(cells)
+        ),
     ]
     bottom = cells[-1][1] + HAND_HEIGHT
     return theme.page(TITLE, scene.status, content, bottom, scene.news, scene.verdict)
@@ -80,17 +83,16 @@ def _ringed(scene: Scene) -> set[Card]:
 
 
 def _spread(
-    scene: Scene, place: str, colors: tuple[str | None, ...], places: int, width: int
+    ringed: set[Card], place: str, colors: tuple[str | None, ...], places: int, width: int
 ) -> Iterator[Shape]:
     """One place's cards side by side, then an outline for each missing one."""
-    ringed = {card.color for card in _ringed(scene) if card.place == place}
     for index in range(places):
         parts: tuple[Shape, ...] = (theme.card_box(width, FAINT, line=1),)
         if index < len(colors):
             color = colors[index]
             is_up = color is not None and not place.startswith("down")
             parts = _face(color, width) if is_up else _back(color, width)
-            if color in ringed and index == colors.index(color):
+            if color and Card(place, color) in ringed and index == colors.index(color):
                 parts = (*parts, theme.card_ring(width, WHITE))
         yield Group(index * (width + CARD_GAP), 0, parts)
 
@@ -118,20 +120,20 @@ def _rainbow(scene: Scene) -> Iterator[Shape]:
     yield Label(middle, SKY_HEIGHT - 18, f"next: {view.next_color}", 14, GOLD, "middle")
 
 
-def _rows(scene: Scene) -> Iterator[Shape]:
+def _rows(scene: Scene, ringed: set[Card]) -> Iterator[Shape]:
     yield from theme.panel(ROWS_WIDTH, SKY_HEIGHT)
     for index in range(len(scene.view.rows)):
-        yield group(PADDING, 10 + index * ROW_HEIGHT, _row(scene, index))
+        yield group(PADDING, 10 + index * ROW_HEIGHT, _row(scene, ringed, index))
     if not scene.view.rows:
         yield Label(ROWS_WIDTH // 2, SKY_HEIGHT // 2, "no rows on the table", 14, MUTED, "middle")
 
 
-def _row(scene: Scene, index: int) -> Iterator[Shape]:
+def _row(scene: Scene, ringed: set[Card], index: int) -> Iterator[Shape]:
     row = scene.view.rows[index]
     beneath = f", {len(row.beneath)} beneath" if row.beneath else ""
     yield Label(2, 13, row.power, 15, WHITE)
     yield Label(2, 32, f"row{index}{beneath}", 12, MUTED)
-    yield group(126, 0, _spread(scene, f"row{index}", row.cards, FULL_ROW, ROW_CARD))
+    yield group(126, 0, _spread(ringed, f"row{index}", row.cards, FULL_ROW, ROW_CARD))
     shade = ALARM if scene.view.deck_size and len(row.cards) >= FULL_ROW - 2 else MUTED
     yield Label(ROWS_WIDTH - 2 * PADDING - 4, 22, scene.countdown(row), 15, shade, "end")
 
@@ -157,7 +159,7 @@ def _powers(scene: Scene) -> Iterator[Shape]:
         yield Label(x + width // 2, 34, earned.power, 12, theme.NIGHT, "middle")
 
 
-def _hand(scene: Scene, seat: int, width: int) -> Iterator[Shape]:
+def _hand(scene: Scene, ringed: set[Card], seat: int, width: int) -> Iterator[Shape]:
     hand, places = scene.view.hands[seat], scene.view.options.hand_size
     card = min(HAND_CARD, (width - 2 * PADDING) // (2 * places) - CARD_GAP)
     step, top = card + CARD_GAP, 42
@@ -169,8 +171,8 @@ def _hand(scene: Scene, seat: int, width: int) -> Iterator[Shape]:
     if is_to_move:
         actions = f"{counted(scene.view.actions_left, 'action')} left"
         yield Label(width - PADDING, 15, actions, 12, GOLD, "end")
-    yield group(PADDING, top, _spread(scene, f"up{seat}", hand.up, places, card))
-    yield group(down_x, top, _spread(scene, f"down{seat}", hand.down, places, card))
+    yield group(PADDING, top, _spread(ringed, f"up{seat}", hand.up, places, card))
+    yield group(down_x, top, _spread(ringed, f"down{seat}", hand.down, places, card))
     yield Label(PADDING, below, f"up{seat}", 11, MUTED)
     yield Label(down_x, below, "down", 11, MUTED)
     for index, (_, is_known) in enumerate(face_down(hand)):

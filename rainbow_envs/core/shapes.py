@@ -53,8 +53,11 @@ Shape: TypeAlias = Box | Arch | Label | Group
 
 
 class Picture(NamedTuple):
+    """Each group among `parts` is a panel, which nothing else overlaps."""
+
     width: int
     height: int
+    background: str
     parts: tuple[Shape, ...]
 
 

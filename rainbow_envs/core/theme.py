@@ -66,11 +66,10 @@ def page(
     footer, right = (bottom + height) // 2, WIDTH - MARGIN
     news_room = INNER // 2 - GAP if verdict else INNER
     parts = (
-        Box(0, 0, WIDTH, height, NIGHT),
         Label(MARGIN, TOP // 2, title, 22, WHITE),
         Label(right, TOP // 2, status, 14, MUTED, "end"),
         *content,
         Label(MARGIN, footer, news, 15, WHITE, room=news_room),
         Label(right, footer, verdict, 15, GOLD, "end", INNER // 2),
     )
-    return Picture(WIDTH, height, parts)
+    return Picture(WIDTH, height, NIGHT, parts)
