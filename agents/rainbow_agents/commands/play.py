@@ -1,0 +1,130 @@
+"""`rainbow play`: a person at the terminal, with policies in the other seats."""
+
+import shlex
+import time
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from rainbow_agents import load_policy
+from rainbow_agents.commands.common import (
+    POLICY_HELP,
+    GameArgument,
+    GameOptions,
+    Players,
+    game_options,
+)
+from rainbow_agents.names import label
+from rainbow_agents.watching.by_keys import play_by_keys
+from rainbow_agents.watching.by_lines import play_by_lines
+from rainbow_agents.watching.hints import DEFAULT_ADVISER, Adviser
+from rainbow_agents.watching.match import Match
+from rainbow_agents.watching.stepping import step_through
+from rainbow_agents.watching.story import MAX_MOVES, Story
+from rainbow_agents.watching.terminal import MAX_PACE, Terminal
+from rainbow_envs import InputError
+from rainbow_envs.core.catalog import find_game
+from rainbow_envs.core.game import BaseGame
+from rainbow_envs.core.reading import number, whole_number
+
+DEFAULT_POLICY = "heuristic"
+
+
+def play(
+    game: GameArgument,
+    policies: Annotated[
+        list[str] | None,
+        Argument(
+            help=f"One for all the other seats, or one for each. {POLICY_HELP}",
+            show_default=DEFAULT_POLICY,
+        ),
+    ] = None,
+    players: Players = None,
+    seat: Annotated[int | None, Option(help="Your seat.", show_default="0")] = None,
+    seed: Annotated[int | None, Option(help="The deal.", show_default="a new one")] = None,
+    option: GameOptions = None,
+    pace: Annotated[
+        float,
+        Option(help="Seconds a tick (0: tick by tick), or a move with --watch (0: result only)."),
+    ] = 1.0,
+    watch: Annotated[
+        bool, Option("--watch", help="Seat policies everywhere; --seat then picks the view.")
+    ] = False,
+    hint: Annotated[
+        str | None, Option(help="The policy that gives hints.", show_default=DEFAULT_ADVISER)
+    ] = None,
+    save: Annotated[
+        Path | None, Option(help="Where the replay goes.", show_default="a new file in replays/")
+    ] = None,
+) -> None:
+    """Play a game at the terminal, or watch policies play one."""
+    spec, pace = find_game(game), number(pace, "--pace", 0, MAX_PACE)
+    options = spec.options_type.from_dict(game_options(players, option))
+    if seat is not None:
+        whole_number(seat, "--seat", 0, options.num_players - 1)
+    elif not watch:
+        seat = 0
+    start = spec.game_type(seed=seed, **options.to_dict())
+    match = _seated(start, policies or [DEFAULT_POLICY], None if watch else seat)
+    adviser = Adviser(hint, start)
+    path, terminal = save or _new_file(spec.command_name), Terminal()
+    _save(match, path)  # a path that cannot be written should fail before the game, not after
+    try:
+        with suppress(KeyboardInterrupt):
+            if match.person is None:
+                _watch(match, seat, terminal, pace)
+            elif spec.simultaneous and terminal.is_interactive:
+                play_by_keys(match, match.person, adviser, terminal, pace or None)
+            else:
+                play_by_lines(match, match.person, adviser, terminal)
+    finally:
+        _save(match, path)
+    terminal.show()
+    terminal.show(match.game.to_text(seat, names=match.names, color=terminal.has_color))
+    if not match.game.is_over:
+        terminal.say("The game was left unfinished.")
+    terminal.say(f"The deal was --seed {start.seed}. To see this game again:")
+    terminal.tell_of_file(f"rainbow replay {shlex.quote(str(path))}")
+
+
+def _seated(start: BaseGame[Any, Any], names: list[str], person: int | None) -> Match:
+    seats = start.num_players - (person is not None)
+    if len(names) not in (1, seats):
+        raise InputError(
+            f"{len(names)} policies do not fit {seats} free seat(s): "
+            "give one for all, or one for each, or change --players"
+        )
+    loaded = {name: load_policy(name, start.spec.id, **start.options.to_dict()) for name in names}
+    names = names * (seats // len(names))
+    policies: list[Any] = [loaded[name] for name in names]
+    labels = [label(name, loaded[name]) for name in names]
+    if person is not None:
+        policies.insert(person, None)
+        labels.insert(person, "you")
+    return Match(start, policies, labels)
+
+
+def _watch(match: Match, seat: int | None, terminal: Terminal, pace: float) -> None:
+    """The game is played out first, so that it can be paused and rewound."""
+    with terminal.busy("Playing..."):
+        while not match.game.is_over:
+            match.advance()
+    if pace and terminal.is_interactive:
+        story = Story.of(match.replay, last=min(len(match.replay.moves), MAX_MOVES))
+        step_through(story, seat, terminal, pace, play_once=True)
+
+
+def _new_file(game: str) -> Path:
+    paths = (Path("replays", f"{game}-{time.strftime('%Y%m%d')}-{n}.jsonl") for n in count(1))
+    return next(path for path in paths if not path.exists())
+
+
+def _save(match: Match, path: Path) -> None:
+    try:
+        match.replay.save(path)
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or "it is not a file name"
+        raise InputError(f"cannot write {path}: {reason}; choose another --save") from None

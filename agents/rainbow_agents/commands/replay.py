@@ -1,0 +1,52 @@
+"""`rainbow replay`: step through a saved game, or export it."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from rainbow_agents.watching.stepping import print_all, step_through
+from rainbow_agents.watching.story import Story
+from rainbow_agents.watching.terminal import MAX_PACE, Terminal
+from rainbow_envs import InputError, Replay
+from rainbow_envs.core.reading import number, whole_number
+
+
+def replay(
+    file: Annotated[Path, Argument(help="A replay, as saved by play, evaluate or record().")],
+    seat: Annotated[
+        int | None, Option(help="Show only what this seat saw.", show_default="the whole table")
+    ] = None,
+    gif: Annotated[Path | None, Option(help="Write an animated GIF here.")] = None,
+    html: Annotated[Path | None, Option(help="Write a self-contained viewer here.")] = None,
+    pace: Annotated[float, Option(help="Seconds a move when it plays by itself.")] = 0.5,
+    first: Annotated[int, Option(help="Start after this many moves.")] = 0,
+    last: Annotated[int | None, Option(help="Stop after this many moves.")] = None,
+) -> None:
+    """Step through a saved game in the terminal, or export it as a GIF or a web page."""
+    pace = number(pace, "--pace", 0.02, MAX_PACE)
+    paths = [path.resolve() for path in (file, gif, html) if path]
+    if len(set(paths)) < len(paths):
+        raise InputError("the replay, --gif and --html must be different files")
+    recorded = Replay.load(file)
+    if seat is not None:
+        whole_number(seat, "--seat", 0, recorded.start.num_players - 1)
+    story, terminal = Story.of(recorded, first, last), Terminal()
+    if gif:
+        from rainbow_agents.watching.gif import save_gif
+
+        save_gif(story, gif, seat, pace)
+    if html:
+        from rainbow_agents.watching.webpage import save_webpage
+
+        save_webpage(story, html, seat, pace)
+    for path in filter(None, (gif, html)):
+        terminal.tell_of_file(f"Wrote {path} ({path.stat().st_size / 1000:,.0f} KB)")
+    if gif or html:
+        return
+    for note in story.notes:
+        terminal.say(note)
+    if terminal.is_interactive:
+        step_through(story, seat, terminal, pace)
+    else:
+        print_all(story, seat, terminal)

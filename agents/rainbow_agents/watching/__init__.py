@@ -1,0 +1,1 @@
+"""Playing at the terminal, and watching replays."""

@@ -1,0 +1,49 @@
+"""Playing by typed lines: any game in turns, and any game at all when input is piped."""
+
+from rainbow_agents.watching.controls import controls_for
+from rainbow_agents.watching.hints import Adviser
+from rainbow_agents.watching.match import Match
+from rainbow_agents.watching.story import caption
+from rainbow_agents.watching.terminal import Terminal
+from rainbow_envs import IllegalMoveError
+
+COMMANDS = "h hint  ? help  q quit"
+
+
+def play_by_lines(match: Match, seat: int, adviser: Adviser, terminal: Terminal) -> None:
+    terminal.say(f"You are player {seat}. At any prompt: {COMMANDS}")
+    while not match.game.is_over:
+        before, move = match.game, None
+        if seat in before.actors:
+            terminal.show()
+            terminal.show(before.to_text(seat, names=match.names, color=terminal.has_color))
+            if (move := _ask_for_move(match, seat, adviser, terminal)) is None:
+                return
+        match.advance(move)
+        terminal.say(caption(before, match.game.last_move))
+
+
+def _ask_for_move(match: Match, seat: int, adviser: Adviser, terminal: Terminal) -> str | None:
+    """A legal move, or `None` if the person leaves."""
+    controls, hinted = controls_for(match.game, seat), None
+    terminal.show(controls.menu())
+    while (text := terminal.ask("move> ")) is not None:
+        command = text.lower()
+        if command in ("q", "quit", "exit"):
+            break
+        if command in ("?", "help"):
+            terminal.show(f"{controls.help}\n{COMMANDS}\n{controls.menu()}")
+        elif command in ("h", "hint"):
+            hinted, message = adviser.hint(match)
+            terminal.say(message)
+        elif command in ("y", "yes") and hinted:
+            return hinted
+        else:
+            try:
+                if (move := controls.read(text)) is not None:
+                    match.checked(move)
+                    return move
+                terminal.show(controls.menu())
+            except IllegalMoveError as error:
+                terminal.say(f"Not allowed: {error}")
+    return None

@@ -1,0 +1,37 @@
+"""A replay as an animated GIF."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+
+from rainbow_agents.watching.story import Story, require_at_most
+from rainbow_envs.core.errors import require_extra
+from rainbow_envs.core.files import write_atomically
+
+MAX_MOVES = 1_000  # Pillow keeps every frame in memory, at half a megabyte each
+_COLORS = 96
+_SAMPLES = 8  # frames that the palette is chosen from
+_SHORTEST_MS, _ENDING_MS = 20, 3_000  # browsers slow down any shorter frame
+
+
+def save_gif(story: Story, path: Path, seat: int | None, pace: float) -> None:
+    require_extra("render", "pygame", "PIL")
+    require_at_most(MAX_MOVES, len(story.games) - 1, "a GIF")
+    from PIL import Image
+
+    from rainbow_envs.adapters.painting import pixels
+
+    pictures = [game.to_picture(seat, names=story.names) for game in story.games]
+    # One palette and no dithering: pixels that stay the same then cost nothing.
+    samples = pictures[:: -max(1, len(pictures) // _SAMPLES)]
+    sheet = Image.fromarray(np.concatenate([pixels(picture) for picture in samples]))
+    palette = sheet.quantize(_COLORS, Image.Quantize.FASTOCTREE)
+    first, *rest = (
+        Image.fromarray(pixels(picture)).quantize(palette=palette, dither=Image.Dither.NONE)
+        for picture in pictures
+    )
+    durations = [max(_SHORTEST_MS, round(1000 * pace))] * len(rest) + [_ENDING_MS]
+    data = io.BytesIO()
+    first.save(data, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
+    write_atomically(path, data.getvalue())

@@ -1,0 +1,72 @@
+"""Single keys, with a time limit. Libraries for this either block, or bring an event loop."""
+
+import os
+import re
+import sys
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+ReadKey = Callable[[float | None], str | None]
+
+_NAMES = {
+    **{" ": "space", "\r": "enter", "\n": "enter", "\t": "tab", "\x1b": "escape", "\x04": "q"},
+    **{"\x1b[A": "up", "\x1b[B": "down", "\x1b[C": "right", "\x1b[D": "left"},
+    **{"\x1b[H": "home", "\x1b[1~": "home", "\x1b[F": "end", "\x1b[4~": "end"},
+    **{"\x1b[5~": "page-up", "\x1b[6~": "page-down"},
+    **{"\xe0H": "up", "\xe0P": "down", "\xe0M": "right", "\xe0K": "left"},  # Windows
+    **{"\xe0G": "home", "\xe0O": "end", "\xe0I": "page-up", "\xe0Q": "page-down"},
+}
+_KEY = re.compile(r"\x1b\[[0-9;]*[@-~]|\xe0.|.", re.DOTALL)
+
+
+@contextmanager
+def single_keys() -> Iterator[ReadKey]:
+    """Gives `read(seconds)`: a key's name, or `None` if none came in time. End of input is `q`."""
+    waiting: deque[str] = deque()
+
+    def read(seconds: float | None) -> str | None:
+        if not waiting:
+            waiting.extend(_KEY.findall(_typed(seconds).replace("\x1bO", "\x1b[")))
+        if not waiting:
+            return None
+        key = waiting.popleft()
+        return _NAMES.get(key, key.lower())
+
+    with _unbuffered():
+        yield read
+
+
+if sys.platform == "win32":
+    import msvcrt
+    from contextlib import nullcontext as _unbuffered
+
+    def _typed(seconds: float | None) -> str:
+        started = time.monotonic()
+        while not msvcrt.kbhit():
+            if seconds is not None and time.monotonic() - started >= seconds:
+                return ""
+            time.sleep(0.01)
+        key = msvcrt.getwch()
+        return "\xe0" + msvcrt.getwch() if key in "\0\xe0" else key
+
+else:
+    import select
+    import termios
+    import tty
+
+    @contextmanager
+    def _unbuffered() -> Iterator[None]:
+        before = termios.tcgetattr(sys.stdin)
+        tty.setcbreak(sys.stdin)  # Ctrl-C still interrupts
+        try:
+            yield
+        finally:
+            # Flushed, so that keys pressed as the game ended do not reach the shell.
+            termios.tcsetattr(sys.stdin, termios.TCSAFLUSH, before)
+
+    def _typed(seconds: float | None) -> str:
+        if not select.select([sys.stdin], [], [], seconds)[0]:
+            return ""
+        return os.read(sys.stdin.fileno(), 1024).decode("ascii", "replace") or "q"

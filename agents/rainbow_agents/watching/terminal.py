@@ -1,0 +1,59 @@
+"""The terminal, or whatever is piped in its place."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from io import TextIOWrapper
+
+from rich.console import Console
+from rich.text import Text
+
+from rainbow_envs.core.lettering import printable, wrapped
+
+MAX_PACE = 60  # seconds
+
+
+class Terminal:
+    def __init__(self) -> None:
+        for stream in (sys.stdin, sys.stdout):
+            if isinstance(stream, TextIOWrapper):
+                stream.reconfigure(errors="replace")
+        self._console = console = Console()
+        self._is_typed = sys.stdin is not None and sys.stdin.isatty()
+        self.has_color = console.color_system is not None and not console.no_color
+        #: Whether single keys and a redrawn screen can be used.
+        self.is_interactive = self._is_typed and sys.stdout.isatty() and console.is_interactive
+
+    def show(self, drawing: str = "") -> None:
+        """Print our own text, which may be colored."""
+        self._console.print(Text.from_ansi(drawing), soft_wrap=True)
+
+    def say(self, message: str) -> None:
+        """Print a sentence that may quote what a user wrote."""
+        self.show(sentence(message))
+
+    def tell_of_file(self, message: str) -> None:
+        """Like `say`, on one line however long, so that a path can be copied."""
+        self.show(printable(message))
+
+    def busy(self, message: str) -> AbstractContextManager[object]:
+        return self._console.status(message) if self.is_interactive else nullcontext()
+
+    def ask(self, prompt: str) -> str | None:
+        """The next line, or `None` at the end of the input."""
+        print(prompt, end="", flush=True)
+        line = sys.stdin.readline() if sys.stdin else ""
+        if not line or not self._is_typed:
+            self.say(line.strip())  # what a terminal would have echoed
+        return line.strip().removeprefix("\ufeff") if line else None
+
+    @contextmanager
+    def screen(self) -> Iterator[Callable[[str], None]]:
+        """Gives a function that replaces everything on a temporary screen."""
+        with self._console.screen() as screen:
+            yield lambda drawing: screen.update(Text.from_ansi(drawing))
+
+
+def sentence(message: str) -> str:
+    """A message as harmless text within 80 columns."""
+    return "\n".join(wrapped(printable(message)))

@@ -1,0 +1,52 @@
+"""A replay as one HTML file that needs nothing else."""
+
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from rainbow_agents.watching.story import Story
+from rainbow_envs.core.files import write_atomically
+from rainbow_envs.core.lettering import point_of_view, seat_names
+from rainbow_envs.core.shapes import Group, Shape
+
+
+class _Catalog:
+    """Each distinct shape once, as `[kind, *fields]`. Frames and groups list their numbers."""
+
+    def __init__(self) -> None:
+        self.shapes: list[list[Any]] = []
+        self._numbers: dict[Shape, int] = {}
+
+    def number(self, shape: Shape) -> int:
+        if (number := self._numbers.get(shape)) is None:
+            fields = list(shape)
+            if isinstance(shape, Group):
+                fields[-1] = [self.number(part) for part in shape.parts]
+            number = self._numbers[shape] = len(self.shapes)
+            self.shapes.append([type(shape).__name__, *fields])
+        return number
+
+
+def save_webpage(story: Story, path: Path, seat: int | None, pace: float) -> None:
+    """The page holds every viewpoint, and opens at `seat`'s."""
+    catalog, start = _Catalog(), story.games[0]
+    frames = [
+        [
+            list(map(catalog.number, game.to_picture(viewpoint, names=story.names).parts))
+            for game in story.games
+        ]
+        for viewpoint in story.viewpoints
+    ]
+    names = ("", *seat_names(story.names, start.num_players))
+    templates = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    page = templates.get_template("viewer.html").render(
+        title=start.spec.title,
+        picture=start.to_picture(),
+        story=story,
+        views=list(zip(map(point_of_view, story.viewpoints), names, strict=True)),
+        first_view=story.viewpoints.index(seat),
+        data={"shapes": catalog.shapes, "frames": frames, "pace": pace, "first": story.first},
+    )
+    write_atomically(path, page)
