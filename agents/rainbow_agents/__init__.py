@@ -1,0 +1,32 @@
+"""Policies for the rainbow-envs games, and ways to compare them. Nothing here needs torch."""
+
+from typing import TYPE_CHECKING
+
+from rainbow_agents.names import load_policy
+from rainbow_envs.core.lazy import lazy_names
+
+if TYPE_CHECKING:
+    from rainbow_agents.evaluation.benchmark import benchmark
+    from rainbow_agents.evaluation.comparing import cross_play, evaluate
+    from rainbow_agents.evaluation.matches import PolicyFailedError
+    from rainbow_agents.evaluation.results import Result, aggregate
+
+__all__ = [
+    "PolicyFailedError",
+    "Result",
+    "aggregate",
+    "benchmark",
+    "cross_play",
+    "evaluate",
+    "load_policy",
+]
+
+__getattr__ = lazy_names(
+    __name__,
+    {
+        "evaluation.benchmark": ["benchmark"],
+        "evaluation.comparing": ["cross_play", "evaluate"],
+        "evaluation.matches": ["PolicyFailedError"],
+        "evaluation.results": ["Result", "aggregate"],
+    },
+)

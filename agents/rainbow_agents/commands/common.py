@@ -1,0 +1,51 @@
+"""The arguments that several commands share."""
+
+import json
+from typing import Annotated, Any
+
+import typer
+
+from rainbow_envs.core.errors import InputError
+from rainbow_envs.core.reading import normalized
+
+GameArgument = Annotated[str, typer.Argument(help="celestial-rainbows or bunny-bop.")]
+Players = Annotated[int | None, typer.Option("--players", help="2 to 8; 4 unless told.")]
+GameOptions = Annotated[
+    list[str] | None,
+    typer.Option("--option", metavar="KEY=VALUE", help="A game option. May be repeated."),
+]
+Workers = Annotated[int | None, typer.Option(help="Processes to use; every core unless told.")]
+POLICY_HELP = "A built-in name, a run folder, a weights file, or module:name."
+
+
+def key_values(pairs: list[str] | None, flag: str) -> dict[str, Any]:
+    """`KEY=VALUE` pairs. A value is a number, true, false, a list like `1,2`, or else text."""
+    values = {}
+    for pair in pairs or []:
+        key, has_value, text = pair.partition("=")
+        if not has_value:
+            raise InputError(f"{flag} takes KEY=VALUE, not {pair!r}")
+        if normalized(key) in values:
+            raise InputError(f"{flag} gives {normalized(key)} twice; keep one")
+        values[normalized(key)] = _value_of(text.strip())
+    return values
+
+
+def _value_of(text: str) -> Any:
+    if "," in text or text.startswith("["):
+        return [_scalar(part.strip()) for part in text.strip("[]").split(",") if part.strip()]
+    return _scalar(text)
+
+
+def _scalar(text: str) -> Any:
+    try:
+        return json.loads(text if text.startswith('"') else text.lower())
+    except (ValueError, RecursionError):
+        return text.strip("'")
+
+
+def game_options(players: int | None, option: list[str] | None) -> dict[str, Any]:
+    options = key_values(option, "--option")
+    if players is not None and options.setdefault("num_players", players) != players:
+        raise InputError("--players and --option num_players disagree; give one of them")
+    return options

@@ -1,0 +1,94 @@
+"""`rainbow evaluate`."""
+
+import json
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from rainbow_agents.commands.common import (
+    POLICY_HELP,
+    GameArgument,
+    GameOptions,
+    Players,
+    Workers,
+    game_options,
+)
+from rainbow_envs.core.catalog import find_game
+from rainbow_envs.core.errors import InputError, PolicyError
+
+
+@contextmanager
+def saving_failures(folder: Path | None) -> Iterator[None]:
+    """If a policy fails, save the game up to that move, and say where."""
+    from rainbow_agents.evaluation.matches import PolicyFailedError
+
+    try:
+        yield
+    except PolicyFailedError as error:
+        path = (folder or Path(tempfile.mkdtemp(prefix="rainbow-"))) / "failure.jsonl"
+        error.replay.save(path)
+        raise PolicyError(f"{error}. The game up to that move is in {path}") from error
+
+
+def evaluate(
+    game: GameArgument,
+    policies: Annotated[list[str], typer.Argument(metavar="POLICY...", help=POLICY_HELP)],
+    against: Annotated[str | None, Option(help="The policy in all the other seats.")] = None,
+    players: Players = None,
+    games: Annotated[int, Option(help="Games for each policy.")] = 4000,
+    seed: Annotated[int, Option(help="Chooses the deals.")] = 0,
+    option: GameOptions = None,
+    matrix: Annotated[
+        bool, Option("--cross-play", "--round-robin", help="Seat each policy with each.")
+    ] = False,
+    aggregate: Annotated[
+        bool, Option("--aggregate", help="The policies are seeds of one method: add their IQM.")
+    ] = False,
+    replays: Annotated[Path | None, Option(help="A folder for the best and worst games.")] = None,
+    workers: Workers = None,
+    as_json: Annotated[bool, Option("--json", help="Print only JSON.")] = False,
+) -> None:
+    """Measure policies on the same deals, with 95% intervals."""
+    # SciPy takes a second to import, and other commands should not wait for it.
+    from rainbow_agents.evaluation import comparing, results, tables
+    from rainbow_agents.evaluation.running import LocalRunner
+
+    spec, options = find_game(game), game_options(players, option)
+    num_players = spec.options_type.from_dict(options).num_players
+    if matrix and (against or aggregate or replays):
+        raise InputError("a matrix seats each with each: drop --against, --aggregate and --replays")
+    if aggregate and len(policies) < 2:
+        raise InputError("--aggregate needs two or more policies")
+    if replays:
+        replays.mkdir(parents=True, exist_ok=True)
+    settings = {"games": games, "seed": seed, "progress": True, **options}
+    settings["runner"] = LocalRunner(workers)
+
+    with saving_failures(replays):
+        if matrix:
+            rows = comparing.cross_play(game, policies, **settings)
+            measured = [result for row in rows for result in row]
+            texts = tables.matrix_tables(spec, rows)
+        else:
+            settings |= {"against": against, "keep_replays": replays is not None}
+            measured = comparing.evaluate(game, policies, **settings)
+            texts = tables.summary_tables(spec, num_players, measured)
+    entries = [result.to_dict() for result in measured]
+    if aggregate:
+        middle, name = results.aggregate(measured), f"interquartile mean of {len(measured)} runs"
+        name += " (cheating)" if any(result.cheating for result in measured) else ""
+        entries.append({"policy": name, "games": games * len(measured), **middle._asdict()})
+        texts[0].rows.append([name, tables.figure(spec, *middle), "", "", ""])
+    for number, result in enumerate(measured, 1):
+        for kind, replay in (("best", result.best), ("worst", result.worst)):
+            if replays and replay:
+                replay.save(replays / f"{number}-{kind}.jsonl")
+    if as_json:
+        print(json.dumps({"results": entries}))
+    else:
+        tables.print_tables(texts)

@@ -1,0 +1,1 @@
+"""Measuring policies: the same deals, rotated seats, and intervals that count deals."""

@@ -1,0 +1,130 @@
+"""Evaluating policies, alone or each with each."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from rainbow_agents.evaluation.matches import Match, Player
+from rainbow_agents.evaluation.results import Result, add_differences, result_of
+from rainbow_agents.evaluation.running import LocalRunner, Runner, play_matches
+from rainbow_agents.evaluation.statistics import bradley_terry, by_deal
+from rainbow_agents.names import label, load_policy
+from rainbow_envs.core.catalog import find_game
+from rainbow_envs.core.errors import InputError
+from rainbow_envs.core.options import BaseOptions
+from rainbow_envs.core.policy import resolve_policy
+from rainbow_envs.core.reading import whole_number
+from rainbow_envs.core.rng import MAX_SEED
+from rainbow_envs.core.spec import GameSpec
+
+MAX_GAMES = 10_000_000
+DEFAULT_RIVAL = "greedy"
+
+
+def player_from(policy: Any, spec: GameSpec, options: BaseOptions, name: str = "") -> Player:
+    if isinstance(policy, str | os.PathLike):
+        name, policy = name or os.fspath(policy), load_policy(policy, spec.id, **options.to_dict())
+    policy = resolve_policy(policy, spec, options)
+    return Player(label(name or getattr(policy, "__name__", type(policy).__name__), policy), policy)
+
+
+def players_from(policies: Any, spec: GameSpec, options: BaseOptions) -> list[Player]:
+    """From one policy or name, a list of them, or a dict of them by the names to report."""
+    if isinstance(policies, Mapping):
+        players = [player_from(each, spec, options, str(name)) for name, each in policies.items()]
+    else:
+        listed = policies if isinstance(policies, list | tuple) else [policies]
+        players = [player_from(each, spec, options) for each in listed]
+    if not players:
+        raise InputError("name at least one policy to evaluate")
+    return players
+
+
+def matches_of(
+    spec: GameSpec,
+    options: BaseOptions,
+    players: Sequence[Player],
+    against: Any,
+    games: int,
+    deals: str,
+) -> list[Match]:
+    games = whole_number(games, "games", 1, MAX_GAMES)
+    against = DEFAULT_RIVAL if against is None and not spec.cooperative else against
+    others = None if against is None else player_from(against, spec, options)
+    return [Match(spec, options, player, others, games, deals) for player in players]
+
+
+def results_of(matches: Sequence[Match], runner: Runner, progress: bool) -> list[Result]:
+    outcomes = play_matches(matches, runner, progress)
+    return [result_of(*pair) for pair in zip(matches, outcomes, strict=True)]
+
+
+def _deals(seed: int) -> str:
+    return f"evaluation {whole_number(seed, 'seed', 0, MAX_SEED)}"
+
+
+def evaluate(
+    game: str,
+    policies: Any,
+    *,
+    against: Any = None,
+    games: int = 4000,
+    seed: int = 0,
+    workers: int | None = None,
+    runner: Runner | None = None,
+    progress: bool = False,
+    keep_replays: bool = False,
+    **options: Any,
+) -> list[Result]:
+    """Play each policy on the same deals, none of which training ever uses.
+
+    With `against`, a policy takes one seat among copies of it, and plays each deal from every
+    seat. Without, it takes every seat of a cooperative game, and meets `greedy` in a race.
+    """
+    spec = find_game(game)
+    checked = spec.options_type.from_dict(options)
+    players = players_from(policies, spec, checked)
+    matches = matches_of(spec, checked, players, against, games, _deals(seed))
+    matches = [replace(match, keep_replays=keep_replays) for match in matches]
+    results = results_of(matches, runner or LocalRunner(workers), progress)
+    add_differences(results)
+    return results
+
+
+def cross_play(
+    game: str,
+    policies: Any,
+    *,
+    games: int = 4000,
+    seed: int = 0,
+    workers: int | None = None,
+    runner: Runner | None = None,
+    progress: bool = False,
+    **options: Any,
+) -> list[list[Result]]:
+    """`matrix[i][j]` is one seat of policy `i` at a table of policy `j`.
+
+    In a race this is a round robin, and each result carries its policy's Bradley-Terry `rating`.
+    """
+    spec = find_game(game)
+    checked = spec.options_type.from_dict(options)
+    players = players_from(policies, spec, checked)
+    rows = matches_of(spec, checked, players, None, games, _deals(seed))
+    matches = [replace(row, others=others) for row in rows for others in players]
+    cells = iter(results_of(matches, runner or LocalRunner(workers), progress))
+    matrix = [[next(cells) for _ in players] for _ in players]
+    return matrix if spec.cooperative else _rated(matrix, checked.num_players)
+
+
+def _rated(matrix: list[list[Result]], players: int) -> list[list[Result]]:
+    wins = np.array([[cell.scores for cell in row] for row in matrix])
+    undecided = np.array([[cell.undecided for cell in row] for row in matrix])
+    losses = (wins == 0) & ~undecided
+    ratings = bradley_terry(by_deal(wins, players), by_deal(losses, players), players)
+    return [
+        [replace(cell, rating=rating._asdict()) for cell in row]
+        for row, rating in zip(matrix, ratings, strict=True)
+    ]

@@ -1,0 +1,88 @@
+"""What an evaluation reports."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+import numpy as np
+
+from rainbow_agents.evaluation.matches import Match, Outcome
+from rainbow_agents.evaluation.statistics import (
+    Estimate,
+    interquartile_mean,
+    mean_estimate,
+    rate_estimate,
+)
+from rainbow_envs.core.arrays import Array
+from rainbow_envs.core.errors import InputError
+from rainbow_envs.core.replay import Replay
+
+
+@dataclass(frozen=True)
+class Result:
+    """One policy at one kind of table. Truncated games and draws count, with the score they had."""
+
+    policy: str
+    against: str | None  # who holds the other seats; `None` if the policy holds them all
+    games: int
+    deals: int
+    rotations: int  # games a deal
+    mean: float
+    ci95: tuple[float, float]
+    histogram: list[int]  # games with each score from 0
+    truncations: int
+    draws: int
+    seconds_per_move: float  # per action, with games batched
+    cheating: bool
+    differences: list[dict[str, Any]] = field(default_factory=list)  # this less each other policy
+    rating: dict[str, Any] | None = None  # in a round robin
+    scores: Array = field(default_factory=lambda: np.zeros(0), repr=False, compare=False)
+    undecided: Array = field(default_factory=lambda: np.zeros(0), repr=False, compare=False)
+    best: Replay | None = field(default=None, repr=False, compare=False)
+    worst: Replay | None = field(default=None, repr=False, compare=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The figures as JSON values."""
+        return {entry.name: getattr(self, entry.name) for entry in fields(self) if entry.repr}
+
+
+def result_of(match: Match, outcome: Outcome) -> Result:
+    top = match.spec.max_score
+    estimate = (
+        rate_estimate(outcome.scores, match.rotations)
+        if top == 1
+        else mean_estimate(outcome.scores, match.rotations, 0, top)
+    )
+    return Result(
+        policy=match.player.name,
+        against=match.others.name if match.others else None,
+        games=match.games,
+        deals=-(-match.games // match.rotations),
+        rotations=match.rotations,
+        **estimate._asdict(),
+        histogram=np.bincount(outcome.scores, minlength=top + 1).tolist(),
+        truncations=int(outcome.truncated.sum()),
+        draws=int(outcome.drawn.sum()),
+        seconds_per_move=outcome.seconds / max(outcome.decisions, 1),
+        cheating=any(getattr(player.policy, "cheats", False) for player in match.players),
+        scores=outcome.scores,
+        undecided=outcome.truncated | outcome.drawn,
+        best=outcome.best,
+        worst=outcome.worst,
+    )
+
+
+def add_differences(results: list[Result]) -> None:
+    """Compare results game by game. They were played on the same deals, in the same seats."""
+    for result in results:
+        top = len(result.histogram) - 1
+        for other in results:
+            if other is not result:
+                gap = mean_estimate(result.scores - other.scores, result.rotations, -top, top)
+                result.differences.append({"policy": other.policy, **gap._asdict()})
+
+
+def aggregate(results: list[Result]) -> Estimate:
+    """The interquartile mean of one evaluation's results, taken as training seeds of one method."""
+    if len(results) < 2 or len({(result.games, result.deals) for result in results}) > 1:
+        raise InputError("aggregating needs two or more policies, played on the same deals")
+    return interquartile_mean(np.array([r.scores for r in results]), results[0].rotations)

@@ -1,0 +1,48 @@
+"""Policies written as compiled functions of one observation, which makes them fair and fast."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import ClassVar
+
+import numpy as np
+
+from rainbow_envs.core.arrays import Array
+from rainbow_envs.core.compiling import kernel
+from rainbow_envs.core.errors import InputError
+from rainbow_envs.core.options import BaseOptions
+from rainbow_envs.core.spec import GameSpec
+
+Choose = Callable[[Array, Array, int], int]  # (observation, mask, number of players) -> action
+
+
+@cache
+def _kernel_for(title: str, choose: Choose) -> Callable[[Array, Array, int, Array], None]:
+    @kernel(title)
+    def choose_all(observations: Array, masks: Array, players: int, actions: Array) -> None:
+        for row in range(len(actions)):
+            actions[row] = choose(observations[row], masks[row], players)
+
+    return choose_all
+
+
+class ScriptedPolicy:
+    """A subclass gives `choose`. It may compare an observation's values, but not index by them."""
+
+    choose: ClassVar[Choose]
+
+    def __init__(self, spec: GameSpec, options: BaseOptions) -> None:
+        encoding = spec.encoding(options)
+        self._title = f"the {type(self).__name__.lower()} player of {spec.title}"
+        self._sizes = encoding.observation.size, encoding.num_actions
+        self._players = options.num_players
+
+    def __call__(self, observations: Array, masks: Array) -> Array:
+        observations, masks = (np.array(rows, np.int8, order="C") for rows in (observations, masks))
+        if (observations.shape, masks.shape) != tuple((len(masks), size) for size in self._sizes):
+            raise InputError(
+                f"expected rows of {self._sizes[0]} and {self._sizes[1]} entries for "
+                f"{self._players} players, not shapes {observations.shape} and {masks.shape}"
+            )
+        actions = np.empty(len(masks), np.int64)
+        _kernel_for(self._title, type(self).choose)(observations, masks, self._players, actions)
+        return actions
