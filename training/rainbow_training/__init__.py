@@ -1,0 +1,36 @@
+"""Training on Stable-Baselines3. Everything here needs the `train` extra."""
+
+from typing import TYPE_CHECKING
+
+from rainbow_envs.core.lazy import lazy_names
+from rainbow_training.extra import require_training
+
+if TYPE_CHECKING:
+    from rainbow_training.curves import plot_curves
+    from rainbow_training.models import as_policy, export_policy, load_model
+    from rainbow_training.runs import resume, train
+    from rainbow_training.tuning import tune
+    from rainbow_training.vec_env import make_vec_env
+
+__all__ = [
+    "as_policy",
+    "export_policy",
+    "load_model",
+    "make_vec_env",
+    "plot_curves",
+    "resume",
+    "train",
+    "tune",
+]
+
+__getattr__ = lazy_names(
+    __name__,
+    {
+        "curves": ["plot_curves"],
+        "models": ["as_policy", "export_policy", "load_model"],
+        "runs": ["resume", "train"],
+        "tuning": ["tune"],
+        "vec_env": ["make_vec_env"],
+    },
+    require_training,
+)

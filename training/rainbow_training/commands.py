@@ -1,0 +1,138 @@
+"""`rainbow train`, `rainbow tune` and `rainbow plot`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Option
+
+from rainbow_agents.commands.common import (
+    GameArgument,
+    GameOptions,
+    Players,
+    game_options,
+    key_values,
+)
+from rainbow_envs.core.catalog import find_game
+from rainbow_envs.core.errors import InputError
+from rainbow_envs.core.reading import whole_number
+from rainbow_training.config import Config, make_config
+from rainbow_training.extra import require_training
+
+FINAL_GAMES = 4000
+
+Minutes = Annotated[float | None, Option(help="Train for this long.")]
+Steps = Annotated[int | None, Option(help="Or for this many steps, which is reproducible.")]
+Seed = Annotated[int | None, Option(help="0 unless told.")]
+Preset = Annotated[str | None, Option(help="quick (the default) or long.")]
+ConfigFile = Annotated[Path | None, Option(help="A TOML file that overrides the preset.")]
+Device = Annotated[str | None, Option(help="Passed to SB3: cpu, cuda, auto...")]
+Settings = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any setting. May be repeated.")
+]
+
+
+def _flags(options: dict[str, Any], settings: list[str] | None, **named: Any) -> dict[str, Any]:
+    flags = key_values(settings, "--set")
+    for name, value in (named | {"options": options or None}).items():
+        if value is not None and flags.setdefault(name, value) != value:
+            raise InputError(f"{name} is given twice, with different values; keep one")
+    return flags
+
+
+def train(
+    game: Annotated[str | None, typer.Argument(help="celestial-rainbows or bunny-bop.")] = None,
+    players: Players = None,
+    minutes: Minutes = None,
+    steps: Steps = None,
+    seed: Seed = None,
+    seeds: Annotated[int, Option(help="Train this many seeds, each in a folder of --out.")] = 1,
+    preset: Preset = None,
+    config: ConfigFile = None,
+    option: GameOptions = None,
+    settings: Settings = None,
+    device: Device = None,
+    out: Annotated[Path | None, Option(help="The run's folder; under runs/ unless told.")] = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace a run in --out.")] = False,
+    resume: Annotated[Path | None, Option(help="Carry on the run in this folder.")] = None,
+) -> None:
+    """Train MaskablePPO, then compare it with the baselines."""
+    require_training()
+    from rainbow_training import runs
+    from rainbow_training.folder import RunFolder
+
+    options = game_options(players, option)
+    flags = _flags(options, settings, minutes=minutes, steps=steps, seed=seed, device=device)
+    if resume:
+        if preset or config or overwrite or seeds != 1 or (out and out.resolve() != resume.resolve()):
+            raise InputError("--resume keeps the run's own settings and folder; drop the other flags")
+        chosen = RunFolder(resume).read_config()
+        if game and find_game(game) is not chosen.spec:
+            raise InputError(f"{resume} is a run of {chosen.spec.id}, not of {find_game(game).id}")
+        done = [runs.resume(resume, progress=True, **flags)]
+    elif game is None:
+        raise InputError("name a game (celestial-rainbows or bunny-bop), or --resume a run")
+    else:
+        chosen = make_config(game, preset or "quick", config, flags)
+        folder = out or runs.default_folder(chosen)
+        if whole_number(seeds, "--seeds", 1, 1000) == 1:
+            done = [runs.start(chosen, folder, overwrite, progress=True)]
+        else:
+            done = runs.start_seeds(chosen, seeds, folder, overwrite)
+
+    for run in done:
+        typer.echo(f"{run.path}: {run.steps:,} steps in {run.seconds:.0f} s")
+    if done[-1].finished:
+        _compare(chosen, [run.path for run in done])
+    else:
+        typer.echo(f"Stopped and saved. Carry on with --resume and that folder: {done[-1].path}")
+
+
+def _compare(config: Config, runs: list[Path]) -> None:
+    from rainbow_agents.evaluation.comparing import evaluate
+    from rainbow_agents.evaluation.tables import print_tables, summary_tables
+    from rainbow_agents.names import agents_for
+
+    policies = [*runs, "random", *agents_for(config.spec).SCRIPTED]
+    settings = {"against": config.evaluation_others, "games": FINAL_GAMES, "progress": True}
+    results = evaluate(config.spec.id, policies, **settings, **config.options.to_dict())
+    print_tables(summary_tables(config.spec, config.options.num_players, results)[:1])
+
+
+def tune(
+    game: GameArgument,
+    out: Annotated[Path | None, Option(help="The study's folder. Name it again to resume.")] = None,
+    trials: Annotated[int, Option(help="Trials in all, with those already done.")] = 20,
+    players: Players = None,
+    minutes: Minutes = None,
+    steps: Steps = None,
+    seed: Seed = None,
+    preset: Preset = None,
+    config: ConfigFile = None,
+    option: GameOptions = None,
+    settings: Settings = None,
+    device: Device = None,
+) -> None:
+    """Search PPO's settings. --minutes and --steps are for each trial."""
+    require_training()
+    from rainbow_training import tuning
+
+    out = out or Path("runs", f"{find_game(game).command_name}-tuning")
+    options = game_options(players, option)
+    flags = _flags(options, settings, minutes=minutes, steps=steps, seed=seed, device=device)
+    study = tuning.tune(
+        game, out, trials=trials, preset=preset or "quick", config=config, report=typer.echo, **flags
+    )
+    typer.echo(f"The best trial scored {study.best_value:.3f}: --config {out / 'best.toml'}")
+
+
+def plot(
+    runs: Annotated[list[Path], typer.Argument(help="Run folders, or folders of them.")],
+    out: Annotated[Path, Option(help="The PNG to write.")] = Path("curves.png"),
+) -> None:
+    """Plot learning curves. Seeds of one config share a line and an interval band."""
+    require_training()
+    from rainbow_training.curves import plot_curves
+
+    plot_curves(runs, out)
+    typer.echo(f"Wrote {out}")

@@ -1,0 +1,8 @@
+"""The check for the `train` extra."""
+
+from rainbow_envs.core.errors import require_extra
+
+
+def require_training() -> None:
+    modules = "sb3_contrib", "tensorboard", "matplotlib", "optuna", "filelock", "tomli_w"
+    require_extra("train", *modules)

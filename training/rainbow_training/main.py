@@ -1,0 +1,33 @@
+"""The `rainbow` command. It only assembles the commands that each package keeps."""
+
+import sys
+
+import typer
+
+from rainbow_agents.commands.play import play
+from rainbow_agents.commands.replay import replay
+from rainbow_agents.commands.evaluate import evaluate
+from rainbow_envs import RainbowError
+from rainbow_training.champion.command import train_champion
+from rainbow_training.commands import plot, train, tune
+
+app = typer.Typer(
+    help="Train, evaluate and play Celestial Rainbows and Rainbow Bunny Bop.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (train, evaluate, play, replay, tune, plot, train_champion):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app(prog_name="rainbow")
+    except (RainbowError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, ValueError) else 1)
+
+
+if __name__ == "__main__":
+    main()
