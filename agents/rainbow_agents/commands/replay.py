@@ -20,7 +20,7 @@ def replay(
     gif: Annotated[Path | None, Option(help="Write an animated GIF here.")] = None,
     html: Annotated[Path | None, Option(help="Write a self-contained viewer here.")] = None,
     pace: Annotated[float, Option(help="Seconds a move when it plays by itself.")] = 0.5,
-    first: Annotated[int, Option(help="Start after this many moves.")] = 0,
+    first: Annotated[int, Option(help="Start after this many moves; -9 shows the last 9.")] = 0,
     last: Annotated[int | None, Option(help="Stop after this many moves.")] = None,
 ) -> None:
     """Step through a saved game in the terminal, or export it as a GIF or a web page."""

@@ -23,9 +23,9 @@ class Story:
 
     @classmethod
     def of(cls, replay: Replay, first: int = 0, last: int | None = None) -> Self:
-        """The positions from after move `first` to after move `last`."""
+        """The positions from after move `first` to after move `last`. -9 is nine from the end."""
         total = len(replay.moves)
-        first = whole_number(first, "--first", 0, total)
+        first = whole_number(max(0, total + first) if first < 0 else first, "--first", 0, total)
         last = total if last is None else whole_number(last, "--last", first, total)
         require_at_most(MAX_MOVES, last - first, "a viewer")
         games = list(islice(replay.games(), first, last + 1))
