@@ -7,7 +7,7 @@ import numpy as np
 
 from rainbow_envs.core.arrays import Array
 from rainbow_envs.core.batch import Batch
-from rainbow_envs.core.errors import IllegalMoveError, InputError
+from rainbow_envs.core.errors import IllegalMoveError, InputError, ResetNeededError
 from rainbow_envs.core.policy import Policy
 from rainbow_envs.core.reading import whole_number
 from rainbow_envs.core.rng import derive_seed
@@ -41,6 +41,7 @@ class SeatBatch:
         self._owed = np.zeros(batch.num_envs, np.float32)
         self._rng = np.random.default_rng()
         self._is_seeded = False
+        self._awaits_learner = False  # stays false if another seat's policy fails in its turn
 
     def reset(self, seed: Any = None, positions: Sequence[Any] | None = None) -> SeatStep:
         self._step = self.batch.reset(None if positions else seed, positions=positions)
@@ -58,7 +59,7 @@ class SeatBatch:
 
     def step(self, actions: Array, where: Array | None = None) -> SeatStep:
         """Play the learner's actions, then the other seats until the learner acts again."""
-        self.batch._require_reset()
+        self._require_learners_turn()
         stepped = self._playing() if where is None else self._playing() & where
         self.check(actions, stepped)
         joint = self.tables.choose(self._step, stepped)
@@ -71,6 +72,7 @@ class SeatBatch:
 
     def illegal(self, actions: Array, where: Array) -> Array:
         """Which of these actions the masks forbid. An action outside the space raises."""
+        self._require_learners_turn()
         limit = self.batch.encoding.num_actions
         is_shaped = actions.dtype.kind in "iu" and actions.shape == self._games.shape
         if not is_shaped or actions.min() < 0 or actions.max() >= limit:
@@ -87,6 +89,10 @@ class SeatBatch:
         for game in np.flatnonzero(self.illegal(actions, where))[:1]:
             raise IllegalMoveError(f"game {game}: {self.why_illegal(game, actions[game])}")
 
+    def _require_learners_turn(self) -> None:
+        if not self._awaits_learner:
+            raise ResetNeededError("no game is waiting for the learner: call reset()")
+
     def _begin(self, where: Array) -> SeatStep:
         games, players = np.flatnonzero(where), self.batch.options.num_players
         seats = self._rng.integers(players, size=len(games))
@@ -102,10 +108,12 @@ class SeatBatch:
         return self._report(np.zeros_like(self._owed))
 
     def _play_others(self) -> None:
+        self._awaits_learner = False
         while True:
             is_acting = (self.tables.acting_seats(self._step) == self.seats[:, None]).any(axis=1)
             waiting = self._playing() & ~is_acting
             if not waiting.any():
+                self._awaits_learner = True
                 return
             self._apply(self.tables.choose(self._step, waiting), waiting)
 

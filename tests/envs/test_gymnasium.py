@@ -172,6 +172,14 @@ class TestPolicies:
             env.step(0)
         assert env.game.view(0).tick == 0
 
+    def test_the_learner_never_plays_a_failed_partners_turn(self):
+        env = make(CELESTIAL, lambda seen, masks: 1 / 0, num_players=2, seat=0)
+        env.reset(options={"position": MUST_BUILD | {"built": 1}})
+        end = env.encoding.action_from_text("end")
+        for error in (PolicyError, ResetNeededError):
+            with pytest.raises(error):
+                env.step(end)
+
     def test_the_wrong_word_for_the_other_seats(self):
         with pytest.raises(InputError, match="opponents="):
             gymnasium.make(GYMNASIUM_IDS[BUNNY], partners=last_legal)
@@ -181,6 +189,7 @@ class TestMaskablePPO:
     @staticmethod
     def learn(env):
         trainer = pytest.importorskip("sb3_contrib").MaskablePPO
+        pytest.importorskip("torch").set_num_threads(1)
         model = trainer(
             "MlpPolicy", env, n_steps=64, batch_size=64, n_epochs=1, seed=0, device="cpu"
         )
