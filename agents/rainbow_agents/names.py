@@ -20,7 +20,7 @@ from rainbow_envs.core.reading import normalized, number, shown, suggestion
 from rainbow_envs.core.spec import GameSpec
 
 MAX_BUDGET = 1000
-_IMPORT_PATH = re.compile(r"[^\W\d][\w.]*:[^\W\d]\w*")
+IMPORT_PATH = re.compile(r"[^\W\d][\w.]*:[^\W\d]\w*")
 
 
 def agents_for(spec: GameSpec) -> ModuleType:
@@ -69,7 +69,7 @@ def load_policy(name: PathLike, game: str, **options: Any) -> Policy:
         return _from_file(_ppo_file(spec, checked), spec, checked)
     if text and os.path.exists(os.path.expanduser(text)):  # noqa: PTH110, PTH111 - never raises
         return _from_file(Path(text).expanduser(), spec, checked)
-    if _IMPORT_PATH.fullmatch(text):
+    if IMPORT_PATH.fullmatch(text):
         return _from_module(text, checked)
     raise InputError(
         f"{shown(text)} is not a built-in policy, a run folder, a weights file or module:name; "
@@ -114,7 +114,7 @@ def _from_file(path: Path, spec: GameSpec, options: BaseOptions) -> Policy:
 
 def _searching_with(network: Network, spec: GameSpec, options: BaseOptions) -> Policy:
     for searcher in agents_for(spec).SEARCHING.values():
-        if hasattr(searcher, "layout") and searcher.layout.describe() == network.layout:
+        if searcher.layout.describe() == network.layout:
             policy: Policy = searcher(spec, options, network=network)
             return policy
     raise InputError("no agent of this game reads its features")

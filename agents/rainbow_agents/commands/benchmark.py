@@ -1,0 +1,51 @@
+"""`rainbow benchmark`."""
+
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from rainbow_agents.commands.common import POLICY_HELP, GameOptions, Workers, game_options
+from rainbow_agents.commands.evaluate import saving_failures
+from rainbow_envs.core.catalog import find_game
+from rainbow_envs.core.errors import InputError
+
+
+def benchmark(
+    policies: Annotated[list[str], typer.Argument(metavar="[GAME] POLICY...", help=POLICY_HELP)],
+    players: Annotated[int | None, Option(help="One table size; 2 and 4 unless told.")] = None,
+    deals: Annotated[int, Option(help="Fewer is quicker, and not the standard suite.")] = 4000,
+    option: GameOptions = None,
+    out: Annotated[Path | None, Option(help="The report's folder; under runs/ unless told.")] = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace a report in --out.")] = False,
+    workers: Workers = None,
+) -> None:
+    """Place policies on the ladder, and write a JSON, CSV and HTML report."""
+    from rainbow_agents.evaluation import benchmark as suite
+    from rainbow_agents.evaluation import report, tables
+    from rainbow_agents.evaluation.running import LocalRunner
+
+    game = None
+    with suppress(InputError):
+        if len(policies) > 1:
+            game, policies = find_game(policies[0]).id, policies[1:]
+    out = out or Path("runs", time.strftime("benchmark-%Y%m%d-%H%M%S"))
+    if not overwrite and any((out / name).exists() for name in report.FILES):
+        raise InputError(f"{out} already holds a report; pass --overwrite, or choose another --out")
+    if option and not game:
+        raise InputError("--option needs a game: put its name before the policies")
+    out.mkdir(parents=True, exist_ok=True)
+
+    settings = {"game": game, "deals": deals, "progress": True, **game_options(players, option)}
+    with saving_failures(out):
+        measured = suite.benchmark(policies, runner=LocalRunner(workers), **settings)
+    report.write_report(measured, out)
+    for table in measured:
+        spec, size = find_game(table.game), table.options["num_players"]
+        tables.print_tables(tables.summary_tables(spec, size, table.results)[:1])
+        for reason in table.skipped:
+            typer.echo(f"Skipped at this table: {tables.printable(reason)}\n")
+    typer.echo(f"Wrote {', '.join(report.FILES)} in {out}")
