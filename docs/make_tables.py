@@ -11,8 +11,8 @@ from rainbow_envs.core.spec import GameSpec
 
 
 def markdown(header: Iterable[object], rows: Iterable[Iterable[object]]) -> str:
-    header = list(header)
-    lines = [header, ["---"] * len(header), *rows]
+    names = list(header)
+    lines: list[Iterable[object]] = [names, ["---"] * len(names), *rows]
     return "".join(f"| {' | '.join(map(str, line))} |\n" for line in lines)
 
 
