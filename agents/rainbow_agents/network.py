@@ -12,6 +12,7 @@ import safetensors.numpy
 from rainbow_envs.core.arrays import Array
 from rainbow_envs.core.errors import InputError
 from rainbow_envs.core.files import PathLike, parse_json, read_bytes, write_atomically
+from rainbow_envs.core.layout import Layout
 from rainbow_envs.core.reading import choice, format_version, table
 
 VERSION = 1
@@ -107,3 +108,12 @@ def layers_in(tensors: dict[str, Array], prefix: str = "") -> list[tuple[Array, 
     if not layers:
         raise InputError("it has no layers")
     return layers
+
+
+def value_network(given: Network | None, shipped_name: str, layout: Layout) -> Network:
+    """`given`, or else the shipped network of that name, checked to score rows of `layout`."""
+    network = given or Network.load(SHIPPED / f"{shipped_name}.safetensors")
+    sizes = len(network.layers[0][0]), len(network.layers[-1][1])
+    if network.layout != layout.describe() or sizes != (layout.size, 1):
+        raise InputError(f"these weights do not read the features of {shipped_name}")
+    return network

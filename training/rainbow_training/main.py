@@ -6,6 +6,7 @@ import typer
 
 from rainbow_agents.commands.play import play
 from rainbow_agents.commands.replay import replay
+from rainbow_agents.commands.benchmark import benchmark
 from rainbow_agents.commands.evaluate import evaluate
 from rainbow_envs import RainbowError
 from rainbow_training.champion.command import train_champion
@@ -17,8 +18,9 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (train, evaluate, play, replay, tune, plot, train_champion):
+for command in (train, evaluate, benchmark, play, replay, tune, plot):
     app.command()(command)
+app.add_typer(train_champion, name="train-champion")
 
 
 def main() -> None:

@@ -14,14 +14,13 @@ from rainbow_agents.celestial_rainbows.afterstates import (
     choices_in,
     idle_cost,
 )
-from rainbow_agents.network import SHIPPED, Network
+from rainbow_agents.network import Network, value_network
 from rainbow_envs.celestial_rainbows.actions import NO_ACTION, actions_for
 from rainbow_envs.celestial_rainbows.game import Game
 from rainbow_envs.celestial_rainbows.rules import begin_move, status_of, turn_is_over
 from rainbow_envs.celestial_rainbows.state import LAST_RESORT, POWER, parts_of
 from rainbow_envs.core.arrays import PLAYING, Array
 from rainbow_envs.core.compiling import kernel
-from rainbow_envs.core.errors import InputError
 from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.spec import GameSpec
 
@@ -53,12 +52,8 @@ class Champion:
         budget: float = 1,
         network: Network | None = None,
     ) -> None:
-        self._network = network or Network.load(SHIPPED / f"{spec.id}-{self.file_name}.safetensors")
-        first, last = self._network.layers[0][0], self._network.layers[-1][0]
-        shape = len(first), last.shape[1]
-        if self._network.layout != self.layout.describe() or shape != (self.layout.size, 1):
-            raise InputError(f"these weights do not read the features of the {self.file_name}")
-        self._weight = np.array(first, order="C")
+        self._network = value_network(network, f"{spec.id}-{self.file_name}", self.layout)
+        self._weight = np.array(self._network.layers[0][0], order="C")
         self._weight[0] = 0  # the feature that is always 0
         self._follow_ups = round(FOLLOW_UPS * budget)
 

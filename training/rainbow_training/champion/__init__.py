@@ -1,1 +1,1 @@
-"""Training the value network behind the Celestial Rainbows champion and oracle."""
+"""Training what the champions know."""

@@ -3,7 +3,7 @@
 import shlex
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Option
@@ -13,12 +13,37 @@ from rainbow_envs.core.errors import InputError
 from rainbow_training.extra import require_training
 
 Schedule = tuple[float, float]
+Out = Annotated[Path, typer.Argument(help="The safetensors file to write.")]
+Seed = Annotated[int, Option(min=0, max=2**32)]
 
 
-def train_champion(
-    out: Annotated[Path, typer.Argument(help="The safetensors file to write.")],
+train_champion = typer.Typer(help="Train a champion's weights.", no_args_is_help=True)
+
+
+def _notes(out: Path, start: Network | None = None) -> dict[str, Any]:
+    if out.exists():
+        raise InputError(f"{out} exists; name a new file")
+    earlier = start.notes.get("commands", []) if start else []
+    return {"commands": [*earlier, shlex.join(["rainbow", *sys.argv[1:]])]}
+
+
+@train_champion.command()
+def bunny_bop(
+    out: Out,
+    games: Annotated[int, Option(min=10, max=100_000, help="At each of five tables.")] = 6000,
+    seed: Seed = 0,
+) -> None:
+    """Fit the weights that judge the leaves of the champion's search."""
+    from rainbow_training.champion.bunny_bop import train_values
+
+    typer.echo(f"log loss {train_values(out, games, seed, _notes(out)):.4f}")
+
+
+@train_champion.command()
+def celestial_rainbows(
+    out: Out,
     minutes: Annotated[float, Option(min=0.001)] = 60,
-    seed: Annotated[int, Option(min=0, max=2**32)] = 0,
+    seed: Seed = 0,
     device: str = "cpu",
     threads: Annotated[int, Option(min=1, max=256, help="Threads that play.")] = 1,
     games_per_thread: Annotated[int, Option(min=1, max=65536)] = 256,
@@ -34,13 +59,10 @@ def train_champion(
 ) -> None:
     """Train the value network of the Celestial Rainbows champion."""
     require_training()
-    from rainbow_training.champion.learning import Settings, train_values
+    from rainbow_training.champion.celestial_rainbows import Settings, train_values
 
-    if out.exists():
-        raise InputError(f"{out} exists; name a new file, and pass the old one as --start")
     network = None if start is None else Network.load(start)
-    earlier = network.notes.get("commands", []) if network else []
-    notes = {"commands": [*earlier, shlex.join(["rainbow", *sys.argv[1:]])]}
+    notes = _notes(out, network)
     settings = Settings(
         *(minutes, seed, device, threads, games_per_thread, batch_size),
         *(learning_rate, noise, karma_bonus, decay, cheating),
