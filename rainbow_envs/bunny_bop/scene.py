@@ -33,12 +33,14 @@ class Scene:
         return "; ".join(reports) or ("no card played" if self.last_move else "")
 
     def outcome(self, seat: int) -> str:
-        """What became of a seat's last move: `flip`, `stack1`, `won stack1` or `lost stack1`."""
+        """What became of a seat's last move: such as `flip`, `stack1` or `won stack1`."""
         if not self.last_move:
             return ""
         move = self.last_move[seat]
         if move in ("flip", "wait") or not self._losers(move):
             return move
+        if len(self._losers(move)) == self.last_move.count(move):
+            return "too late"  # the game was won before any of them arrived
         return f"{'won' if seat in self.landed else 'lost'} {move}"
 
     def _losers(self, move: str) -> list[int]:

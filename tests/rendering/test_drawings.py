@@ -167,3 +167,12 @@ def test_bunny_bop_shows_who_won_each_race():
     written = list(labels(game.to_picture(0).parts))
     assert "".join(text for text in written if len(text) == 1) == "GRR" + "?G" + "?" + "?"
     assert set(written) >= {"lost stack0", "won stack0", "needs blue", "2 left"}
+
+
+def test_a_card_that_arrives_after_the_win_lost_no_race():
+    players = [{"deck": [], "pile": [top]} for top in ("green", "orange")]
+    options = {"num_players": 2, "speeds": [1e-9, 1]}
+    position = {"game": "bunny_bop_v0", "options": options, "players": players}
+    game = bunny_bop_v0.Game.from_dict(position | {"stacks": [3, 0, 1]})
+    game.play(["stack0", "stack2"])
+    assert game.to_text().splitlines()[5].endswith("too late")
