@@ -86,6 +86,7 @@ class Network:
                 format_version(header.pop("version", None), "the file", VERSION)
             keys = table(header, "the header", ("kind", "game", "options", "layout"), _OPTIONAL)
             network = cls(layers_in(tensors), **keys)
+            network.kind = choice(network.kind, "kind", ("policy", "value"))
             network.activation = choice(network.activation, "activation", _ACTIVATIONS)
         except InputError as error:
             raise InputError(f"{path} does not hold a policy: {error}") from None

@@ -114,6 +114,7 @@ SPEC = GameSpec(
     version=0,
     title=TITLE,
     score_name="win rate",
+    max_score=1,
     cooperative=False,
     simultaneous=True,
     idle_action="wait",

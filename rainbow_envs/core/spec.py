@@ -23,6 +23,7 @@ class GameSpec:
     version: int
     title: str
     score_name: str  # what the mean of `Game.scores` is called
+    max_score: int
     cooperative: bool  # every seat gets the same reward and score
     simultaneous: bool  # every seat acts in every step
     idle_action: str  # the action that does nothing
