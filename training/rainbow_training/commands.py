@@ -10,6 +10,8 @@ from rainbow_agents.commands.common import (
     GameArgument,
     GameOptions,
     Players,
+    RayAddress,
+    cluster_at,
     game_options,
     key_values,
 )
@@ -55,6 +57,7 @@ def train(
     out: Annotated[Path | None, Option(help="The run's folder; under runs/ unless told.")] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace a run in --out.")] = False,
     resume: Annotated[Path | None, Option(help="Carry on the run in this folder.")] = None,
+    ray_address: RayAddress = None,
 ) -> None:
     """Train MaskablePPO, then compare it with the baselines."""
     require_training()
@@ -63,6 +66,8 @@ def train(
 
     options = game_options(players, option)
     flags = _flags(options, settings, minutes=minutes, steps=steps, seed=seed, device=device)
+    if resume and ray_address is not None:
+        raise InputError("--resume carries a run on here; leave out --ray-address")
     if resume:
         if preset or config or overwrite or seeds != 1 or (out and out.resolve() != resume.resolve()):
             raise InputError("--resume keeps the run's own settings and folder; drop the other flags")
@@ -75,10 +80,16 @@ def train(
     else:
         chosen = make_config(game, preset or "quick", config, flags)
         folder = out or runs.default_folder(chosen)
-        if whole_number(seeds, "--seeds", 1, 1000) == 1:
-            done = [runs.start(chosen, folder, overwrite, progress=True)]
-        else:
-            done = runs.start_seeds(chosen, seeds, folder, overwrite)
+        seeds = whole_number(seeds, "--seeds", 1, 1000)
+        with cluster_at(ray_address) as cluster:
+            if cluster:
+                from rainbow_training.cluster import start_seeds
+
+                done = start_seeds(cluster, chosen, seeds, folder, overwrite, typer.echo)
+            elif seeds == 1:
+                done = [runs.start(chosen, folder, overwrite, progress=True)]
+            else:
+                done = runs.start_seeds(chosen, seeds, folder, overwrite)
 
     for run in done:
         typer.echo(f"{run.path}: {run.steps:,} steps in {run.seconds:.0f} s")
@@ -112,6 +123,7 @@ def tune(
     option: GameOptions = None,
     settings: Settings = None,
     device: Device = None,
+    ray_address: RayAddress = None,
 ) -> None:
     """Search PPO's settings. --minutes and --steps are for each trial."""
     require_training()
@@ -120,9 +132,17 @@ def tune(
     out = out or Path("runs", f"{find_game(game).command_name}-tuning")
     options = game_options(players, option)
     flags = _flags(options, settings, minutes=minutes, steps=steps, seed=seed, device=device)
-    study = tuning.tune(
-        game, out, trials=trials, preset=preset or "quick", config=config, report=typer.echo, **flags
-    )
+    with cluster_at(ray_address) as cluster:
+        study = tuning.tune(
+            game,
+            out,
+            trials=trials,
+            preset=preset or "quick",
+            config=config,
+            report=typer.echo,
+            cluster=cluster,
+            **flags,
+        )
     typer.echo(f"The best trial scored {study.best_value:.3f}: --config {out / 'best.toml'}")
 
 

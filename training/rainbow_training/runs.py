@@ -62,7 +62,7 @@ def start(
         others = _checked(config)  # before the folder is touched, so a mistake costs no run
         with folder.locked():
             folder.create(config, overwrite)
-            return _run(
+            return run_in(
                 config, folder, others, progress, lambda t: interrupted.is_set() or should_stop(t)
             )
 
@@ -93,7 +93,7 @@ def resume(run: PathLike, *, progress: bool = False, **changes: Any) -> Run:
         others = _checked(config)
         if config != saved:
             folder.write_config(config)
-        return _run(config, folder, others, progress, lambda trainer: interrupted.is_set())
+        return run_in(config, folder, others, progress, lambda trainer: interrupted.is_set())
 
 
 def _checked(config: Config) -> list[Policy]:
@@ -105,7 +105,7 @@ def _checked(config: Config) -> list[Policy]:
     return [load_policy(name, config.spec.id, **config.options.to_dict()) for name in config.others]
 
 
-def _run(
+def run_in(
     config: Config,
     folder: RunFolder,
     others: list[Policy],

@@ -1,7 +1,7 @@
 """Searching PPO's settings with Optuna."""
 
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,10 +9,12 @@ import optuna
 import tomli_w
 from optuna.trial import TrialState
 
+from rainbow_agents.cluster import Cluster
 from rainbow_envs.core.errors import InputError
 from rainbow_envs.core.files import PathLike, write_atomically
 from rainbow_envs.core.reading import format_version, whole_number
 from rainbow_envs.core.rng import derive_seed
+from rainbow_training.cluster import run_trials
 from rainbow_training.config import Config, make_config
 from rainbow_training.folder import RunFolder
 from rainbow_training.runs import start
@@ -78,6 +80,19 @@ def open_study(base: Config, folder: Path) -> optuna.Study:
     return study
 
 
+def _one_by_one(
+    study: optuna.Study, count: int, config_for: Callable[[optuna.Trial], Config]
+) -> Iterator[tuple[optuna.Trial, float | None]]:
+    for _ in range(count):
+        trial = study.ask()
+
+        def should_prune(evaluation: int, score: float, trial: optuna.Trial = trial) -> bool:
+            trial.report(score, evaluation)
+            return trial.should_prune()
+
+        yield trial, run_trial(config_for(trial), should_prune)
+
+
 def tune(
     game: str,
     out: PathLike,
@@ -86,6 +101,7 @@ def tune(
     preset: str = "quick",
     config: PathLike | None = None,
     report: Callable[[str], None] = lambda line: None,
+    cluster: Cluster | None = None,
     **settings: Any,
 ) -> optuna.Study:
     """Run trials until the study in `out` has `trials`, and keep the best in `out/best.toml`."""
@@ -93,15 +109,16 @@ def tune(
     trials = whole_number(trials, "trials", 1, 100_000)
     with RunFolder(folder).locked():
         study = open_study(base, folder)
-        while len(study.get_trials(deepcopy=False, states=_DONE)) < trials:
-            trial = study.ask()
+        count = trials - len(study.get_trials(deepcopy=False, states=_DONE))
 
-            def should_prune(evaluation: int, score: float, trial: optuna.Trial = trial) -> bool:
-                trial.report(score, evaluation)
-                return trial.should_prune()
+        def config_for(trial: optuna.Trial) -> Config:
+            return Config.from_layers(game, base.to_dict(), suggest_settings(trial))
 
-            tried = Config.from_layers(game, base.to_dict(), suggest_settings(trial))
-            score = run_trial(tried, should_prune)
+        for trial, score in (
+            run_trials(cluster, study, base, count, config_for)
+            if cluster and count > 0
+            else _one_by_one(study, count, config_for)
+        ):
             study.tell(trial, score, TrialState.PRUNED if score is None else TrialState.COMPLETE)
             outcome = "pruned" if score is None else f"{base.spec.score_name} {score:.3f}"
             values = ", ".join(f"{name} {value:.3g}" for name, value in trial.params.items())

@@ -8,7 +8,14 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from rainbow_agents.commands.common import POLICY_HELP, GameOptions, Workers, game_options
+from rainbow_agents.commands.common import (
+    POLICY_HELP,
+    GameOptions,
+    RayAddress,
+    Workers,
+    game_options,
+    runner_for,
+)
 from rainbow_agents.commands.evaluate import saving_failures
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.errors import InputError
@@ -22,11 +29,11 @@ def benchmark(
     out: Annotated[Path | None, Option(help="The report's folder; under runs/ unless told.")] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace a report in --out.")] = False,
     workers: Workers = None,
+    ray_address: RayAddress = None,
 ) -> None:
     """Place policies on the ladder, and write a JSON, CSV and HTML report."""
     from rainbow_agents.evaluation import benchmark as suite
     from rainbow_agents.evaluation import report, tables
-    from rainbow_agents.evaluation.running import LocalRunner
 
     game = None
     with suppress(InputError):
@@ -40,8 +47,8 @@ def benchmark(
     out.mkdir(parents=True, exist_ok=True)
 
     settings = {"game": game, "deals": deals, "progress": True, **game_options(players, option)}
-    with saving_failures(out):
-        measured = suite.benchmark(policies, runner=LocalRunner(workers), **settings)
+    with saving_failures(out), runner_for(workers, ray_address) as runner:
+        measured = suite.benchmark(policies, runner=runner, **settings)
     report.write_report(measured, out)
     for table in measured:
         spec, size = find_game(table.game), table.options["num_players"]

@@ -1,12 +1,18 @@
 """The arguments that several commands share."""
 
 import json
-from typing import Annotated, Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from rainbow_envs.core.errors import InputError
 from rainbow_envs.core.reading import normalized
+
+if TYPE_CHECKING:
+    from rainbow_agents.cluster import Cluster
+    from rainbow_agents.evaluation.running import Runner
 
 GameArgument = Annotated[str, typer.Argument(help="celestial-rainbows or bunny-bop.")]
 Players = Annotated[int | None, typer.Option("--players", help="2 to 8; 4 unless told.")]
@@ -15,6 +21,9 @@ GameOptions = Annotated[
     typer.Option("--option", metavar="KEY=VALUE", help="A game option. May be repeated."),
 ]
 Workers = Annotated[int | None, typer.Option(help="Processes to use; every core unless told.")]
+RayAddress = Annotated[
+    str | None, typer.Option(help="Work on Ray: local, auto, HOST:PORT or ray://HOST:PORT.")
+]
 POLICY_HELP = "A built-in name, a run folder, a weights file, or module:name."
 
 
@@ -49,3 +58,25 @@ def game_options(players: int | None, option: list[str] | None) -> dict[str, Any
     if players is not None and options.setdefault("num_players", players) != players:
         raise InputError("--players and --option num_players disagree; give one of them")
     return options
+
+
+@contextmanager
+def cluster_at(ray_address: str | None) -> "Iterator[Cluster | None]":
+    if ray_address is None:
+        yield None
+    else:
+        from rainbow_agents.cluster import Cluster
+
+        with Cluster(ray_address) as cluster:
+            yield cluster
+
+
+@contextmanager
+def runner_for(workers: int | None, ray_address: str | None) -> "Iterator[Runner]":
+    from rainbow_agents.cluster import RayRunner
+    from rainbow_agents.evaluation.running import LocalRunner
+
+    if workers is not None and ray_address is not None:
+        raise InputError("--ray-address uses the whole cluster; leave out --workers")
+    with cluster_at(ray_address) as cluster:
+        yield RayRunner(cluster) if cluster else LocalRunner(workers)

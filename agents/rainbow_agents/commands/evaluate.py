@@ -15,8 +15,10 @@ from rainbow_agents.commands.common import (
     GameArgument,
     GameOptions,
     Players,
+    RayAddress,
     Workers,
     game_options,
+    runner_for,
 )
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.errors import InputError, PolicyError
@@ -49,33 +51,34 @@ def evaluate(
     aggregate: Annotated[
         bool, Option("--aggregate", help="The policies are seeds of one method: add their IQM.")
     ] = False,
+    rotate: Annotated[bool, Option(help="Play each deal from every seat, or from one.")] = True,
     replays: Annotated[Path | None, Option(help="A folder for the best and worst games.")] = None,
     workers: Workers = None,
+    ray_address: RayAddress = None,
     as_json: Annotated[bool, Option("--json", help="Print only JSON.")] = False,
 ) -> None:
     """Measure policies on the same deals, with 95% intervals."""
     # SciPy takes a second to import, and other commands should not wait for it.
     from rainbow_agents.evaluation import comparing, results, tables
-    from rainbow_agents.evaluation.running import LocalRunner
 
     spec, options = find_game(game), game_options(players, option)
     num_players = spec.options_type.from_dict(options).num_players
-    if matrix and (against or aggregate or replays):
-        raise InputError("a matrix seats each with each: drop --against, --aggregate and --replays")
+    if matrix and (against or aggregate or replays or not rotate):
+        raise InputError("for a matrix, drop --against, --aggregate, --replays and --no-rotate")
     if aggregate and len(policies) < 2:
         raise InputError("--aggregate needs two or more policies")
     if replays:
         replays.mkdir(parents=True, exist_ok=True)
     settings = {"games": games, "seed": seed, "progress": True, **options}
-    settings["runner"] = LocalRunner(workers)
 
-    with saving_failures(replays):
+    with saving_failures(replays), runner_for(workers, ray_address) as runner:
+        settings["runner"] = runner
         if matrix:
             rows = comparing.cross_play(game, policies, **settings)
             measured = [result for row in rows for result in row]
             texts = tables.matrix_tables(spec, rows)
         else:
-            settings |= {"against": against, "keep_replays": replays is not None}
+            settings |= {"against": against, "rotate": rotate, "keep_replays": replays is not None}
             measured = comparing.evaluate(game, policies, **settings)
             texts = tables.summary_tables(spec, num_players, measured)
     entries = [result.to_dict() for result in measured]
