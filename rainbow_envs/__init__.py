@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from rainbow_envs.adapters.illegal import IllegalMoveWarning
 from rainbow_envs.adapters.recording import record
 from rainbow_envs.adapters.registry import register_all
+from rainbow_envs.adapters.stacking import stack_frames
 from rainbow_envs.core.batch import Batch, Step, make_batch
 from rainbow_envs.core.catalog import GAME_IDS
 from rainbow_envs.core.errors import (
@@ -40,6 +41,7 @@ __all__ = [
     "celestial_rainbows_v0",
     "make_batch",
     "record",
+    "stack_frames",
 ]
 
 register_all()
