@@ -13,10 +13,11 @@ from rainbow_envs.core.arrays import Array
 from rainbow_envs.core.errors import InputError
 from rainbow_envs.core.files import PathLike, parse_json, read_bytes, write_atomically
 from rainbow_envs.core.layout import Layout
-from rainbow_envs.core.reading import choice, format_version, table
+from rainbow_envs.core.reading import choice, format_version, number, table
 
 VERSION = 1
 MAX_BYTES = 512 << 20
+MAX_TEMPERATURE = 10
 SHIPPED = Path(__file__).with_name("weights")
 _KEY = "rainbow"
 _ACTIVATIONS = ("relu", "tanh")
@@ -49,6 +50,7 @@ class Network:
     options: dict[str, Any]  # that it was trained with
     layout: list[list[Any]]  # of its input
     activation: str = "relu"
+    temperature: float = 0.0  # at which a policy draws its actions
     notes: dict[str, Any] = field(default_factory=dict)  # such as the command that made it
 
     def __call__(self, inputs: Array) -> Array:
@@ -87,13 +89,14 @@ class Network:
             keys = table(header, "the header", ("kind", "game", "options", "layout"), _OPTIONAL)
             network = cls(layers_in(tensors), **keys)
             network.kind = choice(network.kind, "kind", ("policy", "value"))
+            network.temperature = number(network.temperature, "temperature", 0, MAX_TEMPERATURE)
             network.activation = choice(network.activation, "activation", _ACTIVATIONS)
         except InputError as error:
             raise InputError(f"{path} does not hold a policy: {error}") from None
         return network
 
 
-_OPTIONAL = ("activation", "notes")
+_OPTIONAL = ("activation", "temperature", "notes")
 
 
 def layers_in(tensors: dict[str, Array], prefix: str = "") -> list[tuple[Array, Array]]:

@@ -12,11 +12,11 @@ RUN_POLICY = "policy.safetensors"  # in a run folder
 
 
 class NetworkPolicy:
-    """Takes the legal action that the network rates highest, or with `sample`, draws one."""
+    """Draws a legal action at the network's own temperature, or at this one. 0 takes the best."""
 
-    def __init__(self, network: Network, sample: bool = False) -> None:
+    def __init__(self, network: Network, temperature: float | None = None) -> None:
         self.network = network
-        self._sample = sample
+        self._temperature = network.temperature if temperature is None else temperature
         self.seed(None)
 
     def seed(self, seed: int | None) -> None:
@@ -24,8 +24,9 @@ class NetworkPolicy:
 
     def __call__(self, observations: Array, masks: Array) -> Array:
         logits = self.network(observations)
-        if self._sample:
-            logits += self._rng.gumbel(size=logits.shape)
+        if self._temperature:
+            legal = np.nonzero(masks)
+            logits[legal] += self._temperature * self._rng.gumbel(size=len(legal[0]))
         return np.asarray(np.where(masks, logits, -np.inf).argmax(axis=1))
 
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from importlib.metadata import entry_points
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from rainbow_envs.core.arrays import Array
 from rainbow_envs.core.batch import Batch
 from rainbow_envs.core.errors import InputError, PolicyError
+from rainbow_envs.core.game import BaseGame
 from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.reading import shown, whole_number
 from rainbow_envs.core.spec import GameSpec
@@ -25,10 +26,17 @@ class Policy(Protocol):
     - `memory_size = n` adds a third argument: `n` floats a row, to edit in place. They are kept
       for that seat until its game ends, and start at zero.
     - `wants_views = True` replaces the observations with a list of views.
-    - `cheats = True` replaces them with a list of whole games. Reports label such a policy.
+    - `wants_games = True` replaces them with `(game, seat)` pairs for a search, each game
+      resampled for its seat with seed 0.
+    - `cheats = True` replaces them with the true games. Reports label such a policy.
     """
 
     def __call__(self, observations: Any, masks: Array, /) -> Any: ...
+
+
+class Seated(NamedTuple):
+    game: BaseGame[Any, Any]
+    seat: int
 
 
 class RandomPolicy:
@@ -72,7 +80,13 @@ class SeatedPolicy:
 
     def act(self, batch: Batch, games: Array, seats: Array, seen: Any, masks: Array) -> Array:
         """One checked action for each `seats[i]` in `games[i]`."""
-        if getattr(self.policy, "cheats", False):
+        cheats = getattr(self.policy, "cheats", False)
+        if getattr(self.policy, "wants_games", False):
+            seen = [
+                Seated(batch.game(game) if cheats else batch.game(game).resample(seat, 0), seat)
+                for game, seat in zip(games.tolist(), seats.tolist(), strict=True)
+            ]
+        elif cheats:
             seen = [batch.game(game) for game in games]
         elif getattr(self.policy, "wants_views", False):
             seen = [batch.game(game).view(seat) for game, seat in zip(games, seats, strict=True)]

@@ -65,6 +65,8 @@ def flag(value: object, field: str) -> bool:
 
 def choice(value: object, field: str, known: Collection[str]) -> str:
     """The one of `known` that `value` spells."""
+    if type(value) is str and value in known:
+        return value
     for name in known:
         if isinstance(value, str) and normalized(value) == normalized(name):
             return name

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
+from rainbow_agents.network import MAX_TEMPERATURE
 from rainbow_envs.core.batch import MAX_ENVS
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.errors import InputError
@@ -63,6 +64,7 @@ class Config:
 
     evaluations: int = _setting(whole_number, 10, low=1, high=10_000)
     evaluation_games: int = _setting(whole_number, 1000, low=1, high=100_000)
+    temperature: float = _setting(number, 0.0, low=0, high=MAX_TEMPERATURE)
     checkpoint_seconds: float = _setting(number, 15.0, low=0, high=30)
 
     hidden: tuple[int, ...] = _setting(

@@ -5,7 +5,6 @@ import io
 import json
 import platform
 import shutil
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import metadata
@@ -18,6 +17,7 @@ from rainbow_agents.trained import RUN_POLICY
 from rainbow_envs import __version__
 from rainbow_envs.core.errors import InputError
 from rainbow_envs.core.files import read_text, write_atomically
+from rainbow_training.command_line import command_line
 from rainbow_training.config import Config, read_toml
 
 VERSION = 1
@@ -92,7 +92,3 @@ class RunFolder:
             return {name: [float(row[name]) for row in rows] for name in HISTORY_COLUMNS}
         except (KeyError, TypeError, ValueError):
             raise InputError(f"{self.history} is damaged; resuming the run rewrites it") from None
-
-
-def command_line() -> list[str]:
-    return [Path(sys.argv[0]).stem.replace("main", "rainbow"), *sys.argv[1:]]

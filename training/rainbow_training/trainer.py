@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import torch
+from stable_baselines3.common.callbacks import ConvertCallback
 from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 from stable_baselines3.common.utils import ConstantSchedule, set_random_seed
 from threadpoolctl import threadpool_limits
@@ -19,9 +20,10 @@ from rainbow_envs.core.errors import InputError
 from rainbow_envs.core.policy import Policy
 from rainbow_envs.core.rng import derive_seed
 from rainbow_training.checkpoint import RunState, restore_checkpoint, save_checkpoint
+from rainbow_training.command_line import command_line
 from rainbow_training.config import Config
 from rainbow_training.fast_ppo import make_model
-from rainbow_training.folder import RunFolder, command_line
+from rainbow_training.folder import RunFolder
 from rainbow_training.models import network_of
 from rainbow_training.vec_env import make_vec_env
 
@@ -35,7 +37,7 @@ class Trainer:
         self.config, self.folder = config, folder
         blank = Network([], "policy", config.spec.id, {}, [])
         self.snapshots = [replace(blank) for _ in range(config.snapshots)]
-        pool = [*others, *(NetworkPolicy(network, sample=True) for network in self.snapshots)]
+        pool = [*others, *(NetworkPolicy(network, temperature=1) for network in self.snapshots)]
         options = config.options.to_dict()
         self.env = make_vec_env(config.spec.id, config.num_envs, others=pool or None, **options)
         with threadpool_limits(1):
@@ -43,6 +45,8 @@ class Trainer:
         for snapshot in self.snapshots:
             snapshot.layers = self._network().layers
 
+        # SB3 would make a callback for each update, in a reference cycle with that update's arrays.
+        self._callback = ConvertCallback(None)
         self.state = RunState()
         if folder.checkpoint.exists():
             self.state = restore_checkpoint(folder.checkpoint, self.model, self.snapshots)
@@ -103,7 +107,7 @@ class Trainer:
         rate = left * config.learning_rate + (1 - left) * config.final_learning_rate
         model.lr_schedule = ConstantSchedule(rate)
         model.ent_coef = left * config.ent_coef + (1 - left) * config.final_ent_coef
-        model.learn(1, reset_num_timesteps=False, log_interval=None)  # type: ignore[arg-type]
+        model.learn(1, self._callback, reset_num_timesteps=False, log_interval=None)  # type: ignore[arg-type]
         self.state.steps, self.state.updates = model.num_timesteps, model._n_updates
 
     def _refresh_snapshots(self) -> None:
@@ -128,12 +132,13 @@ class Trainer:
         self._log()
         if result.mean >= self.best_score:
             network.notes = {"steps": self.state.steps, "score": result.mean}
-            network.notes |= {"command": command_line(), "config": config.to_dict()}
+            network.notes |= {"commands": [command_line()], "config": config.to_dict()}
             network.save(self.folder.policy)
             self.best_score = result.mean
 
     def _network(self) -> Network:
-        return network_of(self.model, self.config.spec, self.config.options)
+        network = network_of(self.model, self.config.spec, self.config.options)
+        return replace(network, temperature=self.config.temperature)
 
     def _save(self) -> None:
         save_checkpoint(self.folder.checkpoint, self.model, self.state, self.snapshots)

@@ -5,14 +5,12 @@ and the search finds when to wait for a card and when to hold one back from a ri
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from rainbow_agents.bunny_bop import habits
 from rainbow_agents.bunny_bop.outlook import FACTS, TITLE, chance_to_win
 from rainbow_agents.network import Network, value_network
-from rainbow_envs.bunny_bop.game import Game
 from rainbow_envs.bunny_bop.hidden import redeal_hidden
 from rainbow_envs.bunny_bop.legality import legal_moves
 from rainbow_envs.bunny_bop.notation import MOVES
@@ -22,6 +20,7 @@ from rainbow_envs.core.arrays import MAX_PLAYERS, PLAYING, Array, State
 from rainbow_envs.core.cards import colors_in
 from rainbow_envs.core.compiling import compiled, inlined, kernel
 from rainbow_envs.core.options import BaseOptions
+from rainbow_envs.core.policy import Seated
 from rainbow_envs.core.spec import GameSpec
 from rainbow_envs.core.words import lowest_bit
 
@@ -125,7 +124,7 @@ def _search(
 
 
 class Champion:
-    wants_views = True
+    wants_games = True
     memory_size = 2 + MAX_PLAYERS * habits.SEAT_MEMORY
     layout = FACTS
 
@@ -144,14 +143,16 @@ class Champion:
     def seed(self, seed: int | None) -> None:
         self._rng = np.random.default_rng(seed)
 
-    def __call__(self, views: Sequence[Any], masks: Array, memory: Array | None = None) -> Array:
-        memory = np.zeros((len(views), self.memory_size), np.float32) if memory is None else memory
-        return np.array([self._move(*row) for row in zip(views, masks, memory, strict=True)])
+    def __call__(self, games: Sequence[Seated], masks: Array, memory: Array | None = None) -> Array:
+        memory = np.zeros((len(games), self.memory_size), np.float32) if memory is None else memory
+        return np.array([self._move(*row) for row in zip(games, masks, memory, strict=True)])
 
-    def _move(self, view: Any, mask: Array, memory: Array) -> int:
-        root = Game.from_view(view, int(self._rng.integers(1 << 63)))._states
-        if (cards := root[0].total.sum()) != memory[0]:
-            memory[:2] = cards, view.tick
+    def _move(self, seated: Seated, mask: Array, memory: Array) -> int:
+        game, seat = seated
+        root = game.resample(seat, int(self._rng.integers(1 << 63)))._states
+        tick = int(root["tick"][0])
+        if (cards := root["total"].sum()) != memory[0]:
+            memory[:2] = cards, tick
         tree = np.zeros(2 << self._simulations.bit_length(), NODE)  # never half full
         scratch = (
             root.copy(),
@@ -161,9 +162,9 @@ class Champion:
             np.zeros((HORIZON, 2), np.int64),
         )
         seats = memory[2:].reshape(MAX_PLAYERS, habits.SEAT_MEMORY)
-        node = _search(root, view.seat, self._simulations, self._weights, seats, tree, *scratch)
+        node = _search(root, seat, self._simulations, self._weights, seats, tree, *scratch)
         # Holding the one card that fits would freeze the table until `max_cycles`, and win nothing.
         plays = mask[START:].nonzero()[0]
-        if view.tick - memory[1] > LONGEST_BLOCK:
+        if tick - memory[1] > LONGEST_BLOCK:
             return START + int(plays[0]) if len(plays) else FLIP
         return int(tree[node].visits.argmax())

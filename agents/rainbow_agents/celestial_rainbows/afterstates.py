@@ -108,7 +108,7 @@ def _write_cards(state: State, out: Array) -> None:
         put_word(out, AT.rows + 8 * row, cards_from(first, state.cards[ROW + row]))
         for card in range(size(state.cards[ROW + row])):
             out[AT.row_sizes + 6 * row + card] = 1
-        out[AT.row_powers + NUM_POWERS * row + state.row_power[row]] = state.house_powers
+        out[AT.row_powers + NUM_POWERS * row + int(state.row_power[row])] = state.house_powers
         out[AT.beneath_sizes + row] = size(state.beneath[row])
         beneath += int(state.beneath[row])
         in_play += int(state.cards[ROW + row])
@@ -128,8 +128,8 @@ def _write_clock(state: State, out: Array) -> None:
         out[AT.deck_powers + power] = state.deck_powers >> power & int(state.house_powers)
         out[AT.earned + power] = state.earned >> power & int(state.house_powers)
     out[AT.next_color + next_color(state)] = 1
-    out[AT.rainbows + state.built // RAINBOW] = 1
-    out[AT.actions_left + min(state.actions_left, 4)] = 1
+    out[AT.rainbows + int(state.built) // RAINBOW] = 1
+    out[AT.actions_left + min(int(state.actions_left), 4)] = 1
     out[AT.turn_is_over] = turn_is_over(state)
     kind, card, _ = parts_of(state.last_move)
     out[AT.drawing + int(place_of(card) >= UP)] = kind == LAST_RESORT
@@ -137,7 +137,7 @@ def _write_clock(state: State, out: Array) -> None:
         out[AT.final_turns + turn] = 1
     out[AT.still] = state.still
     out[AT.turn] = min(state.turn // 4, 40)
-    out[AT.players + state.num_players - 2] = 1
+    out[AT.players + int(state.num_players) - 2] = 1
     out[AT.big_hands] = state.hand_size == 3
     out[AT.house_powers] = state.house_powers
 

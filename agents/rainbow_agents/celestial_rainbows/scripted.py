@@ -90,7 +90,9 @@ def gain_in(seen: Array, players: int, slot: int, leaving: int, arriving: int) -
 
 
 @compiled
-def best_partner(seen: Array, mask: Array, players: int, card: int, start: int) -> tuple[int, float]:
+def best_partner(
+    seen: Array, mask: Array, players: int, card: int, start: int
+) -> tuple[int, float]:
     """Among the cards that the actions from `start` name, the best to swap with `card`."""
     best, best_gain = NONE, -100.0
     for other in range(8 * (1 + players + NUM_POWERS)):
@@ -111,7 +113,9 @@ def finish_move(seen: Array, mask: Array, players: int) -> int:
     slot = first_legal(seen, at.picked_place, at.picked_for, 1) - at.picked_place
     steps = first_legal(seen, at.picked_color, at.picked_place, 1) - at.picked_color
     if seen[at.picked_for] and min(slot, steps) >= 0:
-        return int(act.partner + best_partner(seen, mask, players, 8 * slot + steps, act.partner)[0])
+        return int(
+            act.partner + best_partner(seen, mask, players, 8 * slot + steps, act.partner)[0]
+        )
     for row in range(NUM_POWERS):
         start = act.partner + 8 * (1 + players + row)
         if seen[at.row_sizes + row] == 1 and first_legal(mask, start, start + 8, 1) != NONE:

@@ -29,9 +29,13 @@ class ClusterError(RainbowError, RuntimeError):
 
 
 def checked_address(address: object) -> str:
+    """The address, once something that could be Ray has answered there."""
     text = address.strip() if isinstance(address, str) else ""
-    if text not in ("local", "auto"):
-        _host_and_port(text)
+    if text not in ("local", "auto") and (problem := _why_unreachable(*_host_and_port(text))):
+        raise ClusterError(
+            f"cannot reach a Ray cluster at {text}: {problem}. Check the address that "
+            "ray start --head printed, or start one on this machine with local"
+        )
     return text
 
 
@@ -39,7 +43,7 @@ def connect(address: str) -> None:
     if address == "local":
         start_local()
     else:
-        _join(_running_here() if address == "auto" else address)
+        _join(checked_address(_running_here()) if address == "auto" else address)
 
 
 def start_local(cpus: int | None = None) -> None:
@@ -75,19 +79,14 @@ def _running_here() -> str:
 
 
 def _join(address: str) -> None:
-    if problem := _why_unreachable(*_host_and_port(address)):
-        raise ClusterError(
-            f"cannot reach a Ray cluster at {address}: {problem}. Check the address that "
-            "ray start --head printed, or start one on this machine with local"
-        )
     import ray
 
     try:
         ray.init(address, **_QUIET)
     except Exception as error:
         raise ClusterError(
-            f"cannot join the Ray cluster at {address}: {error}. It needs the same Python and Ray "
-            "as here; from a machine that is not one of its nodes, use ray://HOST:10001"
+            f"cannot join the Ray cluster at {address}: {error}. It needs the same Python, Ray and "
+            "token as here; from a machine that is not one of its nodes, use ray://HOST:10001"
         ) from error
 
 

@@ -18,13 +18,13 @@ Reference: TypeAlias = Any  # Ray's ObjectRef
 class Cluster:
     """A connection for the length of a `with` block.
 
-    It is made on first use, so that mistakes in the other arguments are found without waiting
-    for Ray. If the program has already called `ray.init`, the address `auto` borrows that.
+    The address is tried at once, and Ray starts on first use, so that no mistake waits for Ray.
+    If the program has already called `ray.init`, the address `auto` borrows that connection.
     """
 
     def __init__(self, address: str) -> None:
-        self.address = checked_address(address)
         require_extra("ray", "ray")
+        self.address = checked_address(address)
         self._remote_call: Any = None
         self._owns_connection = False
 

@@ -77,6 +77,7 @@ def evaluate(
     runner: Runner | None = None,
     progress: bool = False,
     keep_replays: bool = False,
+    rotate: bool = True,
     **options: Any,
 ) -> list[Result]:
     """Play each policy on the same deals, none of which training ever uses.
@@ -88,7 +89,7 @@ def evaluate(
     checked = spec.options_type.from_dict(options)
     players = players_from(policies, spec, checked)
     matches = matches_of(spec, checked, players, against, games, _deals(seed))
-    matches = [replace(match, keep_replays=keep_replays) for match in matches]
+    matches = [replace(match, keep_replays=keep_replays, rotate=rotate) for match in matches]
     results = results_of(matches, runner or LocalRunner(workers), progress)
     add_differences(results)
     return results

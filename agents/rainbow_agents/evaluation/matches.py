@@ -47,10 +47,11 @@ class Match:
     games: int
     deals: str  # names the series of deals: equal names give equal deals
     keep_replays: bool = False
+    rotate: bool = True  # if false, each deal is played once, and the seat moves on with the deal
 
     @property
     def rotations(self) -> int:
-        return 1 if self.others is None else self.options.num_players
+        return self.options.num_players if self.others and self.rotate else 1
 
     @property
     def players(self) -> list[Player]:
@@ -60,7 +61,7 @@ class Match:
         thinks = any(
             getattr(player.policy, trait, False)
             for player in self.players
-            for trait in ("wants_views", "cheats")
+            for trait in ("wants_views", "wants_games", "cheats")
         )
         size = SEARCH_CHUNK_GAMES if thinks else CHUNK_GAMES
         return [range(first, min(first + size, self.games)) for first in range(0, self.games, size)]
@@ -79,7 +80,7 @@ class Outcome(NamedTuple):
 
 
 def play_chunk(match: Match, chunk: range) -> Outcome:
-    deals, seats = np.divmod(np.array(chunk), match.rotations)
+    deals, seats = np.array(chunk) // match.rotations, np.array(chunk) % match.options.num_players
     rows = np.arange(len(chunk))
     batch = Batch(match.spec.id, len(chunk), auto_reset=False, **match.options.to_dict())
     seeds = [derive_seed("deal", match.deals, deal) for deal in deals]

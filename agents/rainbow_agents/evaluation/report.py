@@ -79,7 +79,9 @@ def _section(table: TableResults) -> dict[str, Any]:
     return {
         "table": table,
         "title": f"{spec.title}, {players} players",
-        "changed": {name: value for name, value in table.options.items() if value != defaults[name]},
+        "changed": {
+            name: value for name, value in table.options.items() if value != defaults[name]
+        },
         "top": spec.max_score,
         "par": None if spec.cooperative else 1 / players,
         "score_name": spec.score_name,

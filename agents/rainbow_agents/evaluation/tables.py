@@ -35,7 +35,9 @@ def _duration(seconds: float) -> str:
 def summary_tables(spec: GameSpec, players: int, results: Sequence[Result]) -> list[TextTable]:
     first = results[0]
     seats = f"one seat among {first.against}" if first.against else "every seat"
-    title = f"{spec.title}, {players} players, {seats}: {first.games:,} games, {first.deals:,} deals"
+    title = (
+        f"{spec.title}, {players} players, {seats}: {first.games:,} games, {first.deals:,} deals"
+    )
     header = ["policy", f"{spec.score_name} [95%]", "truncated", "draws", "time a move"]
     rows = [
         [

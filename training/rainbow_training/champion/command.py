@@ -1,7 +1,5 @@
 """`rainbow train-champion`."""
 
-import shlex
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,6 +8,7 @@ from typer import Option
 
 from rainbow_agents.network import Network
 from rainbow_envs.core.errors import InputError
+from rainbow_training.command_line import command_line
 from rainbow_training.extra import require_training
 
 Schedule = tuple[float, float]
@@ -24,7 +23,7 @@ def _notes(out: Path, start: Network | None = None) -> dict[str, Any]:
     if out.exists():
         raise InputError(f"{out} exists; name a new file")
     earlier = start.notes.get("commands", []) if start else []
-    return {"commands": [*earlier, shlex.join(["rainbow", *sys.argv[1:]])]}
+    return {"commands": [*earlier, command_line()]}
 
 
 @train_champion.command()

@@ -1,0 +1,24 @@
+"""The ladder's table in docs/benchmark.md: `python tests/benchmarks/ladder.py`."""
+
+import argparse
+
+from rainbow_agents import benchmark
+from rainbow_agents.evaluation.tables import figure
+from rainbow_agents.names import ladder
+from rainbow_envs.core.catalog import GAME_IDS, find_game
+
+
+def print_ladder(spec, sizes, deals):
+    names = ladder(spec, 4)[:4]
+    print(f"\n| {spec.title}: {spec.score_name} | {' | '.join(names)} |\n{'|---' * 5}|")
+    for players in sizes:
+        (table,) = benchmark("random", game=spec.id, num_players=players, deals=deals)
+        cells = {result.policy: figure(spec, result.mean, result.ci95) for result in table.results}
+        print(f"| {players} players | {' | '.join(cells.get(name, '') for name in names)} |")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--deals", type=int, default=4000)
+    for game in GAME_IDS:
+        print_ladder(find_game(game), range(2, 9), parser.parse_args().deals)

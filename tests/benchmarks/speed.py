@@ -1,0 +1,260 @@
+"""Steps a second, ours beside the peers': `python tests/benchmarks/speed.py`.
+
+A step is one agent's action with its observation, its mask, uniform legal sampling and auto-reset.
+Contenders take turns in short rounds, so that a busy moment slows them all, and each ratio is
+taken within a round. The peers come from `pip install --group peers`.
+"""
+
+import argparse
+import os
+import platform
+import random
+import subprocess
+import sys
+import tempfile
+import time
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+import numpy as np
+
+from rainbow_envs import celestial_rainbows_v0, make_batch
+from rainbow_envs.core.team import available_cores
+
+GAMES = 4096
+PLAYERS = 4
+CELESTIAL, BUNNY = "celestial_rainbows_v0", "bunny_bop_v0"
+
+
+class Contender(NamedTuple):
+    run: object  # plays a little, and returns how many steps that was
+    sizes: str = ""
+
+
+def aec(env, plain_sampler=False):
+    from gymnasium.spaces import Discrete
+
+    env.reset(seed=0)
+    first = env.last()[0]
+    spaces = {agent: env.action_space(agent) for agent in env.possible_agents}
+    if plain_sampler:
+        spaces = {agent: Discrete(space.n) for agent, space in spaces.items()}
+
+    def run():
+        steps = 0
+        env.reset()
+        for agent in env.agent_iter():
+            seen, _, terminated, truncated, _ = env.last()
+            is_over = terminated or truncated
+            env.step(None if is_over else spaces[agent].sample(seen["action_mask"]))
+            steps += not is_over
+        return steps
+
+    return Contender(run, f"{first['observation'].size} / {first['action_mask'].size}")
+
+
+def pettingzoo_hanabi():
+    import pettingzoo
+
+    return aec(pettingzoo.make("aec", "classic/hanabi-v5", players=PLAYERS, hand_size=4))
+
+
+def openspiel_hanabi():
+    import pyspiel
+
+    game = pyspiel.load_game("hanabi", {"players": PLAYERS})
+
+    def run():
+        state, steps = game.new_initial_state(), 0
+        while not state.is_terminal():
+            if state.is_chance_node():
+                state.apply_action(random.choices(*zip(*state.chance_outcomes(), strict=True))[0])
+            else:
+                state.observation_tensor()
+                state.apply_action(random.choice(state.legal_actions()))
+                steps += 1
+        return steps
+
+    return Contender(run, f"{game.observation_tensor_size()} / {game.num_distinct_actions()}")
+
+
+def pgx_leduc():
+    import jax
+    import pgx
+    from pgx.experimental import auto_reset
+
+    env = pgx.make("leduc_holdem")
+    step_all = jax.vmap(auto_reset(env.step, env.init))
+
+    @jax.jit
+    def step(state, key):
+        key, for_actions, for_games = jax.random.split(key, 3)
+        logits = jax.numpy.where(state.legal_action_mask, 0.0, -np.inf)
+        actions = jax.random.categorical(for_actions, logits)
+        return step_all(state, actions, jax.random.split(for_games, GAMES)), key
+
+    key = jax.random.PRNGKey(0)
+    carried = [jax.vmap(env.init)(jax.random.split(key, GAMES)), key]
+
+    def run():
+        for _ in range(10):
+            carried[:] = step(*carried)
+        carried[0].observation.block_until_ready()
+        return 10 * GAMES
+
+    return Contender(run, f"{np.prod(env.observation_shape)} / {env.num_actions}")
+
+
+def batch(game, threads, games=GAMES, reuse=True):
+    played = make_batch(game, games, seed=0, threads=threads, num_players=PLAYERS)
+    step = played.reset()
+    for _ in range(300):  # until the games are spread over all their stages
+        played.step(played.sample_actions(), out=step)
+
+    def run():
+        played.step(played.sample_actions(), out=step if reuse else None)
+        return step.reward.size
+
+    return Contender(run, f"{step.observation.shape[-1]} / {step.action_mask.shape[-1]}")
+
+
+def writing_alone(game):
+    """The limit: two threads that only fill the bytes of a step's outputs."""
+    step = make_batch(game, GAMES, seed=0, num_players=PLAYERS).reset()
+    size = sum(array.nbytes for array in step) - step.final_observation.nbytes
+    halves, pool = np.empty((2, size // 2), np.uint8), ThreadPoolExecutor(2)
+
+    def fill(half):
+        for value in range(100):
+            half.fill(value)
+
+    def run():
+        list(pool.map(fill, halves))
+        return 100 * step.reward.size
+
+    return Contender(run)
+
+
+CONTENDERS = {
+    "hanabi_v5": pettingzoo_hanabi,
+    "OpenSpiel Hanabi": openspiel_hanabi,
+    "Pgx leduc_holdem": pgx_leduc,
+    "Celestial env()": lambda: aec(celestial_rainbows_v0.env(PLAYERS)),
+    "Celestial env(), Gymnasium's sampler": lambda: aec(celestial_rainbows_v0.env(PLAYERS), True),
+    "Celestial, 1 thread": lambda: batch(CELESTIAL, 1),
+    "Celestial, 2 threads": lambda: batch(CELESTIAL, 2),
+    "Celestial, new arrays": lambda: batch(CELESTIAL, 2, reuse=False),
+    "Celestial, 40,960 games": lambda: batch(CELESTIAL, 2, 10 * GAMES),
+    "Celestial, writing alone": lambda: writing_alone(CELESTIAL),
+    "Bunny Bop, 1 thread": lambda: batch(BUNNY, 1),
+    "Bunny Bop, 2 threads": lambda: batch(BUNNY, 2),
+    "Bunny Bop, new arrays": lambda: batch(BUNNY, 2, reuse=False),
+    "Bunny Bop, 40,960 games": lambda: batch(BUNNY, 2, 10 * GAMES),
+    "Bunny Bop, writing alone": lambda: writing_alone(BUNNY),
+}
+RATIOS = [
+    ("Celestial env()", "hanabi_v5"),
+    ("Celestial env(), Gymnasium's sampler", "hanabi_v5"),
+    ("Celestial env()", "OpenSpiel Hanabi"),
+    *(
+        (f"{game}, {ours}", theirs.format(game))
+        for game in ("Celestial", "Bunny Bop")
+        for ours, theirs in (
+            ("2 threads", "Pgx leduc_holdem"),
+            ("new arrays", "Pgx leduc_holdem"),
+            ("2 threads", "{}, 1 thread"),
+            ("2 threads", "{}, 40,960 games"),
+        )
+    ),
+]
+
+
+def rate(contender, seconds):
+    steps, started = 0, time.perf_counter()
+    while (elapsed := time.perf_counter() - started) < seconds:
+        steps += contender.run()
+    return steps / elapsed
+
+
+def spread(values, style):
+    low, middle, high = np.percentile(values, [25, 50, 75])
+    return f"{middle:{style}} ({low:{style}} to {high:{style}})"
+
+
+def compare(rounds, seconds):
+    contenders = {}
+    for name, make in CONTENDERS.items():
+        try:
+            contenders[name] = make()
+            contenders[name].run()
+        except ImportError as error:
+            print(f"{name} is left out ({error.name} is missing): pip install --group peers")
+    rates = {name: [] for name in contenders}
+    for _ in range(rounds):
+        for name, contender in contenders.items():
+            rates[name].append(rate(contender, seconds))
+    print("\n| | observation / actions | steps a second: median (quartiles) |\n|---|---|---|")
+    for name, contender in contenders.items():
+        print(f"| {name} | {contender.sizes} | {spread(rates[name], ',.0f')} |")
+    print("\n| | against | ratio |\n|---|---|---|")
+    for ours, theirs in RATIOS:
+        if theirs in rates:
+            print(f"| {ours} | {theirs} | {spread(np.divide(rates[ours], rates[theirs]), '.2f')} |")
+
+    played = make_batch(CELESTIAL, GAMES, seed=0, num_players=PLAYERS)
+    played.reset()
+    steps = (played.step(played.sample_actions()) for _ in range(1000))
+    whole = 1 - np.mean([played.encoding.decode(s.observation)["picked_for"].sum(1) for s in steps])
+    moves = whole * np.median(rates["Celestial, 2 threads"])
+    print(f"\n{whole:.1%} of Celestial steps complete a move: {moves:,.0f} whole moves a second")
+
+
+def start_up():
+    def seconds(code, cache):
+        started = time.perf_counter()
+        environment = os.environ | {"NUMBA_CACHE_DIR": cache}
+        subprocess.run([sys.executable, "-c", code], env=environment, check=True, capture_output=True)
+        return time.perf_counter() - started
+
+    for game in (CELESTIAL, BUNNY):
+        code = (
+            f"from rainbow_envs import {game} as game; env = game.env(); env.reset(seed=0);"
+            "env.step(env.last()[0]['action_mask'].argmax())"
+        )
+        with tempfile.TemporaryDirectory() as cache:
+            first, *later = (seconds(code, cache) for _ in range(6))
+        print(f"{game}: import and a step, {first:.1f} s at first, then {spread(later, '.2f')} s")
+
+
+def memory(steps):
+    for game in (CELESTIAL, BUNNY):
+        batch(game, 2, 8)  # so that loading the code is not counted
+        tracemalloc.start()
+        contender = batch(game, 2)
+        held = tracemalloc.get_traced_memory()[0]
+        tracemalloc.stop()
+        before, done = resident_megabytes(), 0
+        while done < steps:
+            done += contender.run()
+        grown = resident_megabytes() - before
+        print(f"{game}: {held / GAMES:,.0f} bytes a game, {grown:+.1f} MB after {done:,} steps")
+
+
+def resident_megabytes():
+    return int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(os.getpid())])) / 1024
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--parts", default="compare,start-up,memory")
+    parser.add_argument("--rounds", type=int, default=15)
+    parser.add_argument("--seconds", type=float, default=0.25, help="a contender, in each round")
+    arguments = parser.parse_args()
+    print(f"{platform.platform()}, {available_cores()} cores, Python {platform.python_version()}")
+    if "compare" in arguments.parts:
+        compare(arguments.rounds, arguments.seconds)
+    if "start-up" in arguments.parts:
+        start_up()
+    if "memory" in arguments.parts:
+        memory(100_000_000)
