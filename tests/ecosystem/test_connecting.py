@@ -1,0 +1,107 @@
+"""A private Ray stays on this machine, and a cluster that cannot be reached says so quickly."""
+
+import json
+import os
+import socket
+import subprocess
+import time
+
+import pytest
+
+from helpers_envs import run_python
+from helpers_ray import BIN, HEAD, free_port
+
+EVALUATE = ["evaluate", "bunny-bop", "random", "--against=random", "--games=1000", "--json"]
+# Loaded by every Python process that Ray starts. It notes them, and refuses to let them call out.
+WATCHER = """
+import os, sys
+
+def note(line):
+    with open(os.environ["NOTES"], "a") as file:
+        file.write(line + "\\n")
+
+def watch(event, arguments):
+    if event in ("socket.getaddrinfo", "socket.connect"):
+        where = arguments[1] if event == "socket.connect" else arguments
+        host = str(where[0]) if isinstance(where, tuple) else "localhost"
+        if host not in ("localhost", "::1", "None") and not host.startswith("127."):
+            note("outside " + host)
+            raise OSError("refused by the test")
+
+note("started " + " ".join(sys.orig_argv[:3]).replace("\\n", " "))
+sys.addaudithook(watch)
+"""
+
+
+def rainbow(*words, **environment):
+    return subprocess.run(
+        [BIN / "rainbow", *words],
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+        timeout=600,
+    )
+
+
+def test_local_gives_the_same_numbers_and_calls_no_one(tmp_path, monkeypatch):
+    for setting in ("RAY_USAGE_STATS_ENABLED", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"):
+        monkeypatch.delenv(setting, raising=False)  # the command itself must see to these
+    (tmp_path / "sitecustomize.py").write_text(WATCHER)
+    notes = tmp_path / "notes"
+    done = rainbow(*EVALUATE, "--ray-address=local", PYTHONPATH=str(tmp_path), NOTES=str(notes))
+    assert done.returncode == 0, done.stderr
+    there, here = (json.loads(run.stdout)["results"][0] for run in (done, rainbow(*EVALUATE)))
+    assert (there["mean"], there["ci95"]) == (here["mean"], here["ci95"])
+    assert "default_worker.py" in notes.read_text()
+    assert "dashboard.py" not in notes.read_text()
+    assert "outside" not in notes.read_text()
+    assert "external connectivity" not in done.stderr
+
+
+def refusal(address, *words):
+    began = time.monotonic()
+    done = rainbow(*(words or EVALUATE), "--ray-address", address)
+    assert time.monotonic() - began < 30
+    assert (done.returncode, done.stdout) == (1, "")
+    assert f"error: cannot reach a Ray cluster at {address}" in done.stderr
+    assert "Traceback" not in done.stderr
+    return done.stderr
+
+
+@pytest.mark.parametrize("scheme", ["", "ray://"])
+def test_a_closed_port_is_reported_within_30_seconds(scheme):
+    assert "refused" in refusal(f"{scheme}{HEAD}:{free_port()}")
+
+
+def test_so_is_a_port_that_never_answers():
+    with socket.create_server((HEAD, 0)) as server:
+        assert "no answer" in refusal(f"{HEAD}:{server.getsockname()[1]}")
+
+
+def test_an_unreachable_cluster_leaves_no_run_behind(tmp_path):
+    refusal(f"{HEAD}:{free_port()}", "train", "bunny-bop", "--seeds=2", f"--out={tmp_path}/runs")
+    assert not (tmp_path / "runs").exists()
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ([*EVALUATE, "--ray-address=head"], "HOST:PORT"),
+        ([*EVALUATE, "--ray-address=local", "--workers=2"], "leave out --workers"),
+        (["train", "--resume=run", "--ray-address=local"], "leave out --ray-address"),
+    ],
+)
+def test_mistakes_are_named(words, message):
+    done = rainbow(*words)
+    assert done.returncode == 2
+    assert message in done.stderr
+
+
+def test_without_the_flag_ray_is_not_imported():
+    code = f"""if True:
+        import sys
+        from rainbow_training import main, tuning
+        main.app({EVALUATE}, standalone_mode=False)
+        assert "ray" not in sys.modules
+    """
+    run_python("-c", code)

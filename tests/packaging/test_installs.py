@@ -1,0 +1,168 @@
+"""What a user installs, in fresh environments outside the checkout.
+
+Training is tried on the oldest supported Python found, and the core install on the newest too.
+"""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tomllib
+import zipfile
+from pathlib import Path
+
+import pytest
+import yaml
+
+ROOT = Path(__file__).parents[2]
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+SOURCES = {
+    "rainbow_envs": ROOT,
+    "rainbow_agents": ROOT / "agents",
+    "rainbow_training": ROOT / "training",
+}
+GAMES = ("celestial-rainbows", "bunny-bop")
+NEWEST_MINOR = 14  # that PettingZoo and Numba support
+
+
+def run(*command, cwd=None, status=0, **environment):
+    inherited = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    done = subprocess.run(
+        list(map(str, command)),
+        cwd=cwd,
+        env=inherited | {name: str(value) for name, value in environment.items()},
+        capture_output=True,
+        text=True,
+        timeout=1800,
+    )
+    assert done.returncode == status, done.stdout[-2000:] + done.stderr[-3000:]
+    return done
+
+
+@pytest.fixture(scope="module")
+def pythons():
+    """Each supported Python on PATH or under pyenv that can make an environment, oldest first."""
+    minors = range(int(PROJECT["requires-python"].removeprefix(">=3.")), NEWEST_MINOR + 1)
+    candidates = [sys.executable, *filter(None, (shutil.which(f"python3.{n}") for n in minors))]
+    if shutil.which("pyenv"):
+        candidates += Path(run("pyenv", "root").stdout.strip()).glob("versions/3.*/bin/python")
+    found = {}
+    for python in candidates:
+        ask = [python, "-c", "import ensurepip, sys; print(sys.version_info.minor)"]
+        answer = subprocess.run(ask, capture_output=True, text=True)
+        if answer.returncode == 0 and int(answer.stdout) in minors:
+            found.setdefault(int(answer.stdout), python)
+    return [found[minor] for minor in sorted(found)]
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dist")
+    run(sys.executable, "-m", "build", "--outdir", folder, ROOT)  # an sdist, and from it a wheel
+    return next(folder.glob("*.whl"))
+
+
+class Fresh:
+    def __init__(self, folder, python):
+        run(python, "-m", "venv", folder / "venv")
+        self.folder, self.bin = folder, folder / "venv/bin"
+
+    def run(self, program, *words, **settings):
+        settings = {"cwd": self.folder, "NUMBA_CACHE_DIR": self.folder / "compiled", **settings}
+        return run(self.bin / program, *words, **settings)
+
+    def install(self, *requirements, with_torch=False):
+        if with_torch:
+            run("bash", ROOT / ".ci/install-torch", self.bin / "python")
+        self.run("pip", "install", "--quiet", "--no-compile", *requirements)
+
+    def means(self, game, *policies, games):
+        words = "evaluate", game, *policies, "--players=2", f"--games={games}", "--json"
+        results = json.loads(self.run("rainbow", *words, "--workers=1").stdout)["results"]
+        return [result["mean"] for result in results]
+
+    def check_golden_games(self):
+        golden, written = ROOT / "tests/golden", self.folder / "golden"
+        written.mkdir()
+        done = self.run("python", golden / "playthroughs.py", written, PYTHONPATH=golden.parent)
+        assert done.stderr.count("Compiling") == len(GAMES)
+        stored, made = (
+            {page.name: page.read_text() for page in folder.glob("*.txt")}
+            for folder in (golden, written)
+        )
+        assert made == stored
+
+    def check_shipped_agents(self, games=GAMES):
+        for game in games:
+            random, ppo, champion = self.means(game, "random", "ppo", "champion", games=24)
+            assert min(ppo, champion) > random + 0.2
+
+    def check_training(self, game):
+        self.run("rainbow", "train", game, "--players=2", "--steps=40000", "--out=run")
+        assert "[options]" in (self.folder / "run/config.toml").read_text()
+        assert len(self.means(game, "run", games=100)) == 1
+
+
+@pytest.fixture
+def fresh(tmp_path):
+    yield lambda python: Fresh(tmp_path, python)
+    shutil.rmtree(tmp_path)  # over a gigabyte each
+
+
+def test_the_wheel_holds_every_file_of_the_packages_and_no_other(wheel):
+    shipped = {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name}
+    assert shipped == {
+        path.relative_to(parent).as_posix()
+        for package, parent in SOURCES.items()
+        for path in (parent / package).rglob("*")
+        if path.is_file() and "__pycache__" not in path.parts
+    }
+    assert {f"{package}/py.typed" for package in SOURCES} <= shipped
+
+
+def test_the_core_install_plays_on_the_newest_python_without_torch(fresh, pythons, wheel):
+    env = fresh(pythons[-1])
+    env.install(wheel)
+    installed = json.loads(env.run("pip", "list", "--format=json").stdout)
+    assert not {"torch", "ray"} & {package["name"] for package in installed}
+    env.check_golden_games()
+    env.check_shipped_agents()
+    assert '".[train]"' in env.run("rainbow", "train", "bunny-bop", status=1).stderr
+    on_ray = "evaluate", "bunny-bop", "random", "--ray-address=local"
+    assert '".[ray]"' in env.run("rainbow", *on_ray, status=1).stderr
+
+
+def test_the_wheel_works_with_the_lowest_versions_on_the_oldest_python(fresh, pythons, wheel):
+    extras = PROJECT["optional-dependencies"]
+    declared = PROJECT["dependencies"] + extras["train"] + extras["render"]
+    assert all(re.fullmatch(r"[\w-]+>=[\d.]+", requirement) for requirement in declared)
+    env = fresh(pythons[0])
+    lowest = [requirement.replace(">=", "==") for requirement in declared]
+    env.install(f"{wheel}[train,render]", *lowest, with_torch=True)
+    env.check_golden_games()
+    env.check_shipped_agents()
+    env.check_training("celestial-rainbows")
+    env.run("rainbow", "tune", "bunny-bop", "--players=2", "--trials=1", "--steps=1")
+    env.run("rainbow", "benchmark", "bunny-bop", "random", "--players=2", "--deals=2")
+    draw = """if True:
+        from rainbow_envs import bunny_bop_v0
+        env = bunny_bop_v0.env(render_mode="rgb_array")
+        env.reset()
+        assert env.render().std() > 0
+    """
+    env.run("python", "-c", draw)
+
+
+def test_an_install_from_git_trains_and_evaluates(fresh, pythons):
+    """This one sees only what is committed."""
+    env = fresh(pythons[0])
+    env.install(f"rainbow-envs[train] @ git+{ROOT.as_uri()}", with_torch=True)
+    env.check_shipped_agents(["bunny-bop"])
+    env.check_training("bunny-bop")
+
+
+def test_the_citation_names_this_version(wheel):
+    citation = yaml.safe_load((ROOT / "CITATION.cff").read_text())
+    assert wheel.name.startswith(f"rainbow_envs-{citation['version']}-")
