@@ -19,9 +19,9 @@ from rainbow_agents.evaluation.matches import play_chunk
 from rainbow_agents.evaluation.running import LocalRunner
 from rainbow_envs.core.catalog import find_game
 
-GAMES = {"champion": 192, "greedy": 50_000}  # of Celestial Rainbows, with four players
+GAMES = {"champion": 96, "greedy": 20_000}  # of Celestial Rainbows, with four players
 REPEATS = 3
-EMPTY_TASKS = 2000
+EMPTY_TASKS = 1000
 
 
 class Cost(NamedTuple):

@@ -16,7 +16,6 @@ ANSWER_SECONDS = 10
 _ADDRESS = re.compile(r"(?:ray://)?(?:\[([\da-fA-F:]+)\]|([\w.-]+)):(\d{1,5})")
 _HTTP2_GREETING = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\x04\0\0\0\0\0"
 _HTTP2_SETTINGS = b"\x04"  # the type of the frame that a gRPC server answers with
-# Workers' prints would land in stdout, which --json keeps for itself.
 _QUIET = {"logging_level": logging.ERROR, "log_to_driver": False}
 _PRIVATE = {
     "RAY_USAGE_STATS_ENABLED": "0",

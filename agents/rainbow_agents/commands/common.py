@@ -1,8 +1,9 @@
 """The arguments that several commands share."""
 
 import json
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -73,10 +74,14 @@ def cluster_at(ray_address: str | None) -> "Iterator[Cluster | None]":
 
 @contextmanager
 def runner_for(workers: int | None, ray_address: str | None) -> "Iterator[Runner]":
-    from rainbow_agents.cluster import RayRunner
+    from rainbow_agents.cluster import Cluster, RayRunner
     from rainbow_agents.evaluation.running import LocalRunner
 
     if workers is not None and ray_address is not None:
         raise InputError("--ray-address uses the whole cluster; leave out --workers")
-    with cluster_at(ray_address) as cluster:
-        yield RayRunner(cluster) if cluster else LocalRunner(workers)
+    if ray_address is None:
+        yield LocalRunner(workers)
+    else:
+        # Ray announces a worker's death on stdout, which --json keeps for itself.
+        with redirect_stdout(sys.stderr), Cluster(ray_address) as cluster:
+            yield RayRunner(cluster)
