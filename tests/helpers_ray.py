@@ -76,7 +76,7 @@ class Nodes:
             os.killpg(process.pid, signal.SIGKILL)
         process.wait()
 
-    def _start(self, *flags):
+    def _start(self, *flags, tries=3):
         number = len(list(self._home.glob("*.log")))
         log = self._home / f"{number}.log"
         hide = f'mount -t tmpfs none {shlex.quote(str(self._hidden))} && exec "$@"'
@@ -100,8 +100,13 @@ class Nodes:
             )
         self._processes.append(process)
         wait_until(lambda: "block forever" in log.read_text() or process.poll() is not None)
-        assert process.poll() is None, log.read_text()
-        return process
+        if process.poll() is None:
+            return process
+        self.kill(process)
+        # Ray gives a node 15 s to come up, which a busy machine can miss.
+        if tries == 1 or "timed out during startup" not in log.read_text():
+            raise RuntimeError(log.read_text())
+        return self._start(*flags, tries=tries - 1)
 
 
 def wait_until(condition, seconds=300):

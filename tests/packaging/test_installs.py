@@ -96,8 +96,10 @@ class Fresh:
 
     def check_shipped_agents(self, games=GAMES):
         for game in games:
-            random, ppo, champion = self.means(game, "random", "ppo", "champion", games=24)
-            assert min(ppo, champion) > random + 0.2
+            random, champion = self.means(game, "random", "champion", games=24)
+            assert champion > random + 0.2
+            random, ppo = self.means(game, "random", "ppo", games=500)
+            assert ppo > random + 0.2
 
     def check_training(self, game):
         self.run("rainbow", "train", game, "--players=2", "--steps=40000", "--out=run")
@@ -128,10 +130,10 @@ def test_the_core_install_plays_on_the_newest_python_without_torch(fresh, python
     installed = json.loads(env.run("pip", "list", "--format=json").stdout)
     assert not {"torch", "ray"} & {package["name"] for package in installed}
     env.check_golden_games()
-    env.check_shipped_agents()
     assert '".[train]"' in env.run("rainbow", "train", "bunny-bop", status=1).stderr
     on_ray = "evaluate", "bunny-bop", "random", "--ray-address=local"
     assert '".[ray]"' in env.run("rainbow", *on_ray, status=1).stderr
+    env.check_shipped_agents()
 
 
 def test_the_wheel_works_with_the_lowest_versions_on_the_oldest_python(fresh, pythons, wheel):
@@ -142,7 +144,6 @@ def test_the_wheel_works_with_the_lowest_versions_on_the_oldest_python(fresh, py
     lowest = [requirement.replace(">=", "==") for requirement in declared]
     env.install(f"{wheel}[train,render]", *lowest, with_torch=True)
     env.check_golden_games()
-    env.check_shipped_agents()
     env.check_training("celestial-rainbows")
     env.run("rainbow", "tune", "bunny-bop", "--players=2", "--trials=1", "--steps=1")
     env.run("rainbow", "benchmark", "bunny-bop", "random", "--players=2", "--deals=2")
@@ -153,14 +154,15 @@ def test_the_wheel_works_with_the_lowest_versions_on_the_oldest_python(fresh, py
         assert env.render().std() > 0
     """
     env.run("python", "-c", draw)
+    env.check_shipped_agents()
 
 
 def test_an_install_from_git_trains_and_evaluates(fresh, pythons):
     """This one sees only what is committed."""
     env = fresh(pythons[0])
     env.install(f"rainbow-envs[train] @ git+{ROOT.as_uri()}", with_torch=True)
-    env.check_shipped_agents(["bunny-bop"])
     env.check_training("bunny-bop")
+    env.check_shipped_agents(["bunny-bop"])
 
 
 def test_the_citation_names_this_version(wheel):
