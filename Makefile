@@ -26,13 +26,9 @@ speed: $(INSTALLED)
 
 install: $(INSTALLED)
 
-# PyPI's torch for Linux brings gigabytes of CUDA, so a CPU build is tried first.
-TORCH := torch==2.13.0
-CPU_TORCH := $(BIN)/pip install --quiet --retries 0 --timeout 10 --no-deps $(TORCH)+cpu
-
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --upgrade "pip>=25.1"
-	$(CPU_TORCH) 2>/dev/null || $(CPU_TORCH) --index-url https://download.pytorch.org/whl/cpu || true
-	$(BIN)/pip install --quiet $(TORCH) --editable ".[dev]"
+	bash .ci/install-torch $(BIN)/python
+	$(BIN)/pip install --quiet --editable ".[dev]"
 	touch $@

@@ -63,8 +63,8 @@ def load_policy(name: PathLike, game: str, **options: Any) -> Policy:
     if built_in == "random":
         return RandomPolicy()
     if built_in in agents.SCRIPTED:
-        policy = agents.SCRIPTED[built_in](spec, checked)
-        return policy
+        scripted: Policy = agents.SCRIPTED[built_in](spec, checked)
+        return scripted
     if built_in == "ppo":
         return _from_file(_ppo_file(spec, checked), spec, checked)
     if text and os.path.exists(os.path.expanduser(text)):  # noqa: PTH110, PTH111 - never raises
@@ -127,7 +127,7 @@ def _from_module(text: str, options: BaseOptions) -> Policy:
         sys.path.append(str(Path.cwd()))
     try:
         policy: Any = getattr(importlib.import_module(module_name), attribute)
-        if inspect.isclass(policy):
+        if isinstance(policy, type):
             wants_options = "options" in inspect.signature(policy).parameters
             policy = policy(options=options) if wants_options else policy()
     except Exception as error:

@@ -1,9 +1,11 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 from rainbow_agents import evaluate, load_policy
 from rainbow_agents.celestial_rainbows.afterstates import CHEATING, FAIR, choices_in, write_features
-from rainbow_envs import bunny_bop_v0, celestial_rainbows_v0, make_batch
+from rainbow_envs import Replay, bunny_bop_v0, celestial_rainbows_v0, make_batch
 from rainbow_envs.celestial_rainbows.rules import begin_move
 from rainbow_envs.core.policy import Seated
 
@@ -91,8 +93,17 @@ def test_the_oracle_is_labelled_as_cheating():
 
 def test_the_champion_completes_a_move_that_someone_else_began():
     game = celestial_rainbows_v0.Game(seed=1)
-    while not (picks := game.encoding.actions.decode(game.observe(game.player)["action_mask"])["swap"]).any():
+    while not (
+        picks := game.encoding.actions.decode(game.observe(game.player)["action_mask"])["swap"]
+    ).any():
         game.play(game.legal_moves()[0])
     game.step([game.encoding.actions.slices["swap"].start + picks.argmax()])
     game.step([choice_of("champion", game, game.player)])
     assert game.last_move.startswith("swap")
+
+
+def test_the_kept_seven_rainbow_game_is_a_real_deal():
+    replay = Replay.load(Path(__file__).parents[2] / "docs" / "replays" / "seven-rainbows.jsonl")
+    dealt = celestial_rainbows_v0.Game(seed=replay.start.seed, magic_powers="inert")
+    assert replay.start.to_dict() == dealt.to_dict()
+    assert (replay.final().score, replay.notes["players"]) == (7, ["champion"] * 4)

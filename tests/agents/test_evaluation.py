@@ -3,8 +3,8 @@ import json
 
 import numpy as np
 import pytest
-from helpers_cli import rainbow, refusal
 
+from helpers_cli import rainbow, refusal
 from rainbow_agents import PolicyFailedError, aggregate, benchmark, cross_play, evaluate
 from rainbow_agents.evaluation import report, tables
 from rainbow_envs import InputError, Replay
@@ -42,13 +42,20 @@ def test_without_rotation_each_game_is_a_new_deal():
 def test_truncations_and_draws_are_counted_and_kept():
     (cut,) = evaluate("bunny-bop", "greedy", games=40, max_cycles=5)
     assert (cut.truncations, cut.draws, cut.histogram) == (40, 0, [40, 0])
-    (wild,) = evaluate("bunny-bop", "heuristic", against="heuristic", games=1000, num_players=2, wild_cards=True)
+    (wild,) = evaluate(
+        "bunny-bop", "heuristic", against="heuristic", games=1000, num_players=2, wild_cards=True
+    )
     assert 150 < wild.draws < 350
     assert wild.mean == (1000 - wild.draws) / 2000
 
 
 def test_any_number_of_workers_gives_the_same_games():
-    alone, shared = (evaluate("bunny-bop", "random", against="random", games=2000, cards_per_color=1, workers=n)[0] for n in (1, 2))
+    alone, shared = (
+        evaluate("bunny-bop", "random", against="random", games=2000, cards_per_color=1, workers=n)[
+            0
+        ]
+        for n in (1, 2)
+    )
     assert np.array_equal(alone.scores, shared.scores)
     assert 0 < alone.mean < 1
 
@@ -64,7 +71,9 @@ def test_a_policy_is_given_only_its_own_seat():
                 assert all(sorted(filter(None, hand.down)) == sorted(hand.known) for hand in hidden)
             return masks.argmax(axis=1)
 
-    assert evaluate("celestial-rainbows", Watcher(), against="random", games=4)[0].policy == "Watcher"
+    assert (
+        evaluate("celestial-rainbows", Watcher(), against="random", games=4)[0].policy == "Watcher"
+    )
 
 
 def test_a_search_is_given_resampled_games():
@@ -85,7 +94,9 @@ def test_a_crash_is_reported_with_the_deal_and_a_replay_that_repeats_it():
             raise ZeroDivisionError("too good")
         return masks.argmax(axis=1)
 
-    with pytest.raises(PolicyFailedError, match=r"fussy, deal \d+ \(seed \d+\).*too good") as caught:
+    with pytest.raises(
+        PolicyFailedError, match=r"fussy, deal \d+ \(seed \d+\).*too good"
+    ) as caught:
         evaluate("celestial-rainbows", fussy, games=200)
     game = caught.value.replay.final()
     assert game.observe(game.player)["observation"][0] == 2
@@ -99,7 +110,9 @@ def test_cross_play_seats_each_policy_with_each():
 
 
 def test_a_round_robin_rates_the_ladder_in_order():
-    matrix = cross_play("bunny-bop", ["random", "greedy", "heuristic"], games=400, cards_per_color=2)
+    matrix = cross_play(
+        "bunny-bop", ["random", "greedy", "heuristic"], games=400, cards_per_color=2
+    )
     ratings = [row[0].rating["mean"] for row in matrix]
     assert ratings == sorted(ratings)
     assert sum(ratings) == pytest.approx(0, abs=1e-6)
@@ -122,7 +135,9 @@ def test_names_stay_text_in_every_report(tmp_path, capsys):
     assert "http" not in page
     with (tmp_path / "results.csv").open(newline="") as file:
         assert {NASTY, "'=1+1", "greedy"} < {row["policy"] for row in csv.DictReader(file)}
-    tables.print_tables(tables.summary_tables(find_game("celestial-rainbows"), 3, measured[0].results))
+    tables.print_tables(
+        tables.summary_tables(find_game("celestial-rainbows"), 3, measured[0].results)
+    )
     shown = capsys.readouterr().out
     assert NASTY in shown
     assert r"[red]x\x1b[2J" in shown
@@ -132,7 +147,7 @@ def test_the_suites_deals_never_change():
     (table,) = benchmark("greedy", game="celestial-rainbows", num_players=4)
     greedy = next(result for result in table.results if result.policy == "greedy")
     assert table.standard
-    assert greedy.histogram == SUITE_GREEDY
+    assert greedy.histogram == [1, 57, 2324, 1530, 88, 0, 0, 0]
 
 
 def test_the_benchmark_command_plays_the_tables_that_fit(tmp_path):
@@ -141,8 +156,18 @@ def test_the_benchmark_command_plays_the_tables_that_fit(tmp_path):
     weights = SHIPPED / "bunny_bop_v0-ppo-2p.safetensors"
     assert rainbow("benchmark", weights, "--deals", 20, "--out", tmp_path).code == 0
     (table,) = json.loads((tmp_path / "results.json").read_text())["tables"]
-    assert (table["game"], table["options"]["num_players"], table["standard"]) == ("bunny_bop_v0", 2, False)
-    assert {r["policy"] for r in table["results"]} == {str(weights), "random", "greedy", "heuristic", "ppo"}
+    assert (table["game"], table["options"]["num_players"], table["standard"]) == (
+        "bunny_bop_v0",
+        2,
+        False,
+    )
+    assert {r["policy"] for r in table["results"]} == {
+        str(weights),
+        "random",
+        "greedy",
+        "heuristic",
+        "ppo",
+    }
     assert "already holds a report" in refusal("benchmark", weights, "--out", tmp_path)
 
 
@@ -160,7 +185,9 @@ def test_json_is_all_that_the_command_prints(tmp_path):
     assert best.start.options.speeds == (1, 2)
 
 
-def test_an_illegal_move_from_a_users_module_names_the_rule_and_saves_a_replay(tmp_path, monkeypatch):
+def test_an_illegal_move_from_a_users_module_names_the_rule_and_saves_a_replay(
+    tmp_path, monkeypatch
+):
     (tmp_path / "my_bot.py").write_text("def starter(seen, masks):\n    return [2] * len(masks)\n")
     monkeypatch.chdir(tmp_path)
     message = refusal("evaluate", "bunny-bop", "my_bot:starter", "--replays", "out")

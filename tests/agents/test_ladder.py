@@ -35,7 +35,10 @@ def test_scripted_agents_play_every_table_and_beat_random(game, players):
 
 def test_scripted_agents_cope_with_any_position_that_random_play_reaches():
     batch = make_batch("celestial-rainbows", 500, seed=0, num_players=3)
-    tables = [Tables(batch, [load_policy(n, batch.spec.id, num_players=3)]) for n in ("greedy", "heuristic")]
+    tables = [
+        Tables(batch, [load_policy(n, batch.spec.id, num_players=3)])
+        for n in ("greedy", "heuristic")
+    ]
     step = batch.reset()
     for _ in range(200):
         for table in tables:
@@ -47,7 +50,9 @@ def test_scripted_agents_cope_with_any_position_that_random_play_reaches():
 @pytest.mark.parametrize("game", OPTIONS)
 @pytest.mark.parametrize("players", [2, 4])
 def test_each_rung_is_above_the_last(game, players):
-    results = evaluate(game, ["random", "greedy", "heuristic", "ppo"], games=2000, num_players=players)
+    results = evaluate(
+        game, ["random", "greedy", "heuristic", "ppo"], games=2000, num_players=players
+    )
     for lower, higher in itertools.pairwise(results):
         assert lower.mean < higher.mean, (lower, higher)
 

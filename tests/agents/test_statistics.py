@@ -53,7 +53,9 @@ def test_results_without_spread_still_have_width():
 
 def test_the_interquartile_mean_ignores_a_collapsed_run():
     rng = np.random.default_rng(2)
-    scores = rng.normal(np.array([[0.0], [3.0], [3.1], [3.2], [3.1], [3.3], [3.0], [3.1]]), 0.1, (8, 200))
+    scores = rng.normal(
+        np.array([[0.0], [3.0], [3.1], [3.2], [3.1], [3.3], [3.0], [3.1]]), 0.1, (8, 200)
+    )
     mean, (low, high) = interquartile_mean(scores, 1)
     assert mean == pytest.approx(3.075, abs=0.02)
     assert low < mean < high < 3.3

@@ -214,7 +214,9 @@ def start_up():
     def seconds(code, cache):
         started = time.perf_counter()
         environment = os.environ | {"NUMBA_CACHE_DIR": cache}
-        subprocess.run([sys.executable, "-c", code], env=environment, check=True, capture_output=True)
+        subprocess.run(
+            [sys.executable, "-c", code], env=environment, check=True, capture_output=True
+        )
         return time.perf_counter() - started
 
     for game in (CELESTIAL, BUNNY):

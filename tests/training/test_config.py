@@ -2,8 +2,8 @@ import random
 
 import pytest
 import tomli_w
-from helpers_cli import refusal
 
+from helpers_cli import refusal
 from rainbow_envs import InputError
 from rainbow_envs.core.catalog import GAME_IDS
 from rainbow_training.config import PRESETS, Config, make_config

@@ -22,7 +22,9 @@ def steps_saved(path):
 
 def started(function, *arguments, **settings):
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["rainbow_training.trainer", "rainbow_training.curves", "torch._dynamo"])
+    context.set_forkserver_preload(
+        ["rainbow_training.trainer", "rainbow_training.curves", "torch._dynamo"]
+    )
     process = context.Process(target=function, args=arguments, kwargs=settings, daemon=True)
     process.start()
     return process

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from helpers_cli import rainbow, refusal
 from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from helpers_cli import rainbow, refusal
 from rainbow_agents import evaluate, load_policy
 from rainbow_agents.network import Network, read_tensors
 from rainbow_envs import InputError, make_batch
@@ -77,11 +77,15 @@ def test_numpy_the_trainer_and_the_plain_model_choose_the_same_actions(celestial
 
 
 def test_training_learns(tmp_path):
-    run = train("celestial-rainbows", tmp_path, steps=100_000, evaluations=1, threads=1, hidden=[64])
+    run = train(
+        "celestial-rainbows", tmp_path, steps=100_000, evaluations=1, threads=1, hidden=[64]
+    )
     assert evaluate("celestial-rainbows", run.path, games=200)[0].mean > 1.7
 
 
-def test_a_resumed_run_has_its_optimizer_pool_and_schedule_and_new_deals(tmp_path, tiny, monkeypatch):
+def test_a_resumed_run_has_its_optimizer_pool_and_schedule_and_new_deals(
+    tmp_path, tiny, monkeypatch
+):
     settings = tiny | {"steps": 4096, "snapshot_steps": 500, "options": SHORT_RACE}
     config, stopped = make_config("bunny-bop", "quick", None, settings), []
 
@@ -98,7 +102,9 @@ def test_a_resumed_run_has_its_optimizer_pool_and_schedule_and_new_deals(tmp_pat
 
     assert after.state == before.state
     assert after.progress == 0.5
-    torch.testing.assert_close(*(t.model.policy.optimizer.state_dict()["state"] for t in (before, after)))
+    torch.testing.assert_close(
+        *(t.model.policy.optimizer.state_dict()["state"] for t in (before, after))
+    )
     for old, new in zip(before.snapshots, after.snapshots, strict=True):
         assert np.array_equal(old.layers[-1][0], new.layers[-1][0])
     assert not np.array_equal(*(snapshot.layers[-1][0] for snapshot in after.snapshots))
@@ -120,8 +126,10 @@ def test_a_run_is_neither_overwritten_unasked_nor_shared(celestial_run, tmp_path
     with pytest.raises(InputError, match="keeps its own seed"):
         resume(path, seed=3)
     assert "is a run of celestial_rainbows_v0" in refusal("train", "bunny-bop", "--resume", path)
-    assert resume(path, steps=3072).steps == 3072
-    assert train("bunny-bop", path, overwrite=True, steps=1, options=SHORT_RACE, **tiny).steps == 512
+    assert resume(path, steps=3072, seed=0).steps == 3072
+    assert (
+        train("bunny-bop", path, overwrite=True, steps=1, options=SHORT_RACE, **tiny).steps == 512
+    )
     assert (path / "notes.txt").read_text() == "mine"
 
 
@@ -144,7 +152,9 @@ def test_a_full_disk_leaves_a_run_that_resumes(celestial_run, tmp_path, monkeypa
 def test_the_command_trains_seeds_beside_partners_and_compares_them(tmp_path, tiny, monkeypatch):
     monkeypatch.setattr("rainbow_training.commands.FINAL_GAMES", 20)
     flags = as_flags(tiny | {"others": "heuristic,greedy"})
-    ran = rainbow("train", "Celestial_Rainbows", "--steps", 512, "--seeds", 2, "--out", tmp_path, *flags)
+    ran = rainbow(
+        "train", "Celestial_Rainbows", "--steps", 512, "--seeds", 2, "--out", tmp_path, *flags
+    )
     assert ran.code == 0, ran.err
     assert "one seat among heuristic" in ran.out
     assert all(name in ran.out for name in ("seed-0", "seed-1", "random", "greedy"))
@@ -174,7 +184,10 @@ def test_a_trial_stops_when_it_is_pruned(tiny):
 
 @pytest.mark.parametrize(
     "arguments",
-    [("bunny-bop", "--games", 200), ("celestial-rainbows", "--minutes", 0.01, "--games-per-thread", 4)],
+    [
+        ("bunny-bop", "--games", 200),
+        ("celestial-rainbows", "--minutes", 0.01, "--games-per-thread", 4),
+    ],
 )
 def test_a_champion_can_be_trained_and_then_played(tmp_path, arguments):
     game, *flags = arguments

@@ -22,7 +22,9 @@ def play(env, policy, steps):
 
 def test_each_rival_has_its_own_trajectory_in_the_rollout_buffer():
     env = make_vec_env("bunny-bop", 4, num_players=2, cards_per_color=1)
-    model = MaskablePPO("MlpPolicy", env, n_steps=300, batch_size=2400, n_epochs=1, gamma=1, gae_lambda=1, seed=0)
+    model = MaskablePPO(
+        "MlpPolicy", env, n_steps=300, batch_size=2400, n_epochs=1, gamma=1, gae_lambda=1, seed=0
+    )
     model.learn(1)
     returns = model.rollout_buffer.returns.reshape(4, 2, 300)[:, :, 0]
     assert np.sort(returns, axis=1) == pytest.approx(np.tile([-1, 1], (4, 1)), abs=1e-4)
@@ -101,7 +103,9 @@ def test_an_untrained_reloaded_model_is_legal_on_every_evaluation_path(tmp_path)
     model = MaskablePPO.load(tmp_path / "model.zip")
     assert len(evaluate_policy(model, env, 4, return_episode_rewards=True, warn=False)[0]) == 4
     export_policy(model, tmp_path / "w", "celestial-rainbows")
-    through_torch, through_numpy = evaluate("celestial-rainbows", [as_policy(model), tmp_path / "w"], games=30, max_cycles=5)
+    through_torch, through_numpy = evaluate(
+        "celestial-rainbows", [as_policy(model), tmp_path / "w"], games=30, max_cycles=5
+    )
     assert np.array_equal(through_torch.scores, through_numpy.scores)
 
 

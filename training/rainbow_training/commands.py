@@ -69,8 +69,16 @@ def train(
     if resume and ray_address is not None:
         raise InputError("--resume carries a run on here; leave out --ray-address")
     if resume:
-        if preset or config or overwrite or seeds != 1 or (out and out.resolve() != resume.resolve()):
-            raise InputError("--resume keeps the run's own settings and folder; drop the other flags")
+        if (
+            preset
+            or config
+            or overwrite
+            or seeds != 1
+            or (out and out.resolve() != resume.resolve())
+        ):
+            raise InputError(
+                "--resume keeps the run's own settings and folder; drop the other flags"
+            )
         chosen = RunFolder(resume).read_config()
         if game and find_game(game) is not chosen.spec:
             raise InputError(f"{resume} is a run of {chosen.spec.id}, not of {find_game(game).id}")
@@ -105,8 +113,8 @@ def _compare(config: Config, runs: list[Path]) -> None:
     from rainbow_agents.names import agents_for
 
     policies = [*runs, "random", *agents_for(config.spec).SCRIPTED]
-    settings = {"against": config.evaluation_others, "games": FINAL_GAMES, "progress": True}
-    results = evaluate(config.spec.id, policies, **settings, **config.options.to_dict())
+    settings = config.options.to_dict() | {"against": config.evaluation_others}
+    results = evaluate(config.spec.id, policies, games=FINAL_GAMES, progress=True, **settings)
     print_tables(summary_tables(config.spec, config.options.num_players, results)[:1])
 
 

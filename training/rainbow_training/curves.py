@@ -33,7 +33,9 @@ def plot_curves(runs: Sequence[PathLike], out: PathLike) -> None:
     lines, labels = [], []
     for folders in groups.values():
         histories = [folder.read_history() for folder in folders]
-        steps, score, low, high = (np.array(histories[0][k]) for k in ("steps", "score", "low", "high"))
+        steps, score, low, high = (
+            np.array(histories[0][k]) for k in ("steps", "score", "low", "high")
+        )
         label = f"{folders[0].path.name} (band: 95% over deals)"
         if len(folders) > 1:
             steps = np.array(min((history["steps"] for history in histories), key=max))

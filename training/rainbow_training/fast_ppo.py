@@ -86,7 +86,9 @@ class FastDistribution(MaskableCategoricalDistribution):
         return ((self._actions() == actions[:, None]) * self._log_probs).sum(1)
 
     def entropy(self) -> torch.Tensor:
-        return -((self._actions() >= 0) * self._log_probs.clamp(min=-50).exp() * self._log_probs).sum(1)
+        return -(
+            (self._actions() >= 0) * self._log_probs.clamp(min=-50).exp() * self._log_probs
+        ).sum(1)
 
     def sample(self) -> torch.Tensor:
         legal = self._actions()
@@ -102,7 +104,8 @@ class FastDistribution(MaskableCategoricalDistribution):
 class FastPolicy(MaskableActorCriticPolicy):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.action_dist = FastDistribution(self.action_net.out_features)
+        assert isinstance(self.action_space, spaces.Discrete)
+        self.action_dist = FastDistribution(int(self.action_space.n))
 
 
 class ByteMaskBuffer(MaskableRolloutBuffer):

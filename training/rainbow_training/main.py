@@ -4,10 +4,10 @@ import sys
 
 import typer
 
-from rainbow_agents.commands.play import play
-from rainbow_agents.commands.replay import replay
 from rainbow_agents.commands.benchmark import benchmark
 from rainbow_agents.commands.evaluate import evaluate
+from rainbow_agents.commands.play import play
+from rainbow_agents.commands.replay import replay
 from rainbow_envs import RainbowError
 from rainbow_training.champion.command import train_champion
 from rainbow_training.commands import plot, train, tune

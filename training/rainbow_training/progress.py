@@ -16,7 +16,12 @@ _LINES = 10
 @contextmanager
 def progress_display(enabled: bool) -> "Iterator[Callable[[Trainer], None]]":
     console = Console(stderr=True, quiet=not enabled, highlight=False)
-    columns = BarColumn(20), TaskProgressColumn(), TimeRemainingColumn(), TextColumn("{task.description}")
+    columns = (
+        BarColumn(20),
+        TaskProgressColumn(),
+        TimeRemainingColumn(),
+        TextColumn("{task.description}"),
+    )
     lines_shown = 0
     with Progress(*columns, console=console, disable=not (enabled and console.is_terminal)) as bar:
         task = bar.add_task("", total=1)
@@ -24,7 +29,9 @@ def progress_display(enabled: bool) -> "Iterator[Callable[[Trainer], None]]":
         def show(trainer: "Trainer") -> None:
             nonlocal lines_shown
             score = f"{trainer.config.spec.score_name} {trainer.recent_score:.2f}"
-            status = f"{trainer.state.steps:,} steps" + (f", {score}" if trainer.env.recent_scores else "")
+            status = f"{trainer.state.steps:,} steps" + (
+                f", {score}" if trainer.env.recent_scores else ""
+            )
             bar.update(task, completed=trainer.progress, description=status)
             if not console.is_terminal and int(trainer.progress * _LINES) > lines_shown:
                 lines_shown = int(trainer.progress * _LINES)

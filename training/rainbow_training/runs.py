@@ -20,7 +20,7 @@ from rainbow_training.progress import progress_display
 if TYPE_CHECKING:
     from rainbow_training.trainer import Trainer
 
-RESUMABLE_CHANGES = ("minutes", "steps", "device", "threads")
+_CAN_CHANGE = ("minutes", "steps", "device", "threads")
 
 
 @dataclass(frozen=True)
@@ -84,11 +84,11 @@ def resume(run: PathLike, *, progress: bool = False, **changes: Any) -> Run:
     """Carry a run on from its checkpoint. A new `minutes` or `steps` is the new total."""
     folder = RunFolder(Path(run))
     saved = folder.read_config()
-    if fixed := [name for name in changes if name not in RESUMABLE_CHANGES]:
-        raise InputError(
-            f"a resumed run keeps its own {fixed[0]}; only {', '.join(RESUMABLE_CHANGES)} can change"
-        )
     config = Config.from_layers(saved.spec.id, saved.to_dict(), changes)
+    for name, value in vars(saved).items():
+        if name not in _CAN_CHANGE and getattr(config, name) != value:
+            allowed = ", ".join(_CAN_CHANGE)
+            raise InputError(f"a resumed run keeps its own {name}; only {allowed} can change")
     with _catching_signals() as interrupted, folder.locked():
         others = _checked(config)
         if config != saved:

@@ -1,6 +1,7 @@
 """Searching PPO's settings with Optuna."""
 
 import tempfile
+import tomllib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -64,12 +65,15 @@ def open_study(base: Config, folder: Path) -> optuna.Study:
         storage=f"sqlite:///{path.replace('%', '%25').replace('?', '%3F')}",
         study_name="rainbow",
         direction="maximize",
-        pruner=optuna.pruners.MedianPruner(n_startup_trials=4, n_warmup_steps=base.evaluations // 2),
+        pruner=optuna.pruners.MedianPruner(
+            n_startup_trials=4, n_warmup_steps=base.evaluations // 2
+        ),
         load_if_exists=True,
     )
     described = tomli_w.dumps(base.to_dict())
     format_version(study.user_attrs.get("version", VERSION), "the study", VERSION)
-    if study.user_attrs.get("config", described) != described:
+    stored = tomllib.loads(study.user_attrs.get("config", described))
+    if Config.from_layers(stored["game"], stored) != base:
         raise InputError(f"{folder} holds a study of other settings; repeat them, or change --out")
     study.set_user_attr("version", VERSION)
     study.set_user_attr("config", described)

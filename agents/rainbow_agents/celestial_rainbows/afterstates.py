@@ -5,7 +5,7 @@ hold only what the mover knows, apart from a tail that is written for the cheati
 """
 
 from collections import namedtuple
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -77,7 +77,7 @@ CHEATING = Layout(
     Field("deck", (DECK_AHEAD, 9), 1, "the top cards: a color, or any power"),
 )
 FAIR_SIZE = FAIR.size
-AT = namedtuple("AT", CHEATING.slices)(*(part.start for part in CHEATING.slices.values()))  # type: ignore[misc]
+AT: Any = namedtuple("AT", CHEATING.slices)(*(part.start for part in CHEATING.slices.values()))
 _DECK_MARKS = (0, 1, 2, 3, 5, 7, 10, 13, 17, 21, 26, 32, 38)
 
 

@@ -70,7 +70,7 @@ class Champion:
         actions[:, 0] = memory[:, 0] - 1
         if len(rows := np.flatnonzero(actions[:, 0] == NO_ACTION)):
             states = np.empty(len(rows), RECORD)
-            for index, row in enumerate(rows):
+            for index, row in enumerate(rows.tolist()):
                 states[index] = games[row].game._state
             _find_actions(states, self._best_moves(states), rows, actions)
         memory[:, 0] = actions[:, 1] + 1
@@ -105,7 +105,9 @@ class Champion:
         columns = np.column_stack([choices.edits, len(self._weight) + choices.table_of])
         signs = np.tile(_SIGNS, len(columns))
         starts = np.arange(0, columns.size + 1, len(_SIGNS))
-        edited = csr_array((signs, columns.ravel(), starts), (len(columns), len(self._weight) + len(products)))
+        edited = csr_array(
+            (signs, columns.ravel(), starts), (len(columns), len(self._weight) + len(products))
+        )
         values = self._network.finish(edited @ np.concatenate([self._weight, products]))
         return np.asarray(choices.banked + values[:, 0])
 

@@ -26,7 +26,9 @@ def benchmark(
     players: Annotated[int | None, Option(help="One table size; 2 and 4 unless told.")] = None,
     deals: Annotated[int, Option(help="Fewer is quicker, and not the standard suite.")] = 4000,
     option: GameOptions = None,
-    out: Annotated[Path | None, Option(help="The report's folder; under runs/ unless told.")] = None,
+    out: Annotated[
+        Path | None, Option(help="The report's folder; under runs/ unless told.")
+    ] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace a report in --out.")] = False,
     workers: Workers = None,
     ray_address: RayAddress = None,

@@ -62,7 +62,7 @@ def interquartile_mean(scores: Array, rotations: int) -> Estimate:
         weights = _redrawn(len(counts), rng)
         draw[:] = rng.choice(sums @ weights / (counts @ weights), len(scores))
     middle = float(stats.trim_mean(scores.mean(axis=1), 0.25))
-    return Estimate(middle, _middle_95(stats.trim_mean(draws, 0.25, axis=1)))
+    return Estimate(middle, _middle_95(np.asarray(stats.trim_mean(draws, 0.25, axis=1))))
 
 
 def bradley_terry(wins: Array, losses: Array, players: int) -> list[Estimate]:

@@ -72,9 +72,7 @@ class ValueNet(nn.Module):
 
     @torch.no_grad()
     def value_of(self, choices: Choices) -> Array:
-        table_of, edits = (
-            torch.from_numpy(array).to(self.scale.device) for array in choices[2:4]
-        )
+        table_of, edits = (torch.from_numpy(array).to(self.scale.device) for array in choices[2:4])
         features = self.padded(choices.tables).to(self.scale.dtype).index_select(0, table_of)
         signs = (torch.arange(EDITS, device=edits.device) >= EDITS // 2) * 2 - 1
         features.scatter_add_(1, edits.long(), signs.to(features.dtype).expand(edits.shape))
