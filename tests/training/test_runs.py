@@ -127,6 +127,7 @@ def test_a_run_is_neither_overwritten_unasked_nor_shared(celestial_run, tmp_path
         resume(path, seed=3)
     assert "is a run of celestial_rainbows_v0" in refusal("train", "bunny-bop", "--resume", path)
     assert resume(path, steps=3072, seed=0).steps == 3072
+    assert RunFolder(path).read_history()["steps"][-1] == 3072
     assert (
         train("bunny-bop", path, overwrite=True, steps=1, options=SHORT_RACE, **tiny).steps == 512
     )

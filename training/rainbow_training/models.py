@@ -10,7 +10,7 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.torch_layers import FlattenExtractor
 
-from rainbow_agents.network import Network
+from rainbow_agents.network import MAX_TEMPERATURE, Network
 from rainbow_agents.trained import check_fit
 from rainbow_envs.core.arrays import Array
 from rainbow_envs.core.catalog import find_game
@@ -18,6 +18,7 @@ from rainbow_envs.core.errors import InputError
 from rainbow_envs.core.files import PathLike
 from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.policy import Policy
+from rainbow_envs.core.reading import number
 from rainbow_envs.core.spec import GameSpec
 from rainbow_training.checkpoint import restore_checkpoint
 from rainbow_training.fast_ppo import Scaled, make_model
@@ -49,11 +50,14 @@ def network_of(model: Any, spec: GameSpec, options: BaseOptions) -> Network:
     return Network(layers, "policy", spec.id, options.to_dict(), layout, activation)
 
 
-def export_policy(model: MaskablePPO, path: PathLike, game: str, **options: Any) -> None:
+def export_policy(
+    model: MaskablePPO, path: PathLike, game: str, *, temperature: float = 0, **options: Any
+) -> None:
     """Save your own MaskablePPO model as a weights file, which every command accepts."""
     spec = find_game(game)
     checked = spec.options_type.from_dict(options)
     network = network_of(model, spec, checked)
+    network.temperature = number(temperature, "temperature", 0, MAX_TEMPERATURE)
     try:
         check_fit(network, spec, checked)
     except InputError as error:

@@ -50,6 +50,8 @@ class Trainer:
         self.state = RunState()
         if folder.checkpoint.exists():
             self.state = restore_checkpoint(folder.checkpoint, self.model, self.snapshots)
+        # A budget that has grown brings evaluations round again.
+        self.state.evaluations_due = min(self.state.evaluations_due, self._evaluations_due())
         self.best_score = -np.inf
         if folder.policy.exists():
             self.best_score = Network.load(folder.policy).notes["score"]
@@ -84,9 +86,8 @@ class Trainer:
                     self._update()
                     state.seconds = time.monotonic() - began
                     self._refresh_snapshots()
-                    due = min(int(self.progress * config.evaluations), config.evaluations)
-                    if due > state.evaluations_due:
-                        state.evaluations_due = due
+                    if self._evaluations_due() > state.evaluations_due:
+                        state.evaluations_due = self._evaluations_due()
                         self._evaluate()
                     if state.seconds - saved_at >= config.checkpoint_seconds:
                         saved_at = state.seconds
@@ -101,6 +102,9 @@ class Trainer:
         finally:
             torch.set_num_threads(threads_before)
             self.model.logger.close()
+
+    def _evaluations_due(self) -> int:
+        return int(min(self.progress, 1) * self.config.evaluations)
 
     def _update(self) -> None:
         config, model, left = self.config, self.model, 1 - self.progress

@@ -51,6 +51,9 @@ def summary_tables(spec: GameSpec, players: int, results: Sequence[Result]) -> l
         rows = [[r.policy, *(f"{games:,}" for games in r.histogram)] for r in results]
         scores = map(str, range(spec.max_score + 1))
         tables.append(TextTable("Games by score", ["policy", *scores], rows))
+        marks = range(spec.max_score // 2 + 1, spec.max_score + 1)
+        rows = [[r.policy, *(f"{(r.scores >= n).mean():.1%}" for n in marks)] for r in results]
+        tables.append(TextTable("High scores", ["policy", *(f"{n}+" for n in marks)], rows))
     rows = [
         [r.policy, gap["policy"], figure(spec, gap["mean"], gap["ci95"], "+")]
         for index, r in enumerate(results)
