@@ -113,7 +113,8 @@ def _compare(config: Config, runs: list[Path]) -> None:
     from rainbow_agents.names import agents_for
 
     policies = [*runs, "random", *agents_for(config.spec).SCRIPTED]
-    settings = config.options.to_dict() | {"against": config.evaluation_others}
+    settings = config.options.to_dict()
+    settings["against"] = config.evaluation_others
     results = evaluate(config.spec.id, policies, games=FINAL_GAMES, progress=True, **settings)
     print_tables(summary_tables(config.spec, config.options.num_players, results)[:1])
 
