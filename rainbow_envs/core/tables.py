@@ -33,6 +33,15 @@ class Tables:
         for seated in self.seated:
             seated.memory[games] = 0
 
+    def keep_only(self, games: Array) -> Step:
+        """Go on in a smaller batch of the games marked in `games`."""
+        old, kept = self.batch, [self.batch.game(game) for game in np.flatnonzero(games)]
+        self.batch = Batch(old.spec.id, len(kept), auto_reset=False, **old.options.to_dict())
+        self.seating = self.seating[games]
+        for seated in self.seated:
+            seated.memory = seated.memory[games]
+        return self.batch.reset(positions=kept)
+
     def acting_seats(self, step: Step) -> Array:
         """Each game's actors, as `[game, actor]`."""
         return step.player[:, None] + self._actors

@@ -89,35 +89,44 @@ def play_chunk(match: Match, chunk: range) -> Outcome:
     tables.seating[rows, seats] = 0
     tables.seed(derive_seed("policies", match.deals, chunk.start))
 
-    history: list[Array] = []
+    seating, live = tables.seating.copy(), rows  # `live` are the rows still in the batch
+    history: list[tuple[Array, Array]] = []
+    all_scores, truncated = np.zeros(seating.shape, np.int8), np.zeros(len(rows), bool)
 
     def replay_of(row: int) -> Replay:
-        names = [match.players[index].name for index in tables.seating[row]]
+        names = [match.players[index].name for index in seating[row]]
         notes = {"players": names, "deal": int(deals[row]), "picked_from": match.games}
-        return _replay(match, seeds[row], [actions[row] for actions in history], notes)
+        steps = [actions[kept == row][0] for kept, actions in history if row in kept]
+        return _replay(match, seeds[row], steps, notes)
 
     step = batch.reset(seeds)
     # One thread keeps a network's rounding the same in every process.
     with threadpool_limits(1):
-        while (playing := ~(step.terminated | step.truncated)).any():
+        while True:
+            playing = ~(step.terminated | step.truncated)
+            if playing.sum() <= len(live) // 8:  # so that a few long games carry no dead weight
+                all_scores[live], truncated[live] = tables.batch.scores, step.truncated
+                if not playing.any():
+                    break
+                step, live, playing = tables.keep_only(playing), live[playing], playing[playing]
             try:
                 actions = tables.choose(step, playing)
             except PolicyError as error:
-                row = error.game or 0
+                row = int(live[error.game or 0])
                 names = " against ".join(player.name for player in match.players)
                 where = f"{names}, deal {deals[row]} (seed {seeds[row]})"
                 raise PolicyFailedError(f"{where}: {error}", replay_of(row)) from error
-            history.append(actions.astype(np.int16))
-            step = batch.step(actions.reshape(batch.action_shape))
+            history.append((live, actions.astype(np.int16)))
+            step = tables.batch.step(actions.reshape(tables.batch.action_shape))
 
-    scores = batch.scores[rows, seats]
-    drawn = step.terminated & ~batch.scores.any(axis=1) & (not match.spec.cooperative)
+    scores = all_scores[rows, seats]
+    drawn = ~truncated & ~all_scores.any(axis=1) & (not match.spec.cooperative)
     best, worst = (
         replay_of(int(row)) if match.keep_replays else None
         for row in (scores.argmax(), scores.argmin())
     )
     thinking = float(tables.seconds[0]), int(tables.decisions[0])
-    return Outcome(scores, step.truncated, drawn, *thinking, best, worst)
+    return Outcome(scores, truncated, drawn, *thinking, best, worst)
 
 
 def _replay(match: Match, seed: int, steps: list[Array], notes: dict[str, Any]) -> Replay:
