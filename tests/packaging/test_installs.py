@@ -160,7 +160,8 @@ def test_the_wheel_works_with_the_lowest_versions_on_the_oldest_python(fresh, py
 def test_an_install_from_git_trains_and_evaluates(fresh, pythons):
     """This one sees only what is committed."""
     env = fresh(pythons[0])
-    env.install(f"rainbow-envs[train] @ git+{ROOT.as_uri()}", with_torch=True)
+    # Older pips refuse a file address after `rainbow-envs[train] @`.
+    env.install(f"git+{ROOT.as_uri()}", *PROJECT["optional-dependencies"]["train"], with_torch=True)
     env.check_training("bunny-bop")
     env.check_shipped_agents(["bunny-bop"])
 
