@@ -35,7 +35,7 @@ class Tables:
 
     def keep_only(self, games: Array) -> Step:
         """Go on in a smaller batch of the games marked in `games`."""
-        old, kept = self.batch, [self.batch.game(game) for game in np.flatnonzero(games)]
+        old, kept = self.batch, [self.batch.game(game) for game in games.nonzero()[0].tolist()]
         self.batch = Batch(old.spec.id, len(kept), auto_reset=False, **old.options.to_dict())
         self.seating = self.seating[games]
         for seated in self.seated:
