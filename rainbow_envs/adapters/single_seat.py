@@ -11,7 +11,7 @@ from rainbow_envs.core.arrays import Array
 from rainbow_envs.core.batch import Batch
 from rainbow_envs.core.errors import InputError, ResetNeededError
 from rainbow_envs.core.game import BaseGame, game_at
-from rainbow_envs.core.policy import RandomPolicy, resolve_policy
+from rainbow_envs.core.policy import RandomPolicy, resolve_pool
 from rainbow_envs.core.seat_batch import SeatBatch, SeatStep
 
 
@@ -38,9 +38,7 @@ class SingleSeats:
             word = "partners" if batch.spec.cooperative else "opponents"
             raise InputError(f"the other seats of {batch.spec.title} are given as {word}=")
         others = RandomPolicy() if others is None else others
-        pool = others if isinstance(others, list | tuple) else [others]
-        policies = [resolve_policy(policy, batch.spec, batch.options) for policy in pool]
-        self.seats = SeatBatch(batch, policies, seat)
+        self.seats = SeatBatch(batch, resolve_pool(others, batch.spec, batch.options), seat)
         self.renderer = Renderer(render_mode, render_seat, batch.options.num_players)
         self._is_strict = is_strict(on_illegal)
         self._idle_action = batch.encoding.action_from_text(batch.spec.idle_action)
@@ -57,11 +55,24 @@ class SingleSeats:
     def ended(self) -> Array:
         return np.asarray(self.last.terminated | self.last.truncated)
 
-    def reset(self, seed: Any, options: object) -> None:
+    def reset(self, seed: Any, options: Any) -> None:
         position = position_in(options)
+        if (where := (options or {}).get("reset_mask")) is not None:
+            self._reset_some(where, is_plain=seed is None and position is None)
+            return
         games = None if position is None else self._games_at(position, seed)
         self._last = self.seats.reset(seed, games)
         self._illegal[:] = False
+
+    def _reset_some(self, where: Array, is_plain: bool) -> None:
+        if not is_plain:
+            raise InputError("reset_mask deals each game's next deal; leave out seed and position")
+        before, where = self.last, self.batch._checked_where(where)
+        self._last = self.seats.restart(where)
+        # A game that an illegal action ended has ended here, but not in the batch.
+        for now, kept in zip(self._last, before, strict=True):
+            now[~where] = kept[~where]
+        self._illegal &= ~where
 
     def _games_at(self, position: Any, seed: Any) -> list[BaseGame[Any, Any]]:
         """The position in place of each game's deal, so that the deals after it still differ."""

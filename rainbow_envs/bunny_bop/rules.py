@@ -2,12 +2,21 @@
 
 from rainbow_envs.bunny_bop.state import FLIP, NOBODY, STACK, START, WAIT, note_cards_in_sight
 from rainbow_envs.core.arrays import PLAYING, TERMINATED, TRUNCATED, Array, State
-from rainbow_envs.core.cards import RAINBOW, WILD, WILD_BIT, around, bit, colors_in, count, one
+from rainbow_envs.core.cards import (
+    ONE_OF_EACH_COLOR,
+    RAINBOW,
+    WILD,
+    WILD_BIT,
+    around,
+    bit,
+    colors_in,
+    count,
+    one,
+)
 from rainbow_envs.core.compiling import compiled, inlined
 from rainbow_envs.core.rng import random_below, random_fraction, shuffle
 from rainbow_envs.core.words import count_bits
 
-ONE_OF_EACH_COLOR = sum(one(color) for color in range(RAINBOW))
 NO_PLACE = -1
 
 

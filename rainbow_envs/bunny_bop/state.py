@@ -5,12 +5,11 @@ the pile, bottom first, and the rest are the deck, top first. So a flip only mov
 and turning the pile over moves it back to the start.
 """
 
-import numpy as np
-
 from rainbow_envs.bunny_bop.options import MAX_CARDS_PER_COLOR, Options, stacks_for
 from rainbow_envs.core.arrays import MAX_PLAYERS, Array, State, state_record
 from rainbow_envs.core.cards import NO_CARD, RAINBOW
 from rainbow_envs.core.compiling import inlined
+from rainbow_envs.core.options import new_state
 
 GAME_ID = "bunny_bop_v0"
 TITLE = "Rainbow Bunny Bop"
@@ -48,11 +47,8 @@ RECORD = state_record(
 
 
 def blank_state(options: Options) -> Array:
-    states = np.zeros(1, RECORD)
+    states = new_state(RECORD, options)
     state = states[0]
-    state.num_players = options.num_players
-    state.max_cycles = options.max_cycles
-    state.memory = options.memory
     state.cards_per_color = options.cards_per_color
     state.wild_cards = options.wild_cards
     state.reshuffle = options.reshuffle

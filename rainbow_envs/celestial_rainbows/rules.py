@@ -25,11 +25,20 @@ from rainbow_envs.celestial_rainbows.state import (
     place_of,
 )
 from rainbow_envs.core.arrays import PLAYING, TERMINATED, TRUNCATED, State
-from rainbow_envs.core.cards import NO_CARD, RAINBOW, WILD, around, bit, count, one, size
+from rainbow_envs.core.cards import (
+    NO_CARD,
+    ONE_OF_EACH_COLOR,
+    RAINBOW,
+    WILD,
+    around,
+    bit,
+    count,
+    one,
+    size,
+)
 from rainbow_envs.core.compiling import compiled, inlined
 from rainbow_envs.core.rng import random_below, shuffle
 
-ONE_OF_EACH_COLOR = sum(one(color) for color in range(RAINBOW))
 RAINBOW_CARDS = CARDS_PER_COLOR * ONE_OF_EACH_COLOR + one(WILD)
 ALL_POWERS = bit(NUM_POWERS) - 1
 

@@ -1,11 +1,10 @@
 """The record that holds one game of Celestial Rainbows."""
 
-import numpy as np
-
 from rainbow_envs.celestial_rainbows.options import Options
 from rainbow_envs.core.arrays import MAX_PLAYERS, Array, State, state_record
 from rainbow_envs.core.cards import RAINBOW
 from rainbow_envs.core.compiling import inlined
+from rainbow_envs.core.options import new_state
 
 GAME_ID = "celestial_rainbows_v0"
 TITLE = "Celestial Rainbows"
@@ -56,11 +55,8 @@ RECORD = state_record(
 
 
 def blank_state(options: Options) -> Array:
-    states = np.zeros(1, RECORD)
+    states = new_state(RECORD, options)
     state = states[0]
-    state.num_players = options.num_players
-    state.max_cycles = options.max_cycles
-    state.memory = options.memory
     state.hand_size = options.hand_size
     state.first_player = RANDOM_SEAT if options.first_player == "random" else options.first_player
     state.house_powers = options.magic_powers == "house"

@@ -14,6 +14,7 @@ RAINBOW = 7  # colors in a rainbow
 NO_CARD = -1
 ANY_COLOR = 0xFF
 WILD_BIT = 1 << WILD
+ONE_OF_EACH_COLOR = sum(1 << 8 * color for color in range(RAINBOW))
 
 _EACH = 0x0101010101010101
 _PLAIN_CARDS = (1 << 8 * RAINBOW) - 1

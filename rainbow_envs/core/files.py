@@ -11,7 +11,7 @@ from rainbow_envs.core.reading import shown
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
-MAX_TEXT_BYTES = 64 << 20
+MAX_TEXT_BYTES = 128 << 20  # holds the replay of any game, at the highest `max_cycles`
 
 
 def read_bytes(path: PathLike, limit: int) -> bytes:

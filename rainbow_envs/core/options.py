@@ -3,7 +3,9 @@
 from dataclasses import asdict, dataclass, fields
 from typing import Any, Self
 
-from rainbow_envs.core.arrays import MAX_PLAYERS, MIN_PLAYERS
+import numpy as np
+
+from rainbow_envs.core.arrays import MAX_PLAYERS, MIN_PLAYERS, Array
 from rainbow_envs.core.reading import flag, table, whole_number
 
 MAX_CYCLES = 1_000_000
@@ -37,3 +39,11 @@ class BaseOptions:
             name: list(value) if isinstance(value, tuple) else value
             for name, value in asdict(self).items()
         }
+
+
+def new_state(record: np.dtype[Any], options: BaseOptions) -> Array:
+    """One zeroed record that holds the options that every game has."""
+    states = np.zeros(1, record)
+    for name in ("num_players", "max_cycles", "memory"):
+        states[name] = getattr(options, name)
+    return states

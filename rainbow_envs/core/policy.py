@@ -11,7 +11,7 @@ from rainbow_envs.core.batch import Batch
 from rainbow_envs.core.errors import InputError, PolicyError
 from rainbow_envs.core.game import BaseGame
 from rainbow_envs.core.options import BaseOptions
-from rainbow_envs.core.reading import shown, whole_number
+from rainbow_envs.core.reading import one_or_more, shown, whole_number
 from rainbow_envs.core.spec import GameSpec
 
 MAX_MEMORY_SIZE = 1 << 16
@@ -64,6 +64,10 @@ def resolve_policy(policy: object, spec: GameSpec, options: BaseOptions) -> Poli
         load: Callable[..., Policy] = loader.load()
         return load(policy, spec.id, **options.to_dict())
     raise InputError("policies have names only once the package is installed: pip install .")
+
+
+def resolve_pool(policies: object, spec: GameSpec, options: BaseOptions) -> list[Policy]:
+    return [resolve_policy(policy, spec, options) for policy in one_or_more(policies)]
 
 
 class SeatedPolicy:

@@ -85,6 +85,10 @@ def items(value: object, field: str, low: int, high: int) -> list[Any]:
     return list(value)
 
 
+def one_or_more(value: object) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
 def as_array(value: object) -> Array:
     """An array whose dtype and shape the caller checks. A ragged list has the dtype `object`."""
     try:

@@ -88,6 +88,20 @@ def test_the_vector_env_plays_what_single_envs_play(game_id):
     assert episodes > 1
 
 
+@every_game
+def test_reset_mask_deals_anew_only_where_it_is_true(game_id):
+    envs = gymnasium.make_vec(GYMNASIUM_IDS[game_id], 3, **{OTHERS[game_id]: last_legal}, seat=0)
+    envs.reset(seed=0)
+    for _ in range(3):
+        before = envs.step(envs.action_masks().argmax(axis=1))[0]
+    tables, options = envs.state(), {"reset_mask": np.array([False, True, False])}
+    after, _ = envs.reset(options=options)
+    assert (envs.state() != tables).any(axis=1).tolist() == [False, True, False]
+    assert (after != before).any(axis=1).tolist() == [False, True, False]
+    with pytest.raises(InputError, match="leave out seed"):
+        envs.reset(seed=1, options=options)
+
+
 def test_deals_after_a_position_follow_from_the_seed_and_differ_by_game():
     position = MODULES[CELESTIAL].Game(seed=0)
     states = []

@@ -18,6 +18,7 @@ from rainbow_envs.core.reading import (
     format_version,
     items,
     number,
+    one_or_more,
     shown,
     table,
     whole_number,
@@ -42,7 +43,7 @@ def _text(value: object, field: str) -> str:
 
 
 def _listed(value: object, field: str, each: Callable[..., Any], fewest: int) -> tuple[Any, ...]:
-    entries = items(value if isinstance(value, list | tuple) else [value], field, fewest, 64)
+    entries = items(one_or_more(value), field, fewest, 64)
     return tuple(each(entry, f"each of {field}") for entry in entries)
 
 

@@ -61,44 +61,41 @@ class FastDistribution(MaskableCategoricalDistribution):
 
     def proba_distribution(self, action_logits: torch.Tensor) -> Self:
         self._logits = action_logits
-        self._legal: torch.Tensor | None = None
+        self._packed: tuple[torch.Tensor, torch.Tensor] | None = None
         return self
 
     def apply_masking(self, masks: Any) -> None:
-        masks = masks.cpu().numpy() if isinstance(masks, torch.Tensor) else np.asarray(masks)
+        self._packed = self._pack(masks.cpu().numpy() if isinstance(masks, torch.Tensor) else masks)
+
+    def _pack(self, masks: Any) -> tuple[torch.Tensor, torch.Tensor]:
         masks = np.ascontiguousarray(masks, bool).reshape(self._logits.shape)
         listed = np.empty(masks.shape, np.int64)
         width = _list_legal(masks, listed)
-        self._pack(torch.from_numpy(listed[:, :width]).to(self._logits.device))
-
-    def _pack(self, legal: torch.Tensor) -> None:
-        self._legal = legal
+        legal = torch.from_numpy(listed[:, :width]).to(self._logits.device)
         logits = self._logits.gather(1, legal.clamp(min=0))
-        self._log_probs = torch.where(legal >= 0, logits, -1e9).log_softmax(1)
+        return legal, torch.where(legal >= 0, logits, -1e9).log_softmax(1)
 
-    def _actions(self) -> torch.Tensor:
-        if self._legal is None:
-            self.apply_masking(np.ones(self._logits.shape, bool))
-        assert self._legal is not None
-        return self._legal
+    def _legal_and_log_probs(self) -> tuple[torch.Tensor, torch.Tensor]:
+        return self._packed or self._pack(np.ones(self._logits.shape, bool))
 
     def log_prob(self, actions: torch.Tensor) -> torch.Tensor:
-        return ((self._actions() == actions[:, None]) * self._log_probs).sum(1)
+        legal, log_probs = self._legal_and_log_probs()
+        return ((legal == actions[:, None]) * log_probs).sum(1)
 
     def entropy(self) -> torch.Tensor:
-        return -(
-            (self._actions() >= 0) * self._log_probs.clamp(min=-50).exp() * self._log_probs
-        ).sum(1)
+        legal, log_probs = self._legal_and_log_probs()
+        return -((legal >= 0) * log_probs.clamp(min=-50).exp() * log_probs).sum(1)
 
     def sample(self) -> torch.Tensor:
-        legal = self._actions()
-        totals = ((legal >= 0) * self._log_probs.clamp(min=-50).exp()).cumsum(1)
+        legal, log_probs = self._legal_and_log_probs()
+        totals = ((legal >= 0) * log_probs.clamp(min=-50).exp()).cumsum(1)
         # A mark in (0, total] always lands on an action whose chance is above zero.
         marks = (1 - torch.rand_like(totals[:, :1])) * totals[:, -1:]
         return legal.gather(1, torch.searchsorted(totals, marks))[:, 0]
 
     def mode(self) -> torch.Tensor:
-        return self._actions().gather(1, self._log_probs.argmax(1, keepdim=True))[:, 0]
+        legal, log_probs = self._legal_and_log_probs()
+        return legal.gather(1, log_probs.argmax(1, keepdim=True))[:, 0]
 
 
 class FastPolicy(MaskableActorCriticPolicy):

@@ -125,7 +125,7 @@ def tune(
         ):
             study.tell(trial, score, TrialState.PRUNED if score is None else TrialState.COMPLETE)
             outcome = "pruned" if score is None else f"{base.spec.score_name} {score:.3f}"
-            values = ", ".join(f"{name} {value:.3g}" for name, value in trial.params.items())
+            values = ", ".join(f"{name} {value:.4g}" for name, value in trial.params.items())
             report(f"trial {trial.number}: {outcome} ({values})")
             if study.get_trials(deepcopy=False, states=(TrialState.COMPLETE,)):
                 best = Config.from_layers(game, base.to_dict(), study.best_params)

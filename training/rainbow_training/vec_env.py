@@ -17,7 +17,7 @@ from rainbow_envs.adapters.spaces import box_for
 from rainbow_envs.core.arrays import Array
 from rainbow_envs.core.batch import Batch
 from rainbow_envs.core.errors import IllegalMoveError, InputError, ResetNeededError
-from rainbow_envs.core.policy import Policy, resolve_policy
+from rainbow_envs.core.policy import Policy, resolve_pool
 from rainbow_envs.core.seat_batch import SeatBatch, SeatStep
 
 RECENT_GAMES = 1000
@@ -181,6 +181,4 @@ def make_vec_env(
     batch = Batch(game, num_envs, seed=seed, auto_reset=others is None, **options)
     if others is None:
         return SelfPlayVecEnv(batch, masked)
-    listed = others if isinstance(others, list | tuple) else [others]
-    pool = [resolve_policy(policy, batch.spec, batch.options) for policy in listed]
-    return SeatVecEnv(batch, pool, masked)
+    return SeatVecEnv(batch, resolve_pool(others, batch.spec, batch.options), masked)

@@ -15,7 +15,7 @@ from rainbow_agents.names import IMPORT_PATH, agents_for, ladder
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.errors import InputError
 from rainbow_envs.core.options import BaseOptions
-from rainbow_envs.core.reading import normalized, whole_number
+from rainbow_envs.core.reading import normalized, one_or_more, whole_number
 from rainbow_envs.core.spec import GameSpec
 
 SUITE_VERSION = 1
@@ -52,7 +52,7 @@ def benchmark(
     The ladder leaves out the searching agents, which take far longer, unless they are named.
     """
     named = dict(policies) if isinstance(policies, Mapping) else None
-    listed = list(policies) if isinstance(policies, list | tuple) else [policies]
+    listed = one_or_more(policies)
     entries = [{name: each} for name, each in named.items()] if named else listed
     if game is None and any(map(_is_code, named.values() if named else listed)):
         raise InputError("name the game too: a policy in code does not say which one it plays")

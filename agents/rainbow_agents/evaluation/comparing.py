@@ -16,7 +16,7 @@ from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.errors import InputError
 from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.policy import resolve_policy
-from rainbow_envs.core.reading import whole_number
+from rainbow_envs.core.reading import one_or_more, whole_number
 from rainbow_envs.core.rng import MAX_SEED
 from rainbow_envs.core.spec import GameSpec
 
@@ -36,8 +36,7 @@ def players_from(policies: Any, spec: GameSpec, options: BaseOptions) -> list[Pl
     if isinstance(policies, Mapping):
         players = [player_from(each, spec, options, str(name)) for name, each in policies.items()]
     else:
-        listed = policies if isinstance(policies, list | tuple) else [policies]
-        players = [player_from(each, spec, options) for each in listed]
+        players = [player_from(each, spec, options) for each in one_or_more(policies)]
     if not players:
         raise InputError("name at least one policy to evaluate")
     return players
