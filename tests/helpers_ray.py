@@ -84,6 +84,7 @@ class Nodes:
         command += ["start", "--block", "--object-store-memory=200000000"]
         command += ["--min-worker-port=0", "--max-worker-port=0"]
         environment = os.environ | {
+            "GRPC_ENABLE_FORK_SUPPORT": "0",  # see docs/scaling.md
             "HOME": str(self._home),
             "PYTHONUNBUFFERED": "1",
             "RAY_USAGE_STATS_ENABLED": "0",

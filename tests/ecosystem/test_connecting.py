@@ -5,11 +5,13 @@ import os
 import socket
 import subprocess
 import time
+from unittest import mock
 
 import pytest
 
 from helpers_envs import run_python
 from helpers_ray import BIN, HEAD, free_port
+from rainbow_agents.cluster.connecting import ClusterError, connect
 
 EVALUATE = ["evaluate", "bunny-bop", "random", "--against=random", "--games=1000", "--json"]
 # Loaded by every Python process that Ray starts. It notes them, and refuses to let them call out.
@@ -95,6 +97,20 @@ def test_mistakes_are_named(words, message):
     done = rainbow(*words)
     assert done.returncode == 2
     assert message in done.stderr
+
+
+def test_joining_is_tried_again_only_if_the_heads_client_server_crashed():
+    crash = RuntimeError("Starting Ray client server failed. See ray_client_server_23000.err")
+    with mock.patch("ray.init", side_effect=[crash, None]) as init:
+        connect(f"ray://{HEAD}:1")
+    assert init.call_count == 2
+    for error, tries in (crash, 3), (RuntimeError("Version mismatch"), 1):
+        with (
+            mock.patch("ray.init", side_effect=error) as init,
+            pytest.raises(ClusterError, match="cannot join"),
+        ):
+            connect(f"ray://{HEAD}:1")
+        assert init.call_count == tries
 
 
 def test_without_the_flag_ray_is_not_imported():

@@ -77,12 +77,17 @@ def _running_here() -> str:
         ) from None
 
 
-def _join(address: str) -> None:
+def _join(address: str, tries: int = 3) -> None:
     import ray
 
     try:
         ray.init(address, **_QUIET)
     except Exception as error:
+        # The head forks a server for each Ray Client, and gRPC now and then crashes in the child.
+        if tries > 1 and "Starting Ray client server failed" in str(error):
+            ray.shutdown()
+            _join(address, tries - 1)
+            return
         raise ClusterError(
             f"cannot join the Ray cluster at {address}: {error}. It needs the same Python, Ray and "
             "token as here; from a machine that is not one of its nodes, use ray://HOST:10001"
