@@ -9,7 +9,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from rainbow_agents.network import SHIPPED, Network
+from rainbow_agents.network import Network, shipped_ppo
 from rainbow_agents.trained import RUN_POLICY, NetworkPolicy, check_fit
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.errors import InputError
@@ -26,10 +26,6 @@ IMPORT_PATH = re.compile(r"[^\W\d][\w.]*:[^\W\d]\w*")
 def agents_for(spec: GameSpec) -> ModuleType:
     """A game's agents live in the subpackage of its name."""
     return importlib.import_module(f"rainbow_agents.{spec.name}")
-
-
-def shipped_ppo(spec: GameSpec, players: int) -> Path:
-    return SHIPPED / f"{spec.id}-ppo-{players}p.safetensors"
 
 
 def ladder(spec: GameSpec, players: int) -> list[str]:

@@ -14,6 +14,7 @@ from rainbow_envs.core.errors import InputError
 from rainbow_envs.core.files import PathLike, parse_json, read_bytes, write_atomically
 from rainbow_envs.core.layout import Layout
 from rainbow_envs.core.reading import choice, format_version, number, table
+from rainbow_envs.core.spec import GameSpec
 
 VERSION = 1
 MAX_BYTES = 512 << 20
@@ -112,6 +113,10 @@ def layers_in(tensors: dict[str, Array], prefix: str = "") -> list[tuple[Array, 
     if not layers:
         raise InputError("it has no layers")
     return layers
+
+
+def shipped_ppo(spec: GameSpec, players: int) -> Path:
+    return SHIPPED / f"{spec.id}-ppo-{players}p.safetensors"
 
 
 def value_network(given: Network | None, shipped_name: str, layout: Layout) -> Network:

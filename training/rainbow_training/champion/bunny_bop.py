@@ -1,13 +1,16 @@
-"""Fitting the Bunny Bop champion's judgement to who really won, in games of scripted players."""
+"""Teaching the Bunny Bop champion's network who wins, from games of the ladder's other players."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import optimize, special
+import torch
+from torch import nn
 
-from rainbow_agents.bunny_bop.outlook import FACTS, TITLE, write_facts
-from rainbow_agents.names import load_policy
+from rainbow_agents.bunny_bop.outlook import FACTS, SEAT_FACTS, TITLE, write_facts
+from rainbow_agents.bunny_bop.rivals import STYLE_NAMES
+from rainbow_agents.names import ladder, load_policy
 from rainbow_agents.network import Network
 from rainbow_envs.bunny_bop.state import GAME_ID
 from rainbow_envs.core.arrays import Array
@@ -16,56 +19,133 @@ from rainbow_envs.core.compiling import kernel
 from rainbow_envs.core.rng import derive_seed
 from rainbow_envs.core.tables import Tables
 
-TABLES = ((2, False), (4, False), (4, False), (4, True), (6, False))  # players, wild cards
-SAMPLE_TICKS = 12
+#: Options, and their share of the games.
+TABLES: tuple[tuple[dict[str, Any], float], ...] = (
+    ({"num_players": 2}, 0.12),
+    ({"num_players": 2, "wild_cards": True}, 0.03),
+    ({"num_players": 3}, 0.06),
+    ({"num_players": 4}, 0.6),
+    ({"num_players": 4, "wild_cards": True}, 0.06),
+    ({"num_players": 4, "cards_per_color": 8}, 0.02),
+    ({"num_players": 6}, 0.06),
+    ({"num_players": 8}, 0.05),
+)
+WIDTH = 32  # of both hidden layers
+#: Each game draws a row, and then each seat's player from `STYLE_NAMES` with its chances.
+MIXES = np.array([[0, 0.02, 0.98], [0, 0.02, 0.98], [0.3, 0.45, 0.25]])
+GAMES_AT_ONCE = 2048
+SAMPLE_TICKS = 5
+FROZEN_TICKS = 40  # without a card played, after which nobody is taken to win
+EPOCHS = 12
+BATCH_SIZE = 1024
+LEARNING_RATE = 0.004
+DECAY = 0.7  # the lambda of TD(lambda)
+
+
+class Moment(NamedTuple):
+    """The games of one batch that were still going at one time."""
+
+    games: Array
+    facts: torch.Tensor  # [game, seat, fact]
+
+
+class Record(NamedTuple):
+    moments: list[Moment]
+    wins: Array  # [game, seat]
 
 
 @kernel(TITLE)
-def _write_all_facts(states: Array, out: Array) -> None:
+def _write_all_facts(states: Array, styles: Array, tables: Array) -> None:
     for game in range(len(states)):
-        write_facts(states[game], out[game])
+        write_facts(states[game], styles[game], tables[game])
 
 
-def sample_games(players: int, wild_cards: bool, games: int, seed: int) -> tuple[Array, Array]:
-    """Facts `[sample, seat, fact]` from all through the games, and each sample's winner."""
-    options: dict[str, Any] = {"num_players": players, "wild_cards": wild_cards}
+def _draw_styles(styles: int, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+    mixes = MIXES if styles == len(STYLE_NAMES) else MIXES[-1:, :styles]
+    limits = (mixes / mixes.sum(axis=1, keepdims=True)).cumsum(axis=1)[:, :-1]
+    drawn = limits[rng.integers(len(mixes), size=shape[0])]
+    return np.asarray((rng.random(shape)[..., None] >= drawn[:, None]).sum(axis=-1))
+
+
+def record_games(options: dict[str, Any], games: int, seed: int) -> Record:
     batch = Batch(GAME_ID, games, seed=seed, auto_reset=False, **options)
-    tables = Tables(batch, [load_policy("heuristic", GAME_ID, **options)])
-    facts, sampled_games = [], []
-    step, tick = batch.reset(), 0
-    while (playing := ~(step.terminated | step.truncated)).any():
-        chosen = np.flatnonzero(playing & ((np.arange(games) + tick) % SAMPLE_TICKS == 0))
-        facts.append(np.empty((len(chosen), players, FACTS.size), np.float32))
-        _write_all_facts(batch._states[chosen], facts[-1])
-        sampled_games.append(chosen)
-        step, tick = batch.step(tables.choose(step, playing)), tick + 1
-    scores = batch.scores[np.concatenate(sampled_games)]
-    return np.concatenate(facts)[scores.any(axis=1)], scores[scores.any(axis=1)]
+    names = [name for name in STYLE_NAMES if name in ladder(batch.spec, options["num_players"])]
+    tables = Tables(batch, [load_policy(name, GAME_ID, **options) for name in names])
+    styles = _draw_styles(len(names), tables.seating.shape, np.random.default_rng(seed))
+    tables.seating[:] = styles
+
+    step, moments, quiet, tick = batch.reset(), [], np.zeros(games, int), 0
+    while (going := ~(step.terminated | step.truncated) & (quiet < FROZEN_TICKS)).any():
+        if tick % SAMPLE_TICKS == 0:
+            facts = np.empty(styles[going].shape, SEAT_FACTS)
+            _write_all_facts(batch._states[going], styles[going], facts)
+            moments.append(Moment(np.flatnonzero(going), torch.from_numpy(facts["row"])))
+        step, tick = batch.step(tables.choose(step, going), where=going), tick + 1
+        quiet = np.where(going & (batch._states["shed"] != 0), 0, quiet + 1)
+    return Record(moments, batch.scores.astype(np.float32))
 
 
-def train_values(out: Path, games: int, seed: int, notes: dict[str, Any]) -> float:
-    """Fit by softmax regression, save the weights, and return the mean log loss."""
-    samples = [
-        sample_games(*table, games, derive_seed("champion", seed, index))
-        for index, table in enumerate(TABLES)
+class OutlookNet(nn.Module):
+    def __init__(self, sample: torch.Tensor) -> None:
+        super().__init__()
+        self.center, self.spread = sample.mean(0), sample.std(0) + 1e-3
+        self.layers = nn.Linear(FACTS.size, WIDTH), nn.Linear(WIDTH, WIDTH), nn.Linear(WIDTH, 1)
+        self._registered = nn.ModuleList(self.layers)
+
+    def forward(self, facts: torch.Tensor) -> torch.Tensor:
+        """The log of each seat's chance to win, and last of all nobody's."""
+        first, second, last = self.layers
+        scores = last(second(first((facts - self.center) / self.spread).relu_()).relu_())
+        return nn.functional.pad(scores[..., 0], (0, 1)).log_softmax(-1)
+
+    def to_layers(self) -> list[tuple[Array, Array]]:
+        layers = [(x.weight.detach().numpy().T, x.bias.detach().numpy()) for x in self.layers]
+        weight = layers[0][0] / self.spread.numpy()[:, None]
+        return [(weight, layers[0][1] - self.center.numpy() @ weight), *layers[1:]]
+
+
+@torch.no_grad()
+def _targets(net: OutlookNet, record: Record, decay: float) -> torch.Tensor:
+    """The lambda-return of each moment, which varies far less than who won."""
+    later = torch.from_numpy(np.column_stack([record.wins, 1 - record.wins.sum(axis=1)]))
+    targets = []
+    for games, facts in reversed(record.moments):
+        targets.append(later[games])
+        later[games] = decay * later[games] + (1 - decay) * net(facts).exp()
+    return torch.cat(targets[::-1])
+
+
+def train_values(
+    out: Path, games: int, seed: int, notes: dict[str, Any], report: Callable[[str], None]
+) -> None:
+    torch.manual_seed(seed)
+    records = [
+        record_games(options, min(GAMES_AT_ONCE, left), derive_seed("champion", seed, table, left))
+        for table, (options, share) in enumerate(TABLES)
+        for left in range(max(round(games * share), 1), 0, -GAMES_AT_ONCE)
     ]
-    samples = [(facts - facts.mean(axis=1, keepdims=True), won) for facts, won in samples]
-    rows = np.concatenate([facts.reshape(-1, FACTS.size) for facts, _ in samples])
-    total = sum(len(won) for _, won in samples)
-    # The facts overlap heavily, and the fit is quick only once they are decorrelated.
-    covariance = np.cov(rows.T) + 1e-6 * np.eye(FACTS.size)
-    whiten = np.linalg.inv(np.linalg.cholesky(covariance)).T
+    net = _fit(records, report)
+    Network(net.to_layers(), "value", GAME_ID, {}, FACTS.describe(), notes=notes).save(out)
 
-    def loss(whitened: Array) -> tuple[float, Array]:
-        weights = (whiten @ whitened).astype(np.float32)
-        value, slope = 0.0, np.zeros(FACTS.size)
-        for facts, won in samples:
-            log_chances = special.log_softmax(facts @ weights, axis=1)
-            value -= float((log_chances * won).sum(dtype=np.float64))
-            slope += (np.exp(log_chances) - won).ravel() @ facts.reshape(-1, FACTS.size)
-        return value / total, slope @ whiten / total
 
-    fit = optimize.minimize(loss, np.zeros(FACTS.size), jac=True, method="L-BFGS-B")
-    layer = (whiten @ fit.x).astype(np.float32)[:, None], np.zeros(1, np.float32)
-    Network([layer], "value", GAME_ID, {}, FACTS.describe(), notes=notes).save(out)
-    return float(fit.fun)
+def _fit(records: list[Record], report: Callable[[str], None]) -> OutlookNet:
+    net = OutlookNet(torch.cat([m.facts[:8].flatten(0, 1) for r in records for m in r.moments]))
+    optimizer = torch.optim.Adam(net.parameters(), fused=True)
+    for epoch in range(EPOCHS):
+        optimizer.param_groups[0]["lr"] = LEARNING_RATE * (1 - epoch / EPOCHS) ** 2
+        batches = []
+        for record in records:
+            facts = torch.cat([moment.facts for moment in record.moments])
+            targets = _targets(net, record, DECAY if epoch else 1.0)
+            parts = torch.randperm(len(facts)).split(BATCH_SIZE)
+            batches += [(facts[rows], targets[rows]) for rows in parts]
+        total = 0.0
+        for index in torch.randperm(len(batches)).tolist():
+            facts, targets = batches[index]
+            loss = -(net(facts) * targets).sum() / BATCH_SIZE
+            optimizer.zero_grad()
+            loss.backward()
+            optimizer.step()
+            total += loss.item()
+        report(f"epoch {epoch + 1} of {EPOCHS}: log loss {total / len(batches):.4f}")
+    return net

@@ -20,7 +20,7 @@ from rainbow_envs.celestial_rainbows.state import GAME_ID
 from rainbow_envs.core.arrays import Array
 from rainbow_envs.core.layout import Layout
 from rainbow_envs.core.rng import derive_seed
-from rainbow_training.champion.self_play import UNFINISHED, SelfPlay, Steps, value_targets
+from rainbow_training.champion.celestial_self_play import UNFINISHED, SelfPlay, Steps, value_targets
 
 HIDDEN = (384, 256, 256)
 STEPS_PER_ROUND = 16

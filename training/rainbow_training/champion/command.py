@@ -29,13 +29,14 @@ def _notes(out: Path, start: Network | None = None) -> dict[str, Any]:
 @train_champion.command()
 def bunny_bop(
     out: Out,
-    games: Annotated[int, Option(min=10, max=100_000, help="At each of five tables.")] = 6000,
+    games: Annotated[int, Option(min=10, max=1_000_000, help="Each takes 15 KB.")] = 100_000,
     seed: Seed = 0,
 ) -> None:
-    """Fit the weights that judge the leaves of the champion's search."""
+    """Train the network that judges the leaves of the Bunny Bop champion's search."""
+    require_training()
     from rainbow_training.champion.bunny_bop import train_values
 
-    typer.echo(f"log loss {train_values(out, games, seed, _notes(out)):.4f}")
+    train_values(out, games, seed, _notes(out), typer.echo)
 
 
 @train_champion.command()
