@@ -2,16 +2,14 @@
 
 import re
 import runpy
-from pathlib import Path
 
 import pytest
 
+from helpers_docs import DOCS, PAGES, blocks
 from helpers_envs import run_python
 from rainbow_envs import Replay
 from rainbow_envs.core.catalog import GAME_IDS, find_game
 
-ROOT = Path(__file__).parents[1]
-DOCS = ROOT / "docs"
 EXAMPLE_OUTPUTS = {
     "aec_loop.py": r"rainbows: \d",
     "custom_policy.py": r"mean rainbows: [23]\.",
@@ -21,19 +19,9 @@ EXAMPLE_OUTPUTS = {
 }
 
 
-def blocks(page, language):
-    """Each fenced block, after blank lines that keep its line numbers true in a traceback."""
-    text = page.read_text("utf-8")
-    for block in re.finditer(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
-        yield "\n" * text.count("\n", 0, block.start(1)) + block[1]
-
-
-PAGES = [
-    page for page in (ROOT / "README.md", *sorted(DOCS.glob("*.md"))) if any(blocks(page, "python"))
-]
-
-
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if any(blocks(page, "python"))], ids=lambda page: page.name
+)
 def test_python_blocks_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     namespace = {"__name__": "__main__"}

@@ -6,16 +6,34 @@ again with `python tests/test_public_surface.py`, and check that the diff only a
 
 import importlib
 import inspect
+import re
 from pathlib import Path
 
 import typer
 
+from rainbow_agents.evaluation.benchmark import TableResults
+from rainbow_envs.adapters.aec import RainbowAECEnv
+from rainbow_envs.adapters.gymnasium_env import RainbowEnv, RainbowVectorEnv
+from rainbow_envs.adapters.parallel import RainbowParallelEnv
 from rainbow_envs.core.catalog import GAME_IDS
+from rainbow_envs.core.layout import Encoding, Layout
 from rainbow_training.main import app
+from rainbow_training.runs import Run
 
 PINNED = Path(__file__).with_name("public_surface.txt")
-MODULES = ["rainbow_envs", "rainbow_agents", "rainbow_training"]
+MODULES = ["rainbow_envs", "rainbow_agents", "rainbow_agents.cluster", "rainbow_training"]
 MODULES += [f"rainbow_envs.{game_id}" for game_id in GAME_IDS]
+#: Classes that users are handed, and do not import.
+RETURNED = [
+    RainbowAECEnv,
+    RainbowParallelEnv,
+    RainbowEnv,
+    RainbowVectorEnv,
+    Encoding,
+    Layout,
+    TableResults,
+    Run,
+]
 
 
 def describe(name, value):
@@ -49,7 +67,11 @@ def surface():
     for module in map(importlib.import_module, MODULES):
         for name in module.__all__:
             lines.update(describe(f"{module.__name__}.{name}", getattr(module, name)))
-    return sorted(lines)
+    for returned in RETURNED:
+        described = describe(returned.__name__, returned)
+        lines.update(line for line in described if ".__init__" not in line)
+    # Users only open a Cluster and pass it on. Its methods serve our own commands.
+    return sorted(line for line in lines if not re.search(r"\.Cluster\.[a-z]", line))
 
 
 def test_the_public_surface_is_the_pinned_one():

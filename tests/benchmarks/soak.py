@@ -1,6 +1,6 @@
 """Play each game for 100 million steps, over all options, and check its invariants throughout.
 
-    python tests/benchmarks/soak.py [--steps N] [--seed S]
+    python tests/benchmarks/soak.py [--steps N] [--seed S] [--game ID]
 
 A step is one action in Celestial Rainbows, and one tick of every seat in Rainbow Bunny Bop.
 The checks read the state records, so they do not depend on the encoders that they also check.
@@ -33,6 +33,7 @@ CHOICES = {
         "max_cycles": (40, 1000),
     },
 }
+ONE_CARD = np.array([1 << 8 * color if color < 8 else 0 for color in range(16)])
 STEPS_A_TABLE = 1100  # the longest that a game can last, and the next deal
 
 
@@ -47,9 +48,7 @@ def by_color(cards):
 
 def counted(colors, is_real):
     """The cards along the last axis, in the record's form: a byte for each color."""
-    return ((is_real & (colors < 8)).astype(np.int64) << 8 * (colors.astype(np.int64) & 7)).sum(
-        axis=-1
-    )
+    return ONE_CARD.take(np.where(is_real, colors, -1)).sum(axis=-1)
 
 
 def check_celestial(states, step, options):
@@ -123,8 +122,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--steps", type=int, default=100_000_000, help="for each game")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--game", choices=CHOICES, help="both, unless told")
     args = parser.parse_args()
-    for game in CHOICES:
+    for game in [args.game] if args.game else CHOICES:
         tables, started, ended = list(all_options(game)), time.perf_counter(), 0
         num_envs = -(-args.steps // (len(tables) * STEPS_A_TABLE))
         for index, options in enumerate(tables):

@@ -9,6 +9,7 @@ import optuna
 import pytest
 
 import rainbow_envs
+from helpers_docs import DOCS, shell_lines, shrunk
 from helpers_ray import BIN, Nodes, wait_until
 from rainbow_agents import evaluate
 from rainbow_agents.cluster import Cluster, ClusterError, RayRunner
@@ -109,6 +110,20 @@ def test_evaluation_gives_the_local_numbers(rainbow, nodes, words):
 def test_a_driver_outside_the_cluster_gets_them_too(rainbow, nodes):
     words = "evaluate bunny-bop mine:last_legal --games 1100 --json"
     assert figures(rainbow(words, "--ray-address", nodes.client_address)) == figures(rainbow(words))
+
+
+def test_the_docs_commands_run(rainbow, nodes):
+    addresses = {"auto": nodes.address, "ray://HEAD:10001": nodes.client_address}
+    commands = shell_lines(DOCS / "scaling.md")
+    assert commands
+    for words in commands:
+        rainbow("", *(addresses.get(word, word) for word in shrunk(words)))
+
+
+def test_auto_finds_the_cluster_that_the_environment_names(rainbow, nodes, monkeypatch):
+    monkeypatch.setenv("RAY_ADDRESS", nodes.address)
+    words = "evaluate bunny-bop greedy --games 8 --json"
+    assert figures(rainbow(words, "--ray-address=auto")) == figures(rainbow(words))
 
 
 def test_a_killed_worker_changes_no_number(rainbow, nodes, flags):

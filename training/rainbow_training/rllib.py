@@ -21,6 +21,8 @@ from ray.rllib.core.rl_module.rl_module import RLModuleSpec
 from ray.rllib.core.rl_module.torch import TorchRLModule
 from ray.rllib.env.multi_agent_env import MultiAgentEnv
 
+__all__ = ["MaskedModule", "RllibEnv", "network_of", "ppo_config"]
+
 POLICY_ID = "shared"
 TEAM = "team"
 _FORBIDDEN = -1e9  # a logit; an infinite one would make the entropy NaN
