@@ -13,7 +13,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from helpers_cli import rainbow, refusal
 from rainbow_agents import evaluate, load_policy
-from rainbow_agents.network import Network, read_tensors
+from rainbow_agents.network import SHIPPED, Network, read_tensors
 from rainbow_envs import InputError, make_batch
 from rainbow_training import as_policy, load_model, plot_curves, resume, runs, train, tune
 from rainbow_training.config import make_config
@@ -186,7 +186,7 @@ def test_a_trial_stops_when_it_is_pruned(tiny):
 @pytest.mark.parametrize(
     "arguments",
     [
-        ("bunny-bop", "--games", 200),
+        ("Bunny_Bop_v0", "--games", 200),
         ("celestial-rainbows", "--minutes", 0.01, "--games-per-thread", 4),
     ],
 )
@@ -195,3 +195,21 @@ def test_a_champion_can_be_trained_and_then_played(tmp_path, arguments):
     assert rainbow("train-champion", game, tmp_path / "w", *flags).code == 0
     assert evaluate(game, tmp_path / "w", games=1, max_cycles=5)[0].games == 1
     assert "exists" in refusal("train-champion", game, tmp_path / "w")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["w", "--device", "abacus"], "try cpu"),
+        (["w", "--minutes", "nan"], "--minutes must be"),
+        (["w", "--learning-rate", "0.1", "-1"], "--learning-rate must be"),
+        (["w", "--start", SHIPPED / "bunny_bop_v0-champion.safetensors"], "--start takes"),
+        (["w", "--start", SHIPPED / "celestial_rainbows_v0-oracle.safetensors"], "--cheating"),
+        (["a file/w"], "a file"),
+    ],
+)
+def test_mistakes_stop_a_champions_training_at_once(tmp_path, monkeypatch, arguments, message):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a file").touch()
+    assert message in refusal("train-champion", "celestial-rainbows", *arguments)
+    assert [path.name for path in tmp_path.iterdir()] == ["a file"]

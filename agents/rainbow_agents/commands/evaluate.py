@@ -23,6 +23,8 @@ from rainbow_agents.commands.common import (
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.errors import InputError, PolicyError
 
+JSON_VERSION = 1
+
 
 @contextmanager
 def saving_failures(folder: Path | None) -> Iterator[None]:
@@ -92,6 +94,10 @@ def evaluate(
             if replays and replay:
                 replay.save(replays / f"{number}-{kind}.jsonl")
     if as_json:
-        print(json.dumps({"results": entries}))
+        print(
+            json.dumps(
+                {"format": "rainbow-evaluation", "version": JSON_VERSION, "results": entries}
+            )
+        )
     else:
         tables.print_tables(texts)

@@ -12,15 +12,19 @@ from typing import Any
 
 import numpy as np
 import torch
+from stable_baselines3.common.utils import get_device
 from torch import nn
 
 from rainbow_agents.celestial_rainbows.afterstates import CHEATING, EDITS, FAIR, Choices
 from rainbow_agents.network import Network
 from rainbow_envs.celestial_rainbows.state import GAME_ID
 from rainbow_envs.core.arrays import Array
+from rainbow_envs.core.errors import InputError
 from rainbow_envs.core.layout import Layout
+from rainbow_envs.core.reading import number
 from rainbow_envs.core.rng import derive_seed
 from rainbow_training.champion.celestial_self_play import UNFINISHED, SelfPlay, Steps, value_targets
+from rainbow_training.trainer import check_device
 
 HIDDEN = (384, 256, 256)
 STEPS_PER_ROUND = 16
@@ -43,10 +47,20 @@ class Settings:
     decay: float
     cheating: bool
 
+    def __post_init__(self) -> None:
+        check_device(self.device)
+        number(self.minutes, "--minutes", 0.001, 1e6)
+        number(self.decay, "--decay", 0, 1)
+        for end in range(2):
+            number(self.learning_rate[end], "--learning-rate", 0, 1)
+            number(self.noise[end], "--noise", 0, 100)
+            number(self.karma_bonus[end], "--karma-bonus", -1000, 1000)
+
 
 class ValueNet(nn.Module):
     def __init__(self, layout: Layout) -> None:
         super().__init__()
+        self._described = layout.describe()
         # Tensor cores want widths that are multiples of 16.
         self.padding = -layout.size % 16
         sizes = (layout.size + self.padding, *HIDDEN, 1)
@@ -90,6 +104,9 @@ class ValueNet(nn.Module):
     @torch.no_grad()
     def start_from(self, network: Network) -> None:
         """Inputs that `network` lacks, such as the oracle's, start with no effect."""
+        widths = tuple(len(bias) for _, bias in network.layers)
+        if widths != (*HIDDEN, 1) or network.layout not in (FAIR.describe(), self._described):
+            raise InputError("--start takes this game's champion, or with --cheating its oracle")
         for layer, (weight, bias) in zip(self.linears(), network.layers, strict=True):
             layer.weight.zero_()[:, : len(weight)] = torch.from_numpy(weight.T)
             layer.bias.copy_(torch.from_numpy(bias))
@@ -109,7 +126,7 @@ def train_values(
     learner = ValueNet(layout)
     if start:
         learner.start_from(start)
-    learner.to(settings.device)
+    learner.to(get_device(settings.device))
     on_gpu = learner.scale.is_cuda
     torch.set_float32_matmul_precision("high")
     actor = copy.deepcopy(learner).to(torch.float16 if on_gpu else torch.float32)
@@ -140,7 +157,7 @@ def train_values(
             moves += sum(steps.score.size for steps in rounds)
             _note_scores(scores, teams, rounds)
 
-            progress = (time.monotonic() - began) / (60 * settings.minutes)
+            progress = min((time.monotonic() - began) / (60 * settings.minutes), 1)
             if progress >= 1 or time.monotonic() - reported > REPORT_SECONDS:
                 reported = time.monotonic()
                 means = ", ".join(f"{k} {np.mean(v):.2f}" for k, v in sorted(scores.items()))

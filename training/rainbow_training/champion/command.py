@@ -8,6 +8,7 @@ from typer import Option
 
 from rainbow_agents.network import Network
 from rainbow_envs.core.errors import InputError
+from rainbow_envs.core.files import write_atomically
 from rainbow_training.command_line import command_line
 from rainbow_training.extra import require_training
 
@@ -16,12 +17,26 @@ Out = Annotated[Path, typer.Argument(help="The safetensors file to write.")]
 Seed = Annotated[int, Option(min=0, max=2**32)]
 
 
-train_champion = typer.Typer(help="Train a champion's weights.", no_args_is_help=True)
+def _plain(word: str) -> str:
+    return word.lower().replace("_", "-").removesuffix("-v0")
 
 
-def _notes(out: Path, start: Network | None = None) -> dict[str, Any]:
+train_champion = typer.Typer(
+    help="Train a champion's weights.",
+    no_args_is_help=True,
+    context_settings={"token_normalize_func": _plain},
+)
+
+
+def _check_writable(out: Path) -> None:
+    """Before the training, which would be lost."""
     if out.exists():
         raise InputError(f"{out} exists; name a new file")
+    write_atomically(out, b"")
+    out.unlink()
+
+
+def _notes(start: Network | None = None) -> dict[str, Any]:
     earlier = start.notes.get("commands", []) if start else []
     return {"commands": [*earlier, command_line()]}
 
@@ -36,13 +51,14 @@ def bunny_bop(
     require_training()
     from rainbow_training.champion.bunny_bop import train_values
 
-    train_values(out, games, seed, _notes(out), typer.echo)
+    _check_writable(out)
+    train_values(out, games, seed, _notes(), typer.echo)
 
 
 @train_champion.command()
 def celestial_rainbows(
     out: Out,
-    minutes: Annotated[float, Option(min=0.001)] = 60,
+    minutes: float = 60,
     seed: Seed = 0,
     device: str = "cpu",
     threads: Annotated[int, Option(min=1, max=256, help="Threads that play.")] = 1,
@@ -53,7 +69,7 @@ def celestial_rainbows(
     karma_bonus: Annotated[
         Schedule, Option(help="Paid for clearing a row; if negative, charged for every karma.")
     ] = (0.0, 0.0),
-    decay: Annotated[float, Option(min=0, max=1, help="The lambda of TD(lambda).")] = 0.75,
+    decay: Annotated[float, Option(help="The lambda of TD(lambda).")] = 0.75,
     start: Annotated[Path | None, Option(help="Weights to carry on from.")] = None,
     cheating: Annotated[bool, Option(help="See every card: train the cheating oracle.")] = False,
 ) -> None:
@@ -62,9 +78,9 @@ def celestial_rainbows(
     from rainbow_training.champion.celestial_rainbows import Settings, train_values
 
     network = None if start is None else Network.load(start)
-    notes = _notes(out, network)
     settings = Settings(
         *(minutes, seed, device, threads, games_per_thread, batch_size),
         *(learning_rate, noise, karma_bonus, decay, cheating),
     )
-    train_values(settings, out, network, notes, typer.echo)
+    _check_writable(out)
+    train_values(settings, out, network, _notes(network), typer.echo)
