@@ -37,8 +37,11 @@ Settings = Annotated[
 def _flags(options: dict[str, Any], settings: list[str] | None, **named: Any) -> dict[str, Any]:
     flags = key_values(settings, "--set")
     for name, value in (named | {"options": options or None}).items():
-        if value is not None and flags.setdefault(name, value) != value:
+        if value is None:
+            continue
+        if name in flags and flags[name] != value:
             raise InputError(f"{name} is given twice, with different values; keep one")
+        flags[name] = value
     return flags
 
 

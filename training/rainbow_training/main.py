@@ -23,11 +23,19 @@ for command in (train, evaluate, benchmark, play, replay, tune, plot):
 app.add_typer(train_champion, name="train-champion")
 
 
+def _explained(error: Exception) -> str:
+    if not isinstance(error, OSError) or error.filename is None:
+        return str(error)
+    is_blocked = isinstance(error, FileExistsError | NotADirectoryError)
+    cause = "a file stands where a folder is needed" if is_blocked else error.strerror
+    return f"cannot use {error.filename2 or error.filename}: {cause}; name another path"
+
+
 def main() -> None:
     try:
         app(prog_name="rainbow")
     except (RainbowError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
+        print(f"error: {_explained(error)}", file=sys.stderr)
         sys.exit(2 if isinstance(error, ValueError) else 1)
 
 
