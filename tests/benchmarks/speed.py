@@ -119,6 +119,19 @@ def batch(game, threads, games=GAMES, reuse=True):
     return Contender(run, f"{step.observation.shape[-1]} / {step.action_mask.shape[-1]}")
 
 
+def separate_halves(game):
+    """What the second core is worth here: two threads, each with half the games to itself."""
+    halves, pool = [batch(game, 1, GAMES // 2) for _ in range(2)], ThreadPoolExecutor(2)
+
+    def play(half):
+        steps, stop = 0, time.perf_counter() + 0.05
+        while time.perf_counter() < stop:
+            steps += half.run()
+        return steps
+
+    return Contender(lambda: sum(pool.map(play, halves)), halves[0].sizes)
+
+
 def writing_alone(game):
     """The limit: two threads that only fill the bytes of a step's outputs."""
     step = make_batch(game, GAMES, seed=0, num_players=PLAYERS).reset()
@@ -144,11 +157,13 @@ CONTENDERS = {
     "Celestial env(), Gymnasium's sampler": lambda: aec(celestial_rainbows_v0.env(PLAYERS), True),
     "Celestial, 1 thread": lambda: batch(CELESTIAL, 1),
     "Celestial, 2 threads": lambda: batch(CELESTIAL, 2),
+    "Celestial, separate halves": lambda: separate_halves(CELESTIAL),
     "Celestial, new arrays": lambda: batch(CELESTIAL, 2, reuse=False),
     "Celestial, 40,960 games": lambda: batch(CELESTIAL, 2, 10 * GAMES),
     "Celestial, writing alone": lambda: writing_alone(CELESTIAL),
     "Bunny Bop, 1 thread": lambda: batch(BUNNY, 1),
     "Bunny Bop, 2 threads": lambda: batch(BUNNY, 2),
+    "Bunny Bop, separate halves": lambda: separate_halves(BUNNY),
     "Bunny Bop, new arrays": lambda: batch(BUNNY, 2, reuse=False),
     "Bunny Bop, 40,960 games": lambda: batch(BUNNY, 2, 10 * GAMES),
     "Bunny Bop, writing alone": lambda: writing_alone(BUNNY),
@@ -164,6 +179,7 @@ RATIOS = [
             ("2 threads", "Pgx leduc_holdem"),
             ("new arrays", "Pgx leduc_holdem"),
             ("2 threads", "{}, 1 thread"),
+            ("separate halves", "{}, 1 thread"),
             ("2 threads", "{}, 40,960 games"),
         )
     ),
@@ -250,7 +266,7 @@ def resident_megabytes():
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", default="compare,start-up,memory")
-    parser.add_argument("--rounds", type=int, default=15)
+    parser.add_argument("--rounds", type=int, default=45)
     parser.add_argument("--seconds", type=float, default=0.25, help="a contender, in each round")
     arguments = parser.parse_args()
     print(f"{platform.platform()}, {available_cores()} cores, Python {platform.python_version()}")
