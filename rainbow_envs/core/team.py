@@ -19,7 +19,7 @@ from rainbow_envs.core.compiling import JIT_DISABLED, inlined
 from rainbow_envs.core.words import fetch_add, peek
 
 CALLER = 0  # the member who made the call
-CHUNK = 32
+CHUNK = 64
 MIN_GAMES_PER_THREAD = 128
 _SPINS_AWAKE = 300_000  # a few tenths of a millisecond
 _MEMBERS, _GAMES, _DONE, _CLAIMS = 0, 1, 8, 16  # places on the board
@@ -79,10 +79,12 @@ def num_chunks(board: Array) -> int:
 def claim(member: int, board: Array, index: int) -> tuple[int, int]:
     """The range of a member's `index`th chunk: empty if another member has it.
 
-    Each member starts at the same place on every call, so games stay in one core's cache.
+    Members work in pairs, toward each other, from the same places on every call. So games stay
+    in one core's cache, also when one core is the faster.
     """
-    chunks = num_chunks(board)
-    chunk = (member * chunks // int(board[_MEMBERS]) + index) % chunks
+    chunks, is_backward = num_chunks(board), member & 1
+    edge = (member + is_backward) * chunks // int(board[_MEMBERS])
+    chunk = (edge + (chunks - 1 - index if is_backward else index)) % chunks
     if peek(board, _CLAIMS + chunk) or fetch_add(board, _CLAIMS + chunk, 1):
         return 0, 0
     return chunk * CHUNK, min((chunk + 1) * CHUNK, int(board[_GAMES]))
