@@ -19,7 +19,7 @@ from rainbow_agents.evaluation.matches import play_chunk
 from rainbow_agents.evaluation.running import LocalRunner
 from rainbow_envs.core.catalog import find_game
 
-GAMES = {"champion": 48, "greedy": 20_000}  # of Celestial Rainbows, with four players
+GAMES = {"champion": 160, "greedy": 20_000}  # of Celestial Rainbows, with four players
 REPEATS = 3
 EMPTY_TASKS = 1000
 
