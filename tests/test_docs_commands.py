@@ -1,6 +1,7 @@
 """The docs' commands run, in the order that a reader meets them."""
 
 import io
+import shutil
 import sys
 
 import pytest
@@ -16,7 +17,7 @@ ON_RAY = "scaling.md"  # run by tests/ecosystem
 @pytest.mark.parametrize("pages", READINGS, ids="+".join)
 def test_commands_run(pages, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "docs" / "images").mkdir(parents=True)
+    shutil.copytree(DOCS, tmp_path / "docs")
     for words in (words for page in pages for words in shell_lines(DOCS / page)):
         typed = words[1].replace("\\n", "\n") if words[0] == "printf" else "q\n"
         monkeypatch.setattr(sys, "stdin", io.StringIO(typed))

@@ -12,7 +12,7 @@ def draw_text(scene: Scene, pen: Pen) -> str:
     deck = ", ".join(filter(None, [f"Deck {view.deck_size}", scene.final_turns]))
     lines = [
         f"{pen.bold(TITLE)}: {scene.status}",
-        f"Rainbows {view.score}  {rainbow}  next: {view.next_color}",
+        f"Rainbows {view.score}  {rainbow}  {scene.next_up}",
         deck + (", no row is fed this turn" if view.still else ""),
         *(_hand(scene, seat, pen) for seat in range(len(view.hands))),
         *(_row(scene, index, pen) for index in range(len(view.rows))),

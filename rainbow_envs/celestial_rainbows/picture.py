@@ -114,10 +114,10 @@ def _rainbow(scene: Scene) -> Iterator[Shape]:
     for index, color in enumerate(COLORS[:RAINBOW]):
         parts = _face(color, 34)
         if index >= grown:
-            shade, ink = (GOLD, GOLD) if index == grown else (FAINT, MUTED)
+            shade, ink = (GOLD, GOLD) if index == grown and scene.next_up else (FAINT, MUTED)
             parts = theme.card_box(34, shade, 2), Label(17, 23, letter(color), 18, ink, "middle")
         yield Group(21 + 44 * index, horizon + 14, parts)
-    yield Label(middle, SKY_HEIGHT - 18, f"next: {view.next_color}", 14, GOLD, "middle")
+    yield Label(middle, SKY_HEIGHT - 18, scene.next_up, 14, GOLD, "middle")
 
 
 def _rows(scene: Scene, ringed: set[Card]) -> Iterator[Shape]:

@@ -29,9 +29,13 @@ class Scene:
         return f"player {self.last_player}: {self.last_move}" if self.last_move else ""
 
     @property
+    def next_up(self) -> str:
+        return "" if self.view.is_over else f"next: {self.view.next_color}"
+
+    @property
     def final_turns(self) -> str:
         turns = self.view.final_turns
-        return f"{counted(turns, 'final turn')} left" if turns else ""
+        return f"{counted(turns, 'final turn')} left" if turns and not self.view.is_over else ""
 
     @property
     def powers_heading(self) -> str:
@@ -40,7 +44,8 @@ class Scene:
 
     def countdown(self, row: Row) -> str:
         """How many more cards would take a row out of play. An empty deck feeds none."""
-        return f"lost in {FULL_ROW - len(row.cards)}" if self.view.deck_size else "not fed"
+        is_fed = self.view.deck_size and not self.view.is_over
+        return f"lost in {FULL_ROW - len(row.cards)}" if is_fed else "not fed"
 
     def is_to_move(self, seat: int) -> bool:
         return seat == self.view.player and not self.view.is_over

@@ -106,6 +106,27 @@ def test_names_stay_text_and_keep_their_label(game_id):
     assert not np.array_equal(pixels(game.to_picture(names=names)), pixels(game.to_picture()))
 
 
+@pytest.mark.parametrize(
+    ("table", "countdown"),
+    [
+        ({"deck": [], "final_turns": 2}, "2 final turns left"),
+        ({"deck": ["blue"], "rows": [{"power": "prism", "cards": ["blue"]}]}, "lost in 6"),
+    ],
+)
+def test_a_finished_game_promises_nothing_more(table, countdown):
+    hands = [
+        {"up": ["violet", "red"], "down": ["red"] * 2},
+        {"up": ["red"] * 2, "down": ["red"] * 2},
+    ]
+    position = {"game": "celestial_rainbows_v0", "options": {"num_players": 2}, "hands": hands}
+    game = celestial_rainbows_v0.Game.from_dict(position | table | {"built": 48})
+    assert countdown in game.to_text()
+    game.play("build up0:violet")
+    assert game.is_over
+    for shown in (game.to_text(), " ".join(labels(game.to_picture().parts))):
+        assert not re.search("next:|final turn|lost in", shown)
+
+
 def test_celestial_rainbows_shows_the_whole_position():
     game = celestial_rainbows_v0.Game.from_dict(
         {
