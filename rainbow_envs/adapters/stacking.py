@@ -32,68 +32,58 @@ def stack_frames(env: Any, frames: int = 4) -> Any:
     return (_StackedAEC if isinstance(env, AECEnv) else _StackedParallel)(env, frames)
 
 
-class _Stacks:
+class _Stacking:
+    """What both wrappers share. It goes before a PettingZoo wrapper among the bases."""
+
     def __init__(self, env: Any, frames: int) -> None:
-        self.spaces = {}
+        super().__init__(env)  # type: ignore[call-arg]
+        self.observation_spaces = {}
         for agent in env.possible_agents:
             space = env.observation_space(agent)
             frame = space["observation"]
             stack = spaces.Box(0, np.tile(frame.high, frames), dtype=frame.dtype)
-            self.spaces[agent] = spaces.Dict({**space, "observation": stack})
-        self.clear()
+            self.observation_spaces[agent] = spaces.Dict({**space, "observation": stack})
+        self._clear()
 
-    def clear(self) -> None:
+    def observation_space(self, agent: str) -> spaces.Dict:
+        return self.observation_spaces[agent]
+
+    def _clear(self) -> None:
         self._stacks = {
             agent: np.zeros(space["observation"].shape or (), space["observation"].dtype)
-            for agent, space in self.spaces.items()
+            for agent, space in self.observation_spaces.items()
         }
 
-    def ending_with(self, agent: str, seen: Observation) -> Observation:
+    def _ending_with(self, agent: str, seen: Observation) -> Observation:
         frame = seen["observation"]
         return seen | {"observation": np.concatenate([self._stacks[agent][len(frame) :], frame])}
 
-    def keep(self, agent: str, stacked: Observation) -> Observation:
+    def _keep(self, agent: str, stacked: Observation) -> Observation:
         self._stacks[agent] = stacked["observation"].copy()
         return stacked
 
 
-class _StackedAEC(BaseWrapper):  # type: ignore[misc]
-    def __init__(self, env: Any, frames: int) -> None:
-        super().__init__(env)
-        self._stacks = _Stacks(env, frames)
-        self.observation_spaces = self._stacks.spaces
-
-    def observation_space(self, agent: str) -> spaces.Dict:
-        return self._stacks.spaces[agent]
-
+class _StackedAEC(_Stacking, BaseWrapper):  # type: ignore[misc]
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         self.env.reset(seed=seed, options=options)
-        self._stacks.clear()
+        self._clear()
 
     def observe(self, agent: str) -> Observation:
-        return self._stacks.ending_with(agent, self.env.observe(agent))
+        return self._ending_with(agent, self.env.observe(agent))
 
     def step(self, action: Any) -> None:
         agent = self.env.agent_selection
         acted_on = self.observe(agent)
         self.env.step(action)
-        self._stacks.keep(agent, acted_on)  # only now, so that a refused action changes nothing
+        self._keep(agent, acted_on)  # only now, so that a refused action changes nothing
 
 
-class _StackedParallel(BaseParallelWrapper):  # type: ignore[misc]
-    def __init__(self, env: Any, frames: int) -> None:
-        super().__init__(env)
-        self._stacks = _Stacks(env, frames)
-        self.observation_spaces = self._stacks.spaces
-
-    def observation_space(self, agent: str) -> spaces.Dict:
-        return self._stacks.spaces[agent]
-
+class _StackedParallel(_Stacking, BaseParallelWrapper):  # type: ignore[misc]
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, ...]:
         seen, infos = self.env.reset(seed=seed, options=options)
-        self._stacks.clear()
+        self._clear()
         return self._stacked(seen), infos
 
     def step(self, actions: Mapping[str, Any]) -> tuple[Any, ...]:
@@ -101,5 +91,4 @@ class _StackedParallel(BaseParallelWrapper):  # type: ignore[misc]
         return self._stacked(seen), *rest
 
     def _stacked(self, seen: dict[str, Observation]) -> dict[str, Observation]:
-        stacks = self._stacks
-        return {agent: stacks.keep(agent, stacks.ending_with(agent, seen[agent])) for agent in seen}
+        return {agent: self._keep(agent, self._ending_with(agent, seen[agent])) for agent in seen}
