@@ -175,7 +175,7 @@ def test_json_is_all_that_the_command_prints(tmp_path):
     arguments = "Bunny_Bop", "HEURISTIC", "random", "--games", 40, "--players", 2, "--json"
     ran = rainbow("evaluate", *arguments, "--option", "speeds=1,2", "--replays", tmp_path)
     printed = json.loads(ran.out)
-    assert list(printed) == ["results"]
+    assert list(printed) == ["format", "version", "results"]
     for result in printed["results"]:
         assert result["games"] == 40
         assert result["ci95"][0] <= result["mean"] <= result["ci95"][1]
