@@ -124,9 +124,7 @@ def separate_halves(game):
     halves, pool = [batch(game, 1, GAMES // 2) for _ in range(2)], ThreadPoolExecutor(2)
 
     def play(half):
-        steps, stop = 0, time.perf_counter() + 0.05
-        while time.perf_counter() < stop:
-            steps += half.run()
+        steps, _ = run_for(half, 0.05)
         return steps
 
     return Contender(lambda: sum(pool.map(play, halves)), halves[0].sizes)
@@ -186,11 +184,11 @@ RATIOS = [
 ]
 
 
-def rate(contender, seconds):
+def run_for(contender, seconds):
     steps, started = 0, time.perf_counter()
     while (elapsed := time.perf_counter() - started) < seconds:
         steps += contender.run()
-    return steps / elapsed
+    return steps, elapsed
 
 
 def spread(values, style):
@@ -209,7 +207,8 @@ def compare(rounds, seconds):
     rates = {name: [] for name in contenders}
     for _ in range(rounds):
         for name, contender in contenders.items():
-            rates[name].append(rate(contender, seconds))
+            steps, elapsed = run_for(contender, seconds)
+            rates[name].append(steps / elapsed)
     print("\n| | observation / actions | steps a second: median (quartiles) |\n|---|---|---|")
     for name, contender in contenders.items():
         print(f"| {name} | {contender.sizes} | {spread(rates[name], ',.0f')} |")
