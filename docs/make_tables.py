@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from rainbow_envs.core.arrays import MAX_PLAYERS, MIN_PLAYERS
 from rainbow_envs.core.catalog import GAME_IDS, find_game
 from rainbow_envs.core.layout import Encoding, Field, Layout
+from rainbow_envs.core.record import MAX_PLAYERS, MIN_PLAYERS
 from rainbow_envs.core.spec import GameSpec
 
 

@@ -10,7 +10,9 @@ from rainbow_envs.adapters.registry import register_all
 from rainbow_envs.adapters.stacking import stack_frames
 from rainbow_envs.core.batch import Batch, Step, make_batch
 from rainbow_envs.core.catalog import GAME_IDS
-from rainbow_envs.core.errors import (
+from rainbow_envs.core.replay import Replay
+from rainbow_envs.seating.policy import Policy
+from rainbow_envs.support.errors import (
     IllegalMoveError,
     InputError,
     MissingExtraError,
@@ -18,8 +20,6 @@ from rainbow_envs.core.errors import (
     RainbowError,
     ResetNeededError,
 )
-from rainbow_envs.core.policy import Policy
-from rainbow_envs.core.replay import Replay
 
 if TYPE_CHECKING:
     from rainbow_envs import bunny_bop_v0, celestial_rainbows_v0

@@ -18,7 +18,7 @@ from rainbow_envs.adapters.parallel import RainbowParallelEnv
 from rainbow_envs.core.catalog import GAME_IDS
 from rainbow_envs.core.layout import Encoding, Layout
 from rainbow_training.main import app
-from rainbow_training.runs import Run
+from rainbow_training.runs.starting import Run
 
 PINNED = Path(__file__).with_name("public_surface.txt")
 MODULES = ["rainbow_envs", "rainbow_agents", "rainbow_agents.cluster", "rainbow_training"]

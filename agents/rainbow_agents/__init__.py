@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from rainbow_agents.names import load_policy
-from rainbow_envs.core.lazy import lazy_names
+from rainbow_agents.loading import load_policy
+from rainbow_envs.support.lazy import lazy_names
 
 if TYPE_CHECKING:
     from rainbow_agents.evaluation.benchmark import benchmark

@@ -6,11 +6,11 @@ from typing import ClassVar
 
 import numpy as np
 
-from rainbow_envs.core.arrays import Array
-from rainbow_envs.core.compiling import kernel
-from rainbow_envs.core.errors import InputError
 from rainbow_envs.core.options import BaseOptions
+from rainbow_envs.core.record import Array
 from rainbow_envs.core.spec import GameSpec
+from rainbow_envs.jit.compiling import kernel
+from rainbow_envs.support.errors import InputError
 
 Choose = Callable[[Array, Array, int], int]  # (observation, mask, number of players) -> action
 

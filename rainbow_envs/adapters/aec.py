@@ -5,9 +5,9 @@ from typing import Any
 from pettingzoo import AECEnv
 
 from rainbow_envs.adapters.multi_agent import MultiAgentEnv
-from rainbow_envs.core.arrays import PLAYING, TERMINATED, Array
-from rainbow_envs.core.errors import IllegalMoveError, ResetNeededError
 from rainbow_envs.core.game import checked_action
+from rainbow_envs.core.record import PLAYING, TERMINATED, Array
+from rainbow_envs.support.errors import IllegalMoveError, ResetNeededError
 
 
 class RainbowAECEnv(MultiAgentEnv, AECEnv):  # type: ignore[misc]

@@ -10,11 +10,11 @@ from gymnasium.vector.utils import batch_space
 from rainbow_envs.adapters.rendering import RENDER_FPS, RENDER_MODES
 from rainbow_envs.adapters.single_seat import SingleSeats
 from rainbow_envs.adapters.spaces import MaskedDiscrete, box_for
-from rainbow_envs.core.arrays import Array
-from rainbow_envs.core.errors import ResetNeededError
 from rainbow_envs.core.game import BaseGame, checked_action
-from rainbow_envs.core.reading import as_array
+from rainbow_envs.core.record import Array
 from rainbow_envs.core.rng import checked_seed
+from rainbow_envs.support.checks import as_array
+from rainbow_envs.support.errors import ResetNeededError
 
 _METADATA = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}
 

@@ -5,8 +5,8 @@ Standard checkers step without looking at masks, so they must survive one.
 
 import warnings
 
-from rainbow_envs.core.reading import choice
 from rainbow_envs.core.spec import GameSpec
+from rainbow_envs.support.checks import choice
 
 PENALTY = -1.0
 

@@ -9,13 +9,13 @@ from gymnasium import spaces
 from rainbow_envs.adapters.illegal import PENALTY, is_strict, warn_illegal
 from rainbow_envs.adapters.rendering import RENDER_FPS, RENDER_MODES, Renderer
 from rainbow_envs.adapters.spaces import MaskedDiscrete, box_for, masked_observation_space
-from rainbow_envs.core.arrays import PLAYING, TERMINATED, Array
-from rainbow_envs.core.errors import IllegalMoveError, InputError, ResetNeededError
 from rainbow_envs.core.game import BaseGame, game_at
 from rainbow_envs.core.kernels import ALL_LEGAL
-from rainbow_envs.core.reading import shown, suggestion
+from rainbow_envs.core.record import PLAYING, TERMINATED, Array
 from rainbow_envs.core.rng import checked_seed, next_seed
 from rainbow_envs.core.spec import GameSpec
+from rainbow_envs.support.checks import shown, suggestion
+from rainbow_envs.support.errors import IllegalMoveError, InputError, ResetNeededError
 
 
 def position_in(options: object) -> Any:

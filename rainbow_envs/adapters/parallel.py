@@ -6,10 +6,10 @@ from typing import Any
 from pettingzoo import ParallelEnv
 
 from rainbow_envs.adapters.multi_agent import MultiAgentEnv
-from rainbow_envs.core.arrays import PLAYING, TERMINATED, TRUNCATED, Array
-from rainbow_envs.core.errors import IllegalMoveError, ResetNeededError
 from rainbow_envs.core.game import checked_action
-from rainbow_envs.core.reading import shown
+from rainbow_envs.core.record import PLAYING, TERMINATED, TRUNCATED, Array
+from rainbow_envs.support.checks import shown
+from rainbow_envs.support.errors import IllegalMoveError, ResetNeededError
 
 Observations = dict[str, dict[str, Array]]
 Infos = dict[str, dict[str, Any]]

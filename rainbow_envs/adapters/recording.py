@@ -8,9 +8,9 @@ from pettingzoo import AECEnv, ParallelEnv
 from pettingzoo.utils.wrappers import BaseParallelWrapper, BaseWrapper
 
 from rainbow_envs.adapters.multi_agent import MultiAgentEnv
-from rainbow_envs.core.errors import InputError
-from rainbow_envs.core.files import PathLike
 from rainbow_envs.core.replay import Replay
+from rainbow_envs.support.errors import InputError
+from rainbow_envs.support.files import PathLike
 
 
 class _Recorder:

@@ -3,13 +3,13 @@
 import os
 from typing import TYPE_CHECKING, Any
 
-from rainbow_envs.core.arrays import Array
-from rainbow_envs.core.errors import require_extra
 from rainbow_envs.core.game import BaseGame
-from rainbow_envs.core.reading import choice, whole_number
+from rainbow_envs.core.record import Array
+from rainbow_envs.support.checks import choice, whole_number
+from rainbow_envs.support.errors import require_extra
 
 if TYPE_CHECKING:
-    from rainbow_envs.adapters.window import Window
+    from rainbow_envs.render.window import Window
 
 RENDER_MODES = ("ansi", "rgb_array", "human")
 RENDER_FPS = 4
@@ -34,11 +34,11 @@ class Renderer:
         if self.mode == "ansi":
             return game.to_text(self.seat, color=not os.environ.get("NO_COLOR"))
         if self.mode == "rgb_array":
-            from rainbow_envs.adapters.painting import pixels
+            from rainbow_envs.render.painting import pixels
 
             return pixels(game.to_picture(self.seat))
         if self.mode == "human":
-            from rainbow_envs.adapters.window import Window
+            from rainbow_envs.render.window import Window
 
             picture = game.to_picture(self.seat)
             if self._window is None:

@@ -7,12 +7,12 @@ import numpy as np
 from rainbow_envs.adapters.illegal import PENALTY, is_strict, warn_illegal
 from rainbow_envs.adapters.multi_agent import position_in
 from rainbow_envs.adapters.rendering import Renderer
-from rainbow_envs.core.arrays import Array
 from rainbow_envs.core.batch import Batch
-from rainbow_envs.core.errors import InputError, ResetNeededError
 from rainbow_envs.core.game import BaseGame, game_at
-from rainbow_envs.core.policy import RandomPolicy, resolve_pool
-from rainbow_envs.core.seat_batch import SeatBatch, SeatStep
+from rainbow_envs.core.record import Array
+from rainbow_envs.seating.policy import RandomPolicy, resolve_pool
+from rainbow_envs.seating.seat_batch import SeatBatch, SeatStep
+from rainbow_envs.support.errors import InputError, ResetNeededError
 
 
 class SingleSeats:

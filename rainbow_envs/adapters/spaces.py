@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from rainbow_envs.core.arrays import Array
 from rainbow_envs.core.layout import Encoding, Layout
+from rainbow_envs.core.record import Array
 
 
 class MaskedDiscrete(spaces.Discrete[np.int64]):

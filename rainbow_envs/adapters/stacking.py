@@ -8,9 +8,9 @@ from gymnasium import spaces
 from pettingzoo import AECEnv, ParallelEnv
 from pettingzoo.utils import BaseParallelWrapper, BaseWrapper
 
-from rainbow_envs.core.arrays import Array
-from rainbow_envs.core.errors import InputError
-from rainbow_envs.core.reading import shown, whole_number
+from rainbow_envs.core.record import Array
+from rainbow_envs.support.checks import shown, whole_number
+from rainbow_envs.support.errors import InputError
 
 MAX_FRAMES = 1024
 

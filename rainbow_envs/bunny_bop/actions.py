@@ -4,10 +4,10 @@ from rainbow_envs.bunny_bop.legality import legal_moves
 from rainbow_envs.bunny_bop.notation import MOVES
 from rainbow_envs.bunny_bop.options import stacks_for
 from rainbow_envs.bunny_bop.state import STACK
-from rainbow_envs.core.arrays import Array, State
-from rainbow_envs.core.compiling import inlined
 from rainbow_envs.core.layout import Field, Layout
-from rainbow_envs.core.words import put_word
+from rainbow_envs.core.record import Array, State
+from rainbow_envs.jit.compiling import inlined
+from rainbow_envs.jit.intrinsics import put_word
 
 
 def action_layout(players: int) -> Layout:

@@ -3,7 +3,7 @@
 from rainbow_envs.bunny_bop.scene import FLIPS_SHOWN, Scene
 from rainbow_envs.bunny_bop.state import TITLE
 from rainbow_envs.core.cards import COLORS, RAINBOW
-from rainbow_envs.core.lettering import Pen, wrapped
+from rainbow_envs.render.lettering import Pen, wrapped
 
 
 def draw_text(scene: Scene, pen: Pen) -> str:

@@ -1,8 +1,8 @@
 """Why a move is illegal, in words. This only explains: `legality.py` decides."""
 
 from rainbow_envs.bunny_bop.state import STACK, START
-from rainbow_envs.core.arrays import PLAYING, State
 from rainbow_envs.core.cards import COLORS, NO_CARD, RED, WILD
+from rainbow_envs.core.record import PLAYING, State
 
 
 def explain_move(state: State, seat: int, move: int) -> str:

@@ -14,12 +14,12 @@ from rainbow_envs.bunny_bop.position import last_landed, last_moves, read_positi
 from rainbow_envs.bunny_bop.scene import Scene
 from rainbow_envs.bunny_bop.state import GAME_ID, NOBODY, RECORD, TITLE, blank_state
 from rainbow_envs.bunny_bop.view import View, pile_and_deck, position_like, view_of
-from rainbow_envs.core.errors import IllegalMoveError
 from rainbow_envs.core.game import BaseGame, checked_action
 from rainbow_envs.core.kernels import Rules
-from rainbow_envs.core.lettering import Pen, seat_names
-from rainbow_envs.core.shapes import Picture
 from rainbow_envs.core.spec import GameSpec
+from rainbow_envs.render.lettering import Pen, seat_names
+from rainbow_envs.render.shapes import Picture
+from rainbow_envs.support.errors import IllegalMoveError
 
 
 class Game(BaseGame[Options, View]):

@@ -2,9 +2,9 @@
 
 from rainbow_envs.bunny_bop.rules import shuffle_into_deck
 from rainbow_envs.bunny_bop.state import NO_MOVE
-from rainbow_envs.core.arrays import State
 from rainbow_envs.core.cards import one
-from rainbow_envs.core.compiling import compiled
+from rainbow_envs.core.record import State
+from rainbow_envs.jit.compiling import compiled
 
 
 @compiled

@@ -1,9 +1,9 @@
 """Which moves a seat may make, judged on the table as the tick begins."""
 
 from rainbow_envs.bunny_bop.state import FLIP, STACK, START, WAIT
-from rainbow_envs.core.arrays import State
 from rainbow_envs.core.cards import WILD, bit
-from rainbow_envs.core.compiling import inlined
+from rainbow_envs.core.record import State
+from rainbow_envs.jit.compiling import inlined
 
 
 @inlined

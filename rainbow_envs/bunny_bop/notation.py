@@ -1,8 +1,8 @@
 """Moves as text: `flip`, `wait`, `start`, and `stack0` to `stack6`. A move is its own notation."""
 
 from rainbow_envs.bunny_bop.state import MAX_STACKS
-from rainbow_envs.core.errors import IllegalMoveError, InputError
-from rainbow_envs.core.reading import choice, items
+from rainbow_envs.support.checks import choice, items
+from rainbow_envs.support.errors import IllegalMoveError, InputError
 
 MOVES = ("flip", "wait", "start", *(f"stack{place}" for place in range(MAX_STACKS)))
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from rainbow_envs.core.cards import RAINBOW
 from rainbow_envs.core.options import BaseOptions
-from rainbow_envs.core.reading import choice, flag, items, number, whole_number
+from rainbow_envs.support.checks import choice, flag, items, number, whole_number
 
 MAX_CARDS_PER_COLOR = 10
 

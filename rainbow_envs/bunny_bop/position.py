@@ -15,12 +15,12 @@ from rainbow_envs.bunny_bop.state import (
     note_cards_in_sight,
 )
 from rainbow_envs.bunny_bop.view import pile_and_deck, position_like, view_of
-from rainbow_envs.core.arrays import Array, State
 from rainbow_envs.core.cards import COLORS, RAINBOW, WILD, bit, pack
-from rainbow_envs.core.errors import IllegalMoveError, InputError
 from rainbow_envs.core.options import MAX_CYCLES
 from rainbow_envs.core.positions import read_generator, read_keys, shared_keys
-from rainbow_envs.core.reading import flag, indices, items, table, whole_number
+from rainbow_envs.core.record import Array, State
+from rainbow_envs.support.checks import flag, indices, items, table, whole_number
+from rainbow_envs.support.errors import IllegalMoveError, InputError
 
 
 def last_moves(state: State) -> list[str] | None:

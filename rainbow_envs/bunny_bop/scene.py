@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from rainbow_envs.bunny_bop.view import View
-from rainbow_envs.core.lettering import point_of_view
+from rainbow_envs.render.lettering import point_of_view
 
 FLIPS_SHOWN = 3
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from rainbow_envs.bunny_bop.options import Options
 from rainbow_envs.bunny_bop.state import GAME_ID, NOBODY
-from rainbow_envs.core.arrays import PLAYING, State
 from rainbow_envs.core.cards import COLORS
+from rainbow_envs.core.record import PLAYING, State
 
 
 @dataclass(frozen=True)

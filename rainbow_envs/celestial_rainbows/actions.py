@@ -25,10 +25,10 @@ from rainbow_envs.celestial_rainbows.state import (
     parts_of,
     place_of,
 )
-from rainbow_envs.core.arrays import Array, State
 from rainbow_envs.core.cards import RAINBOW, WILD, around, color_after, colors_from, colors_in
-from rainbow_envs.core.compiling import compiled, inlined
 from rainbow_envs.core.layout import Field, Layout, offsets_by_players
+from rainbow_envs.core.record import Array, State
+from rainbow_envs.jit.compiling import compiled, inlined
 
 NO_ACTION = -1
 PARTNER = END + 1  # the kind of an action that completes a swap or a karma

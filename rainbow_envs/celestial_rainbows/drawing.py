@@ -3,7 +3,7 @@
 from rainbow_envs.celestial_rainbows.scene import Scene, face_down
 from rainbow_envs.celestial_rainbows.state import FULL_ROW, TITLE
 from rainbow_envs.core.cards import COLORS, RAINBOW
-from rainbow_envs.core.lettering import Pen, counted, wrapped
+from rainbow_envs.render.lettering import Pen, counted, wrapped
 
 
 def draw_text(scene: Scene, pen: Pen) -> str:

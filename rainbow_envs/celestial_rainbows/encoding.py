@@ -26,11 +26,11 @@ from rainbow_envs.celestial_rainbows.state import (
     next_color,
     place_of,
 )
-from rainbow_envs.core.arrays import Array, State
 from rainbow_envs.core.cards import RAINBOW, WILD, around, cards_from, one, size
-from rainbow_envs.core.compiling import compiled, inlined
 from rainbow_envs.core.layout import Encoding, Field, Layout, offsets_by_players
-from rainbow_envs.core.words import put_word
+from rainbow_envs.core.record import Array, State
+from rainbow_envs.jit.compiling import compiled, inlined
+from rainbow_envs.jit.intrinsics import put_word
 
 MAX_HAND = 3
 MAX_ACTIONS = 4

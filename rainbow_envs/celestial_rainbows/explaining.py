@@ -20,8 +20,8 @@ from rainbow_envs.celestial_rainbows.state import (
     parts_of,
     place_of,
 )
-from rainbow_envs.core.arrays import PLAYING, State
 from rainbow_envs.core.cards import COLORS, bit, count
+from rainbow_envs.core.record import PLAYING, State
 
 
 def explain_move(state: State, move: int) -> str:

@@ -24,15 +24,15 @@ from rainbow_envs.celestial_rainbows.state import (
     blank_state,
 )
 from rainbow_envs.celestial_rainbows.view import View, position_like, view_of
-from rainbow_envs.core.arrays import Array
 from rainbow_envs.core.cards import RAINBOW, names_of
-from rainbow_envs.core.compiling import kernel
-from rainbow_envs.core.errors import IllegalMoveError
 from rainbow_envs.core.game import BaseGame
 from rainbow_envs.core.kernels import Rules
-from rainbow_envs.core.lettering import Pen, seat_names
-from rainbow_envs.core.shapes import Picture
+from rainbow_envs.core.record import Array
 from rainbow_envs.core.spec import GameSpec
+from rainbow_envs.jit.compiling import kernel
+from rainbow_envs.render.lettering import Pen, seat_names
+from rainbow_envs.render.shapes import Picture
+from rainbow_envs.support.errors import IllegalMoveError
 
 VERDICTS = (
     "No rainbow at all: a game to forget.",

@@ -2,9 +2,9 @@
 
 from rainbow_envs.celestial_rainbows.rules import shuffle_into_deck
 from rainbow_envs.celestial_rainbows.state import DOWN, NO_MOVE
-from rainbow_envs.core.arrays import State
 from rainbow_envs.core.cards import one, size
-from rainbow_envs.core.compiling import compiled, inlined
+from rainbow_envs.core.record import State
+from rainbow_envs.jit.compiling import compiled, inlined
 
 
 @inlined

@@ -19,10 +19,10 @@ from rainbow_envs.celestial_rainbows.state import (
     next_color,
     place_of,
 )
-from rainbow_envs.core.arrays import PLAYING, Array, State
 from rainbow_envs.core.cards import ANY_COLOR, WILD, WILD_BIT, around, bit, colors_in, count
-from rainbow_envs.core.compiling import compiled, inlined
-from rainbow_envs.core.words import count_bits, lowest_bit
+from rainbow_envs.core.record import PLAYING, Array, State
+from rainbow_envs.jit.compiling import compiled, inlined
+from rainbow_envs.jit.intrinsics import count_bits, lowest_bit
 
 OWN_SLOTS = 2
 MAX_MOVES = 1400  # 50 cards make at most 1,225 swaps, and the other moves are under 175

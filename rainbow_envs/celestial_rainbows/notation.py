@@ -21,10 +21,10 @@ from rainbow_envs.celestial_rainbows.state import (
     parts_of,
     place_of,
 )
-from rainbow_envs.core.arrays import MAX_PLAYERS
 from rainbow_envs.core.cards import COLORS
-from rainbow_envs.core.errors import IllegalMoveError, InputError
-from rainbow_envs.core.reading import choice, shown
+from rainbow_envs.core.record import MAX_PLAYERS
+from rainbow_envs.support.checks import choice, shown
+from rainbow_envs.support.errors import IllegalMoveError, InputError
 
 KINDS = ("", "build", "swap", "karma", "last-resort", "power", "end")
 _EXAMPLES = {

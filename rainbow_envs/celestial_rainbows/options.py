@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from rainbow_envs.core.options import BaseOptions
-from rainbow_envs.core.reading import choice, whole_number
+from rainbow_envs.support.checks import choice, whole_number
 
 
 @dataclass(frozen=True, kw_only=True)

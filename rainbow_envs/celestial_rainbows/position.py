@@ -30,12 +30,12 @@ from rainbow_envs.celestial_rainbows.state import (
     parts_of,
 )
 from rainbow_envs.celestial_rainbows.view import position_like, view_of
-from rainbow_envs.core.arrays import PLAYING, Array, State
 from rainbow_envs.core.cards import COLORS, RAINBOW, bit, count, names_of, pack, size
-from rainbow_envs.core.errors import IllegalMoveError, InputError
 from rainbow_envs.core.options import MAX_CYCLES
 from rainbow_envs.core.positions import read_generator, read_keys, shared_keys
-from rainbow_envs.core.reading import choice, flag, indices, items, shown, table, whole_number
+from rainbow_envs.core.record import PLAYING, Array, State
+from rainbow_envs.support.checks import choice, flag, indices, items, shown, table, whole_number
+from rainbow_envs.support.errors import IllegalMoveError, InputError
 
 DECK_CARDS = (*COLORS, *POWERS)
 _OPTIONAL = (

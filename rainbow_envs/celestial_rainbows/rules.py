@@ -24,7 +24,6 @@ from rainbow_envs.celestial_rainbows.state import (
     parts_of,
     place_of,
 )
-from rainbow_envs.core.arrays import PLAYING, TERMINATED, TRUNCATED, State
 from rainbow_envs.core.cards import (
     NO_CARD,
     ONE_OF_EACH_COLOR,
@@ -36,8 +35,9 @@ from rainbow_envs.core.cards import (
     one,
     size,
 )
-from rainbow_envs.core.compiling import compiled, inlined
+from rainbow_envs.core.record import PLAYING, TERMINATED, TRUNCATED, State
 from rainbow_envs.core.rng import random_below, shuffle
+from rainbow_envs.jit.compiling import compiled, inlined
 
 RAINBOW_CARDS = CARDS_PER_COLOR * ONE_OF_EACH_COLOR + one(WILD)
 ALL_POWERS = bit(NUM_POWERS) - 1

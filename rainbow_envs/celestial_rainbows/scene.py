@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from rainbow_envs.celestial_rainbows.notation import Move
 from rainbow_envs.celestial_rainbows.state import FULL_ROW
 from rainbow_envs.celestial_rainbows.view import Hand, Row, View
-from rainbow_envs.core.lettering import counted, point_of_view
+from rainbow_envs.render.lettering import counted, point_of_view
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,10 @@
 """The record that holds one game of Celestial Rainbows."""
 
 from rainbow_envs.celestial_rainbows.options import Options
-from rainbow_envs.core.arrays import MAX_PLAYERS, Array, State, state_record
 from rainbow_envs.core.cards import RAINBOW
-from rainbow_envs.core.compiling import inlined
 from rainbow_envs.core.options import new_state
+from rainbow_envs.core.record import MAX_PLAYERS, Array, State, state_record
+from rainbow_envs.jit.compiling import inlined
 
 GAME_ID = "celestial_rainbows_v0"
 TITLE = "Celestial Rainbows"

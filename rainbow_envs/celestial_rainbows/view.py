@@ -16,8 +16,8 @@ from rainbow_envs.celestial_rainbows.state import (
     ROW,
     UP,
 )
-from rainbow_envs.core.arrays import PLAYING, State
 from rainbow_envs.core.cards import COLORS, RAINBOW, names_of, size
+from rainbow_envs.core.record import PLAYING, State
 
 
 @dataclass(frozen=True)

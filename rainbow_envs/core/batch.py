@@ -6,14 +6,14 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from rainbow_envs.core.arrays import PLAYING, Array
 from rainbow_envs.core.catalog import find_game
-from rainbow_envs.core.errors import IllegalMoveError, InputError, ResetNeededError
 from rainbow_envs.core.game import BaseGame, checked_action, game_at
 from rainbow_envs.core.kernels import ALL_LEGAL, legal_bits_for
-from rainbow_envs.core.reading import as_array, flag, format_version, items, shown, whole_number
+from rainbow_envs.core.record import PLAYING, Array
 from rainbow_envs.core.rng import MAX_SEED, checked_seed, derive_seed, mix, next_seed
-from rainbow_envs.core.team import run_as_team
+from rainbow_envs.jit.threads import run_as_team
+from rainbow_envs.support.checks import as_array, flag, format_version, items, shown, whole_number
+from rainbow_envs.support.errors import IllegalMoveError, InputError, ResetNeededError
 
 MAX_ENVS = 1 << 20
 MAX_THREADS = 256

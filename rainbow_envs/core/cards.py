@@ -6,7 +6,7 @@ subtract as numbers do. *Colors* are a set in one integer: bit `c` stands for co
 
 from collections.abc import Iterable
 
-from rainbow_envs.core.compiling import inlined
+from rainbow_envs.jit.compiling import inlined
 
 COLORS = ("red", "orange", "yellow", "green", "blue", "indigo", "violet", "wild")
 RED, WILD = 0, 7

@@ -3,8 +3,8 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from rainbow_envs.core.errors import InputError
-from rainbow_envs.core.reading import normalized, shown, suggestion
+from rainbow_envs.support.checks import normalized, shown, suggestion
+from rainbow_envs.support.errors import InputError
 
 if TYPE_CHECKING:
     from rainbow_envs.core.spec import GameSpec

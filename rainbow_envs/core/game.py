@@ -7,16 +7,16 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 
-from rainbow_envs.core.arrays import PLAYING, TRUNCATED, Array, State
 from rainbow_envs.core.catalog import find_game
-from rainbow_envs.core.errors import IllegalMoveError, InputError
-from rainbow_envs.core.files import PathLike, parse_json, read_text
 from rainbow_envs.core.kernels import ALL_LEGAL, legal_bits_for
 from rainbow_envs.core.options import BaseOptions
-from rainbow_envs.core.reading import shown, table, whole_number, with_plain_keys
+from rainbow_envs.core.record import PLAYING, TRUNCATED, Array, State
 from rainbow_envs.core.rng import checked_seed
-from rainbow_envs.core.shapes import Picture
 from rainbow_envs.core.spec import GameSpec
+from rainbow_envs.render.shapes import Picture
+from rainbow_envs.support.checks import shown, table, whole_number, with_plain_keys
+from rainbow_envs.support.errors import IllegalMoveError, InputError
+from rainbow_envs.support.files import PathLike, parse_json, read_text
 
 OptionsT = TypeVar("OptionsT", bound=BaseOptions)
 ViewT = TypeVar("ViewT")

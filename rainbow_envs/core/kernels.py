@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rainbow_envs.core import team
-from rainbow_envs.core.arrays import PLAYING, TERMINATED, TRUNCATED, Array, State
 from rainbow_envs.core.cards import one_of_each
-from rainbow_envs.core.compiling import compiled, inlined, kernel
+from rainbow_envs.core.record import PLAYING, TERMINATED, TRUNCATED, Array, State
 from rainbow_envs.core.rng import MAX_SEED, mix, next_seed, seed_game
-from rainbow_envs.core.words import count_bits, get_word, nth_bit, put_word
+from rainbow_envs.jit import threads
+from rainbow_envs.jit.compiling import compiled, inlined, kernel
+from rainbow_envs.jit.intrinsics import count_bits, get_word, nth_bit, put_word
 
 ALL_LEGAL = -1
 _MASK_OF_BYTE = np.array([one_of_each(byte) for byte in range(256)], np.int64)
@@ -181,9 +181,9 @@ class Kernels:
         ) -> None:
             """Step the games marked in `stepped` and describe them all, as one of a team."""
             actors = actions.shape[1]
-            ticket = team.clock_in(member, board, bell)
-            for index in range(team.num_chunks(board)):
-                first, stop = team.claim(member, board, index)
+            ticket = threads.clock_in(member, board, bell)
+            for index in range(threads.num_chunks(board)):
+                first, stop = threads.claim(member, board, index)
                 for game in range(first, stop):
                     state = states[game]
                     if stepped[game]:
@@ -207,8 +207,8 @@ class Kernels:
                         write_mask(bits, mask[game, actor])
                         if len(sampled):
                             sampled[game, actor] = random_legal(bits, key[0], game * actors + actor)
-                team.report(board, stop - first)
-            team.clock_out(member, board, bell, ticket)
+                threads.report(board, stop - first)
+            threads.clock_out(member, board, bell, ticket)
 
         self.deal_games, self.resample = deal_games, resample
         self.observe_one, self.step_one = observe_one, step_one

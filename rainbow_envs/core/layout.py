@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rainbow_envs.core.arrays import MAX_PLAYERS, MIN_PLAYERS, Array
-from rainbow_envs.core.errors import InputError
-from rainbow_envs.core.reading import choice, whole_number
+from rainbow_envs.core.record import MAX_PLAYERS, MIN_PLAYERS, Array
+from rainbow_envs.support.checks import choice, whole_number
+from rainbow_envs.support.errors import InputError
 
 
 class Field(NamedTuple):

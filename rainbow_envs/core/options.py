@@ -5,8 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from rainbow_envs.core.arrays import MAX_PLAYERS, MIN_PLAYERS, Array
-from rainbow_envs.core.reading import flag, table, whole_number
+from rainbow_envs.core.record import MAX_PLAYERS, MIN_PLAYERS, Array
+from rainbow_envs.support.checks import flag, table, whole_number
 
 MAX_CYCLES = 1_000_000
 

@@ -3,12 +3,12 @@
 from collections.abc import Collection
 from typing import Any
 
-from rainbow_envs.core.arrays import State
 from rainbow_envs.core.catalog import find_game
-from rainbow_envs.core.errors import InputError
 from rainbow_envs.core.options import BaseOptions
-from rainbow_envs.core.reading import format_version, table, whole_number, with_plain_keys
+from rainbow_envs.core.record import State
 from rainbow_envs.core.rng import MAX_SEED, mix
+from rainbow_envs.support.checks import format_version, table, whole_number, with_plain_keys
+from rainbow_envs.support.errors import InputError
 
 POSITION_VERSION = 1
 

@@ -7,12 +7,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from rainbow_envs.core.arrays import Array
 from rainbow_envs.core.catalog import find_game
-from rainbow_envs.core.errors import IllegalMoveError, InputError
-from rainbow_envs.core.files import PathLike, parse_json, read_text, write_atomically
 from rainbow_envs.core.game import BaseGame
-from rainbow_envs.core.reading import (
+from rainbow_envs.core.record import Array
+from rainbow_envs.support.checks import (
     choice,
     format_version,
     normalized,
@@ -20,6 +18,8 @@ from rainbow_envs.core.reading import (
     table,
     with_plain_keys,
 )
+from rainbow_envs.support.errors import IllegalMoveError, InputError
+from rainbow_envs.support.files import PathLike, parse_json, read_text, write_atomically
 
 FORMAT, VERSION = "rainbow-replay", 1
 

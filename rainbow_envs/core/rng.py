@@ -3,9 +3,9 @@
 import hashlib
 import secrets
 
-from rainbow_envs.core.arrays import Array, State
-from rainbow_envs.core.compiling import compiled, inlined
-from rainbow_envs.core.reading import whole_number
+from rainbow_envs.core.record import Array, State
+from rainbow_envs.jit.compiling import compiled, inlined
+from rainbow_envs.support.checks import whole_number
 
 MAX_SEED = (1 << 64) - 1
 _GOLDEN = 0x9E3779B97F4A7C15

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rainbow_envs.core.arrays import Array
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.kernels import Kernels, Rules
 from rainbow_envs.core.layout import Encoding
 from rainbow_envs.core.options import BaseOptions
+from rainbow_envs.core.record import Array
 
 if TYPE_CHECKING:
     from rainbow_envs.core.game import BaseGame

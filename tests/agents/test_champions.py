@@ -7,7 +7,7 @@ from rainbow_agents import evaluate, load_policy
 from rainbow_agents.celestial_rainbows.afterstates import CHEATING, FAIR, choices_in, write_features
 from rainbow_envs import Replay, bunny_bop_v0, celestial_rainbows_v0, make_batch
 from rainbow_envs.celestial_rainbows.rules import begin_move
-from rainbow_envs.core.policy import Seated
+from rainbow_envs.seating.policy import Seated
 
 
 def games_in_progress(game, count, steps, **options):

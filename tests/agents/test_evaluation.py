@@ -6,7 +6,7 @@ import pytest
 
 from helpers_cli import rainbow, refusal
 from rainbow_agents import PolicyFailedError, aggregate, benchmark, cross_play, evaluate
-from rainbow_agents.evaluation import report, tables
+from rainbow_agents.evaluation import report, summaries
 from rainbow_envs import InputError, Replay
 from rainbow_envs.core.catalog import find_game
 
@@ -135,8 +135,8 @@ def test_names_stay_text_in_every_report(tmp_path, capsys):
     assert "http" not in page
     with (tmp_path / "results.csv").open(newline="") as file:
         assert {NASTY, "'=1+1", "greedy"} < {row["policy"] for row in csv.DictReader(file)}
-    tables.print_tables(
-        tables.summary_tables(find_game("celestial-rainbows"), 3, measured[0].results)
+    summaries.print_tables(
+        summaries.summary_tables(find_game("celestial-rainbows"), 3, measured[0].results)
     )
     shown = capsys.readouterr().out
     assert NASTY in shown
@@ -151,7 +151,7 @@ def test_the_suites_deals_never_change():
 
 
 def test_the_benchmark_command_plays_the_tables_that_fit(tmp_path):
-    from rainbow_agents.network import SHIPPED
+    from rainbow_agents.networks.weights import SHIPPED
 
     weights = SHIPPED / "bunny_bop_v0-ppo-2p.safetensors"
     assert rainbow("benchmark", weights, "--deals", 20, "--out", tmp_path).code == 0

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from rainbow_agents import evaluate, load_policy
-from rainbow_agents.network import SHIPPED, Network
+from rainbow_agents.networks.weights import SHIPPED, Network
 from rainbow_envs import InputError, make_batch
-from rainbow_envs.core.tables import Tables
+from rainbow_envs.seating.tables import Tables
 
 OPTIONS = {
     "celestial-rainbows": [

@@ -7,12 +7,12 @@ import pytest
 
 from rainbow_agents import load_policy
 from rainbow_agents.bunny_bop.champion import Champion
-from rainbow_agents.bunny_bop.outlook import FACTS
 from rainbow_agents.bunny_bop.rivals import RIVAL, STYLE_NAMES
-from rainbow_agents.compiled_network import forward, packed, units_for
-from rainbow_agents.network import Network
+from rainbow_agents.bunny_bop.win_chances import FACTS
+from rainbow_agents.networks.compiled import forward, packed, units_for
+from rainbow_agents.networks.weights import Network
 from rainbow_envs import InputError, bunny_bop_v0
-from rainbow_envs.core.policy import Seated
+from rainbow_envs.seating.policy import Seated
 
 
 def network_of(*widths, activation="relu"):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from rainbow_agents import load_policy
-from rainbow_agents.network import SHIPPED, read_tensors, write_tensors
+from rainbow_agents.networks.weights import SHIPPED, read_tensors, write_tensors
 from rainbow_envs import InputError, make_batch
 
 PPO = SHIPPED / "bunny_bop_v0-ppo-2p.safetensors"

@@ -3,8 +3,8 @@
 import argparse
 
 from rainbow_agents import benchmark
-from rainbow_agents.evaluation.tables import figure
-from rainbow_agents.names import ladder
+from rainbow_agents.evaluation.summaries import figure
+from rainbow_agents.loading import ladder
 from rainbow_envs.core.catalog import GAME_IDS, find_game
 
 

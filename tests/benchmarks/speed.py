@@ -20,7 +20,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rainbow_envs import celestial_rainbows_v0, make_batch
-from rainbow_envs.core.team import available_cores
+from rainbow_envs.jit.threads import available_cores
 
 GAMES = 4096
 PLAYERS = 4

@@ -13,10 +13,10 @@ from helpers_docs import DOCS, shell_lines, shrunk
 from helpers_ray import BIN, Nodes, wait_until
 from rainbow_agents import evaluate
 from rainbow_agents.cluster import Cluster, ClusterError, RayRunner
-from rainbow_agents.network import Network
+from rainbow_agents.networks.weights import Network
 from rainbow_envs import InputError, Replay
 from rainbow_training import train, tune
-from rainbow_training.config import make_config
+from rainbow_training.runs.config import make_config
 from rainbow_training.tuning import open_study
 
 POLICIES = """

@@ -10,13 +10,14 @@ import pytest
 
 from helpers_envs import run_python
 from rainbow_envs import InputError, celestial_rainbows_v0
-from rainbow_envs.core import cards, kernel_cache
-from rainbow_envs.core.compiling import JIT_DISABLED, kernel
+from rainbow_envs.core import cards
+from rainbow_envs.jit import cache as kernel_cache
+from rainbow_envs.jit.compiling import JIT_DISABLED, kernel
 
 pytestmark = pytest.mark.skipif(JIT_DISABLED, reason="nothing is compiled")
 
 CALLEE = """
-from rainbow_envs.core.compiling import inlined
+from rainbow_envs.jit.compiling import inlined
 STEP = {step}
 
 @inlined
@@ -24,7 +25,7 @@ def advance(value):
     return value {sign} STEP
 """
 KERNELS = """
-from rainbow_envs.core.compiling import kernel
+from rainbow_envs.jit.compiling import kernel
 from toy_callee import advance
 
 @kernel("Toy")

@@ -7,7 +7,7 @@ from rainbow_envs import Replay, celestial_rainbows_v0
 from rainbow_envs.core.cards import COLORS
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.game import BaseGame
-from rainbow_envs.core.shapes import Group, Label
+from rainbow_envs.render.shapes import Group, Label
 
 POWERS = ("second_wind", "prism", "revelation", "stillness", "twilight")
 HOSTILE = "</script><img src=x onerror=alert(1)>[red]\x1b[2J{{7*7}}"

@@ -10,8 +10,8 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from rainbow_envs import InputError, PolicyError, Replay
-from rainbow_envs.adapters.painting import pixels
 from rainbow_envs.core.catalog import GAME_IDS
+from rainbow_envs.render.painting import pixels
 from rainbow_training.main import app
 from rendering.samples import eager_replay
 

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from rainbow_envs import bunny_bop_v0, celestial_rainbows_v0
-from rainbow_envs.adapters.painting import pixels, pygame, stamps
 from rainbow_envs.core.catalog import GAME_IDS
-from rainbow_envs.core.shapes import Box, Group, Label
-from rainbow_envs.core.theme import PANEL
+from rainbow_envs.render.painting import pixels, pygame, stamps
+from rainbow_envs.render.shapes import Box, Group, Label
+from rainbow_envs.render.theme import PANEL
 from rendering.samples import HOSTILE, crowded_tables, eager_replay, labels
 
 LONG_NAMES = ["W" * 60 + " (cheating)"] * 8

@@ -12,7 +12,7 @@ import pytest
 from pettingzoo.test import render_test
 
 from rainbow_envs import InputError, bunny_bop_v0, celestial_rainbows_v0
-from rainbow_envs.adapters.painting import pixels, pygame
+from rainbow_envs.render.painting import pixels, pygame
 
 each_game = pytest.mark.parametrize("game", [celestial_rainbows_v0, bunny_bop_v0])
 

@@ -9,8 +9,8 @@ import pytest
 from PIL import Image
 
 from rainbow_agents.commands.replay import replay
-from rainbow_envs.adapters.painting import pixels
 from rainbow_envs.core.catalog import GAME_IDS
+from rainbow_envs.render.painting import pixels
 from rendering.browser import chromium
 from rendering.samples import HOSTILE, eager_replay, labels
 

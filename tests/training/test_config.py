@@ -6,7 +6,7 @@ import tomli_w
 from helpers_cli import refusal
 from rainbow_envs import InputError
 from rainbow_envs.core.catalog import GAME_IDS
-from rainbow_training.config import PRESETS, Config, make_config
+from rainbow_training.runs.config import PRESETS, Config, make_config
 
 CLEAN = 'steps = 5000\nlearning_rate = 0.01\n\n[options]\nnum_players = 3\nreward = "rainbows"\n'
 

@@ -9,7 +9,7 @@ import time
 
 import pytest
 
-from rainbow_agents.network import read_tensors
+from rainbow_agents.networks.weights import read_tensors
 from rainbow_training import resume, train
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
@@ -23,7 +23,7 @@ def steps_saved(path):
 def started(function, *arguments, **settings):
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(
-        ["rainbow_training.trainer", "rainbow_training.curves", "torch._dynamo"]
+        ["rainbow_training.runs.trainer", "rainbow_training.runs.curves", "torch._dynamo"]
     )
     process = context.Process(target=function, args=arguments, kwargs=settings, daemon=True)
     process.start()

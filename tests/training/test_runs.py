@@ -13,13 +13,14 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from helpers_cli import rainbow, refusal
 from rainbow_agents import evaluate, load_policy
-from rainbow_agents.network import SHIPPED, Network, read_tensors
+from rainbow_agents.networks.weights import SHIPPED, Network, read_tensors
 from rainbow_envs import InputError, make_batch
-from rainbow_training import as_policy, load_model, plot_curves, resume, runs, train, tune
-from rainbow_training.config import make_config
-from rainbow_training.folder import RunFolder
+from rainbow_training import as_policy, load_model, plot_curves, resume, train, tune
 from rainbow_training.models import network_of
-from rainbow_training.trainer import Trainer
+from rainbow_training.runs import starting
+from rainbow_training.runs.config import make_config
+from rainbow_training.runs.folder import RunFolder
+from rainbow_training.runs.trainer import Trainer
 
 SHORT_RACE = {"cards_per_color": 1, "max_cycles": 100}
 
@@ -93,7 +94,7 @@ def test_a_resumed_run_has_its_optimizer_pool_and_schedule_and_new_deals(
         stopped[:] = [trainer, *stopped[1:], trainer.env.batch.game(0).seed]
         return trainer.state.steps >= 2048
 
-    assert not runs.start(config, tmp_path, should_stop=halfway).finished
+    assert not starting.start(config, tmp_path, should_stop=halfway).finished
     before, *old_seeds = stopped
     for unpickler in ("load", "loads", "Unpickler"):
         monkeypatch.setattr(pickle, unpickler, None)

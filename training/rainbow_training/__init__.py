@@ -2,13 +2,13 @@
 
 from typing import TYPE_CHECKING
 
-from rainbow_envs.core.lazy import lazy_names
+from rainbow_envs.support.lazy import lazy_names
 from rainbow_training.extra import require_training
 
 if TYPE_CHECKING:
-    from rainbow_training.curves import plot_curves
     from rainbow_training.models import as_policy, export_policy, load_model
-    from rainbow_training.runs import resume, train
+    from rainbow_training.runs.curves import plot_curves
+    from rainbow_training.runs.starting import resume, train
     from rainbow_training.tuning import tune
     from rainbow_training.vec_env import make_vec_env
 
@@ -26,9 +26,9 @@ __all__ = [
 __getattr__ = lazy_names(
     __name__,
     {
-        "curves": ["plot_curves"],
+        "runs.curves": ["plot_curves"],
         "models": ["as_policy", "export_policy", "load_model"],
-        "runs": ["resume", "train"],
+        "runs.starting": ["resume", "train"],
         "tuning": ["tune"],
         "vec_env": ["make_vec_env"],
     },

@@ -12,16 +12,16 @@ import optuna
 from optuna.trial import FrozenTrial, TrialState
 
 from rainbow_agents.cluster.tasks import Cluster, Reference
-from rainbow_agents.names import load_policy
-from rainbow_envs.core.files import write_atomically
-from rainbow_envs.core.policy import Policy
-from rainbow_training.config import Config
-from rainbow_training.curves import plot_curves
-from rainbow_training.folder import RunFolder
-from rainbow_training.runs import Run, run_in
+from rainbow_agents.loading import load_policy
+from rainbow_envs.seating.policy import Policy
+from rainbow_envs.support.files import write_atomically
+from rainbow_training.runs.config import Config
+from rainbow_training.runs.curves import plot_curves
+from rainbow_training.runs.folder import RunFolder
+from rainbow_training.runs.starting import Run, run_in
 
 if TYPE_CHECKING:
-    from rainbow_training.trainer import Trainer
+    from rainbow_training.runs.trainer import Trainer
 
 Files = dict[str, bytes]  # a folder, by relative path
 
@@ -34,7 +34,7 @@ class _Cargo:
     command: list[str]
 
     def train(self, config: Config, should_stop: "Callable[[Trainer], bool]") -> tuple[Run, Files]:
-        from rainbow_training.trainer import check_device
+        from rainbow_training.runs.trainer import check_device
 
         check_device(config.device)
         with (

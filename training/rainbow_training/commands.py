@@ -16,10 +16,10 @@ from rainbow_agents.commands.common import (
     key_values,
 )
 from rainbow_envs.core.catalog import find_game
-from rainbow_envs.core.errors import InputError
-from rainbow_envs.core.reading import whole_number
-from rainbow_training.config import Config, make_config
+from rainbow_envs.support.checks import whole_number
+from rainbow_envs.support.errors import InputError
 from rainbow_training.extra import require_training
+from rainbow_training.runs.config import Config, make_config
 
 FINAL_GAMES = 4000
 
@@ -64,8 +64,8 @@ def train(
 ) -> None:
     """Train MaskablePPO, then compare it with the baselines."""
     require_training()
-    from rainbow_training import runs
-    from rainbow_training.folder import RunFolder
+    from rainbow_training.runs import starting
+    from rainbow_training.runs.folder import RunFolder
 
     options = game_options(players, option)
     flags = _flags(options, settings, minutes=minutes, steps=steps, seed=seed, device=device)
@@ -85,12 +85,12 @@ def train(
         chosen = RunFolder(resume).read_config()
         if game and find_game(game) is not chosen.spec:
             raise InputError(f"{resume} is a run of {chosen.spec.id}, not of {find_game(game).id}")
-        done = [runs.resume(resume, progress=True, **flags)]
+        done = [starting.resume(resume, progress=True, **flags)]
     elif game is None:
         raise InputError("name a game (celestial-rainbows or bunny-bop), or --resume a run")
     else:
         chosen = make_config(game, preset or "quick", config, flags)
-        folder = out or runs.default_folder(chosen)
+        folder = out or starting.default_folder(chosen)
         seeds = whole_number(seeds, "--seeds", 1, 1000)
         with cluster_at(ray_address) as cluster:
             if cluster:
@@ -98,9 +98,9 @@ def train(
 
                 done = start_seeds(cluster, chosen, seeds, folder, overwrite, typer.echo)
             elif seeds == 1:
-                done = [runs.start(chosen, folder, overwrite, progress=True)]
+                done = [starting.start(chosen, folder, overwrite, progress=True)]
             else:
-                done = runs.start_seeds(chosen, seeds, folder, overwrite)
+                done = starting.start_seeds(chosen, seeds, folder, overwrite)
 
     for run in done:
         typer.echo(f"{run.path}: {run.steps:,} steps in {run.seconds:.0f} s")
@@ -112,8 +112,8 @@ def train(
 
 def _compare(config: Config, runs: list[Path]) -> None:
     from rainbow_agents.evaluation.comparing import evaluate
-    from rainbow_agents.evaluation.tables import print_tables, summary_tables
-    from rainbow_agents.names import agents_for
+    from rainbow_agents.evaluation.summaries import print_tables, summary_tables
+    from rainbow_agents.loading import agents_for
 
     policies = [*runs, "random", *agents_for(config.spec).SCRIPTED]
     settings = config.options.to_dict()
@@ -164,7 +164,7 @@ def plot(
 ) -> None:
     """Plot learning curves. Seeds of one config share a line and an interval band."""
     require_training()
-    from rainbow_training.curves import plot_curves
+    from rainbow_training.runs.curves import plot_curves
 
     plot_curves(runs, out)
     typer.echo(f"Wrote {out}")

@@ -1,6 +1,6 @@
 """The check for the `train` extra."""
 
-from rainbow_envs.core.errors import require_extra
+from rainbow_envs.support.errors import require_extra
 
 
 def require_training() -> None:

@@ -13,10 +13,10 @@ from stable_baselines3.common.buffers import RolloutBuffer
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import VecEnv
 
-from rainbow_envs.core.arrays import Array
-from rainbow_envs.core.compiling import kernel
+from rainbow_envs.core.record import Array
 from rainbow_envs.core.rng import derive_seed
-from rainbow_training.config import Config
+from rainbow_envs.jit.compiling import kernel
+from rainbow_training.runs.config import Config
 
 _LARGEST_INPUT = 3
 

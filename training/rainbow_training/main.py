@@ -9,7 +9,7 @@ from rainbow_agents.commands.evaluate import evaluate
 from rainbow_agents.commands.play import play
 from rainbow_agents.commands.replay import replay
 from rainbow_envs import RainbowError
-from rainbow_training.champion.command import train_champion
+from rainbow_training.champions.command import train_champion
 from rainbow_training.commands import plot, train, tune
 
 app = typer.Typer(

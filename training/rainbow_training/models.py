@@ -10,19 +10,19 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.torch_layers import FlattenExtractor
 
-from rainbow_agents.network import MAX_TEMPERATURE, Network
-from rainbow_agents.trained import check_fit
-from rainbow_envs.core.arrays import Array
+from rainbow_agents.networks.policy import check_fit
+from rainbow_agents.networks.weights import MAX_TEMPERATURE, Network
 from rainbow_envs.core.catalog import find_game
-from rainbow_envs.core.errors import InputError
-from rainbow_envs.core.files import PathLike
 from rainbow_envs.core.options import BaseOptions
-from rainbow_envs.core.policy import Policy
-from rainbow_envs.core.reading import number
+from rainbow_envs.core.record import Array
 from rainbow_envs.core.spec import GameSpec
-from rainbow_training.checkpoint import restore_checkpoint
+from rainbow_envs.seating.policy import Policy
+from rainbow_envs.support.checks import number
+from rainbow_envs.support.errors import InputError
+from rainbow_envs.support.files import PathLike
 from rainbow_training.fast_ppo import Scaled, make_model
-from rainbow_training.folder import RunFolder
+from rainbow_training.runs.checkpoint import restore_checkpoint
+from rainbow_training.runs.folder import RunFolder
 from rainbow_training.vec_env import make_vec_env, nearest_legal
 
 _ACTIVATIONS = {torch.nn.ReLU: "relu", torch.nn.Tanh: "tanh"}

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any
 
-from rainbow_agents.network import Network
+from rainbow_agents.networks.weights import Network
 from rainbow_envs.adapters.parallel import RainbowParallelEnv
-from rainbow_envs.core.arrays import Array
 from rainbow_envs.core.catalog import find_game
-from rainbow_envs.core.errors import InputError, require_extra
+from rainbow_envs.core.record import Array
+from rainbow_envs.support.errors import InputError, require_extra
 
 require_extra("rllib", "ray", "tree", "torch")
 

@@ -11,17 +11,17 @@ import tomli_w
 from optuna.trial import TrialState
 
 from rainbow_agents.cluster import Cluster
-from rainbow_envs.core.errors import InputError
-from rainbow_envs.core.files import PathLike, write_atomically
-from rainbow_envs.core.reading import format_version, whole_number
 from rainbow_envs.core.rng import derive_seed
+from rainbow_envs.support.checks import format_version, whole_number
+from rainbow_envs.support.errors import InputError
+from rainbow_envs.support.files import PathLike, write_atomically
 from rainbow_training.cluster import run_trials
-from rainbow_training.config import Config, make_config
-from rainbow_training.folder import RunFolder
-from rainbow_training.runs import start
+from rainbow_training.runs.config import Config, make_config
+from rainbow_training.runs.folder import RunFolder
+from rainbow_training.runs.starting import start
 
 if TYPE_CHECKING:
-    from rainbow_training.trainer import Trainer
+    from rainbow_training.runs.trainer import Trainer
 
 VERSION = 1
 _DONE = (TrialState.COMPLETE, TrialState.PRUNED)

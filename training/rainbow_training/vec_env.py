@@ -14,11 +14,11 @@ import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from rainbow_envs.adapters.spaces import box_for
-from rainbow_envs.core.arrays import Array
 from rainbow_envs.core.batch import Batch
-from rainbow_envs.core.errors import IllegalMoveError, InputError, ResetNeededError
-from rainbow_envs.core.policy import Policy, resolve_pool
-from rainbow_envs.core.seat_batch import SeatBatch, SeatStep
+from rainbow_envs.core.record import Array
+from rainbow_envs.seating.policy import Policy, resolve_pool
+from rainbow_envs.seating.seat_batch import SeatBatch, SeatStep
+from rainbow_envs.support.errors import IllegalMoveError, InputError, ResetNeededError
 
 RECENT_GAMES = 1000
 

@@ -8,16 +8,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rainbow_agents.bunny_bop.outlook import FACTS, Judge
 from rainbow_agents.bunny_bop.rivals import RIVAL, Predictor
 from rainbow_agents.bunny_bop.search import visits_by_move
-from rainbow_agents.compiled_network import packed
-from rainbow_agents.network import Network, value_network
+from rainbow_agents.bunny_bop.win_chances import FACTS, Judge
+from rainbow_agents.networks.compiled import packed
+from rainbow_agents.networks.weights import Network, value_network
 from rainbow_envs.bunny_bop.state import FLIP, START
-from rainbow_envs.core.arrays import MAX_PLAYERS, Array
 from rainbow_envs.core.options import BaseOptions
-from rainbow_envs.core.policy import Seated
+from rainbow_envs.core.record import MAX_PLAYERS, Array
 from rainbow_envs.core.spec import GameSpec
+from rainbow_envs.seating.policy import Seated
 
 EARLY_SIMULATIONS, LATE_SIMULATIONS = 150, 450  # a move, at budget 1
 LATE_CARDS = 7  # thinking pays most once a seat is down to this many

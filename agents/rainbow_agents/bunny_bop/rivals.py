@@ -6,15 +6,15 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from rainbow_agents.bunny_bop.scripted import greedy, heuristic
-from rainbow_agents.compiled_network import Layers, forward, packed, units_for
-from rainbow_agents.network import Network, shipped_ppo
+from rainbow_agents.networks.compiled import Layers, forward, packed, units_for
+from rainbow_agents.networks.weights import Network, shipped_ppo
 from rainbow_envs.bunny_bop.encoding import write_observation
 from rainbow_envs.bunny_bop.game import SPEC
 from rainbow_envs.bunny_bop.legality import legal_moves
 from rainbow_envs.bunny_bop.state import FLIP, START, WAIT
-from rainbow_envs.core.arrays import Array, State
-from rainbow_envs.core.compiling import compiled, inlined
 from rainbow_envs.core.game import BaseGame
+from rainbow_envs.core.record import Array, State
+from rainbow_envs.jit.compiling import compiled, inlined
 
 STYLE_NAMES = ("greedy", "heuristic", "ppo")
 STYLES = len(STYLE_NAMES)

@@ -3,9 +3,9 @@
 from rainbow_agents.scripted import ScriptedPolicy
 from rainbow_envs.bunny_bop.encoding import FIELDS
 from rainbow_envs.bunny_bop.state import FLIP, START, WAIT
-from rainbow_envs.core.arrays import Array
 from rainbow_envs.core.cards import RAINBOW, WILD
-from rainbow_envs.core.compiling import compiled, inlined
+from rainbow_envs.core.record import Array
+from rainbow_envs.jit.compiling import compiled, inlined
 
 BEFORE_MINE = RAINBOW - 1  # observations count colors from your top card
 

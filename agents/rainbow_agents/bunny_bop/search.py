@@ -4,18 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rainbow_agents.bunny_bop.outlook import TITLE, Judge, chance_to_win
 from rainbow_agents.bunny_bop.rivals import Predictor, predict, watch
+from rainbow_agents.bunny_bop.win_chances import TITLE, Judge, chance_to_win
 from rainbow_envs.bunny_bop.hidden import redeal_hidden
 from rainbow_envs.bunny_bop.legality import legal_moves
 from rainbow_envs.bunny_bop.notation import MOVES
 from rainbow_envs.bunny_bop.rules import play_tick
 from rainbow_envs.bunny_bop.state import FLIP
-from rainbow_envs.core.arrays import MAX_PLAYERS, PLAYING, Array, State
 from rainbow_envs.core.cards import bit
-from rainbow_envs.core.compiling import compiled, inlined, kernel
+from rainbow_envs.core.record import MAX_PLAYERS, PLAYING, Array, State
 from rainbow_envs.core.rng import random_below, random_fraction, seed_game
-from rainbow_envs.core.words import count_bits, lowest_bit, nth_bit
+from rainbow_envs.jit.compiling import compiled, inlined, kernel
+from rainbow_envs.jit.intrinsics import count_bits, lowest_bit, nth_bit
 
 HORIZON = 8  # ticks
 EXPLORATION = 0.1

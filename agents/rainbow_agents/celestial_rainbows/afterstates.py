@@ -28,11 +28,11 @@ from rainbow_envs.celestial_rainbows.state import (
     parts_of,
     place_of,
 )
-from rainbow_envs.core.arrays import MAX_PLAYERS, Array, State
 from rainbow_envs.core.cards import RAINBOW, WILD, around, cards_from, count, one, size
-from rainbow_envs.core.compiling import compiled, inlined, kernel
 from rainbow_envs.core.layout import Field, Layout
-from rainbow_envs.core.words import count_bits, put_word
+from rainbow_envs.core.record import MAX_PLAYERS, Array, State
+from rainbow_envs.jit.compiling import compiled, inlined, kernel
+from rainbow_envs.jit.intrinsics import count_bits, put_word
 
 TITLE = "the Celestial Rainbows champion"
 DECK_AHEAD = 20

@@ -13,16 +13,16 @@ from rainbow_agents.celestial_rainbows.afterstates import (
     choices_in,
     idle_cost,
 )
-from rainbow_agents.network import Network, value_network
+from rainbow_agents.networks.weights import Network, value_network
 from rainbow_envs.celestial_rainbows.actions import NO_ACTION, actions_for
 from rainbow_envs.celestial_rainbows.rules import begin_move, status_of, turn_is_over
 from rainbow_envs.celestial_rainbows.state import LAST_RESORT, POWER, RECORD, parts_of
-from rainbow_envs.core.arrays import PLAYING, Array
-from rainbow_envs.core.compiling import kernel
-from rainbow_envs.core.errors import IllegalMoveError
 from rainbow_envs.core.options import BaseOptions
-from rainbow_envs.core.policy import Seated
+from rainbow_envs.core.record import PLAYING, Array
 from rainbow_envs.core.spec import GameSpec
+from rainbow_envs.jit.compiling import kernel
+from rainbow_envs.seating.policy import Seated
+from rainbow_envs.support.errors import IllegalMoveError
 
 FOLLOW_UPS = 4  # first moves of a turn whose second move is searched, at budget 1
 _SIGNS = np.array([-1] * (EDITS // 2) + [1] * (EDITS // 2) + [1], np.float32)  # edits, then table

@@ -6,8 +6,8 @@ from rainbow_envs import IllegalMoveError
 from rainbow_envs.celestial_rainbows.game import Game
 from rainbow_envs.celestial_rainbows.notation import KINDS, Card, Move
 from rainbow_envs.core.cards import COLORS
-from rainbow_envs.core.lettering import COLUMNS
-from rainbow_envs.core.reading import normalized
+from rainbow_envs.render.lettering import COLUMNS
+from rainbow_envs.support.checks import normalized
 
 HELP = """\
 Together, build as many rainbows as you can, from red to violet: R O Y G B I V.

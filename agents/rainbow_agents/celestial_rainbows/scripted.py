@@ -10,9 +10,9 @@ from rainbow_envs.celestial_rainbows.encoding import FIELDS
 from rainbow_envs.celestial_rainbows.legality import OWN_SLOTS
 from rainbow_envs.celestial_rainbows.powers import PRISM, SECOND_WIND, STILLNESS
 from rainbow_envs.celestial_rainbows.state import NUM_POWERS
-from rainbow_envs.core.arrays import Array
 from rainbow_envs.core.cards import RAINBOW, WILD
-from rainbow_envs.core.compiling import compiled, inlined
+from rainbow_envs.core.record import Array
+from rainbow_envs.jit.compiling import compiled, inlined
 
 NONE = -1
 NEXT = 0  # the color needed next, in steps

@@ -7,9 +7,9 @@ import socket
 import threading
 from unittest import mock
 
-from rainbow_envs.core.errors import InputError, RainbowError, require_extra
-from rainbow_envs.core.reading import shown
-from rainbow_envs.core.team import available_cores
+from rainbow_envs.jit.threads import available_cores
+from rainbow_envs.support.checks import shown
+from rainbow_envs.support.errors import InputError, RainbowError, require_extra
 
 ANSWER_SECONDS = 10
 

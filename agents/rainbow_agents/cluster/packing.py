@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 from types import ModuleType
 
-from rainbow_envs.core.errors import InputError
+from rainbow_envs.support.errors import InputError
 
 _ON_EVERY_NODE = ("rainbow_envs", "rainbow_agents", "rainbow_training")
 

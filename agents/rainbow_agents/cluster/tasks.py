@@ -8,7 +8,7 @@ from typing import Any, Self, TypeAlias
 import rainbow_envs
 from rainbow_agents.cluster.connecting import ClusterError, checked_address, connect
 from rainbow_agents.cluster.packing import pack
-from rainbow_envs.core.errors import RainbowError, require_extra
+from rainbow_envs.support.errors import RainbowError, require_extra
 
 RETRIES = 3
 

@@ -18,7 +18,7 @@ from rainbow_agents.commands.common import (
 )
 from rainbow_agents.commands.evaluate import saving_failures
 from rainbow_envs.core.catalog import find_game
-from rainbow_envs.core.errors import InputError
+from rainbow_envs.support.errors import InputError
 
 
 def benchmark(
@@ -35,7 +35,7 @@ def benchmark(
 ) -> None:
     """Place policies on the ladder, and write a JSON, CSV and HTML report."""
     from rainbow_agents.evaluation import benchmark as suite
-    from rainbow_agents.evaluation import report, tables
+    from rainbow_agents.evaluation import report, summaries
 
     game = None
     with suppress(InputError):
@@ -54,7 +54,7 @@ def benchmark(
     report.write_report(measured, out)
     for table in measured:
         spec, size = find_game(table.game), table.options["num_players"]
-        tables.print_tables(tables.summary_tables(spec, size, table.results)[:1])
+        summaries.print_tables(summaries.summary_tables(spec, size, table.results)[:1])
         for reason in table.skipped:
-            typer.echo(f"Skipped at this table: {tables.printable(reason)}\n")
+            typer.echo(f"Skipped at this table: {summaries.printable(reason)}\n")
     typer.echo(f"Wrote {', '.join(report.FILES)} in {out}")

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from rainbow_envs.core.errors import InputError
-from rainbow_envs.core.reading import normalized
+from rainbow_envs.support.checks import normalized
+from rainbow_envs.support.errors import InputError
 
 if TYPE_CHECKING:
     from rainbow_agents.cluster import Cluster

@@ -21,7 +21,7 @@ from rainbow_agents.commands.common import (
     runner_for,
 )
 from rainbow_envs.core.catalog import find_game
-from rainbow_envs.core.errors import InputError, PolicyError
+from rainbow_envs.support.errors import InputError, PolicyError
 
 JSON_VERSION = 1
 
@@ -61,7 +61,7 @@ def evaluate(
 ) -> None:
     """Measure policies on the same deals, with 95% intervals."""
     # SciPy takes a second to import, and other commands should not wait for it.
-    from rainbow_agents.evaluation import comparing, results, tables
+    from rainbow_agents.evaluation import comparing, results, summaries
 
     spec, options = find_game(game), game_options(players, option)
     num_players = spec.options_type.from_dict(options).num_players
@@ -78,17 +78,17 @@ def evaluate(
         if matrix:
             rows = comparing.cross_play(game, policies, **settings)
             measured = [result for row in rows for result in row]
-            texts = tables.matrix_tables(spec, rows)
+            texts = summaries.matrix_tables(spec, rows)
         else:
             settings |= {"against": against, "rotate": rotate, "keep_replays": replays is not None}
             measured = comparing.evaluate(game, policies, **settings)
-            texts = tables.summary_tables(spec, num_players, measured)
+            texts = summaries.summary_tables(spec, num_players, measured)
     entries = [result.to_dict() for result in measured]
     if aggregate:
         middle, name = results.aggregate(measured), f"interquartile mean of {len(measured)} runs"
         name += " (cheating)" if any(result.cheating for result in measured) else ""
         entries.append({"policy": name, "games": games * len(measured), **middle._asdict()})
-        texts[0].rows.append([name, tables.figure(spec, *middle), "", "", ""])
+        texts[0].rows.append([name, summaries.figure(spec, *middle), "", "", ""])
     for number, result in enumerate(measured, 1):
         for kind, replay in (("best", result.best), ("worst", result.worst)):
             if replays and replay:
@@ -100,4 +100,4 @@ def evaluate(
             )
         )
     else:
-        tables.print_tables(texts)
+        summaries.print_tables(texts)

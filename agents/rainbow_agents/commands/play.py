@@ -17,18 +17,18 @@ from rainbow_agents.commands.common import (
     Players,
     game_options,
 )
-from rainbow_agents.names import label
+from rainbow_agents.loading import label
 from rainbow_agents.watching.by_keys import play_by_keys
 from rainbow_agents.watching.by_lines import play_by_lines
 from rainbow_agents.watching.hints import DEFAULT_ADVISER, Adviser
-from rainbow_agents.watching.match import Match
+from rainbow_agents.watching.live_game import Match
 from rainbow_agents.watching.stepping import step_through
 from rainbow_agents.watching.story import MAX_MOVES, Story
 from rainbow_agents.watching.terminal import MAX_PACE, Terminal
 from rainbow_envs import InputError
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.game import BaseGame
-from rainbow_envs.core.reading import number, whole_number
+from rainbow_envs.support.checks import number, whole_number
 
 DEFAULT_POLICY = "heuristic"
 

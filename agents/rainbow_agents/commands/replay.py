@@ -9,7 +9,7 @@ from rainbow_agents.watching.stepping import print_all, step_through
 from rainbow_agents.watching.story import Story
 from rainbow_agents.watching.terminal import MAX_PACE, Terminal
 from rainbow_envs import InputError, Replay
-from rainbow_envs.core.reading import number, whole_number
+from rainbow_envs.support.checks import number, whole_number
 
 
 def replay(

@@ -11,12 +11,12 @@ from rainbow_agents.evaluation.comparing import matches_of, player_from, players
 from rainbow_agents.evaluation.matches import Player
 from rainbow_agents.evaluation.results import Result, add_differences
 from rainbow_agents.evaluation.running import LocalRunner, Runner
-from rainbow_agents.names import IMPORT_PATH, agents_for, ladder
+from rainbow_agents.loading import IMPORT_PATH, agents_for, ladder
 from rainbow_envs.core.catalog import find_game
-from rainbow_envs.core.errors import InputError
 from rainbow_envs.core.options import BaseOptions
-from rainbow_envs.core.reading import normalized, one_or_more, whole_number
 from rainbow_envs.core.spec import GameSpec
+from rainbow_envs.support.checks import normalized, one_or_more, whole_number
+from rainbow_envs.support.errors import InputError
 
 SUITE_VERSION = 1
 SUITE_GAMES = ("celestial_rainbows_v0", "bunny_bop_v0")

@@ -11,14 +11,14 @@ from rainbow_agents.evaluation.matches import Match, Player
 from rainbow_agents.evaluation.results import Result, add_differences, result_of
 from rainbow_agents.evaluation.running import LocalRunner, Runner, play_matches
 from rainbow_agents.evaluation.statistics import bradley_terry, by_deal
-from rainbow_agents.names import label, load_policy
+from rainbow_agents.loading import label, load_policy
 from rainbow_envs.core.catalog import find_game
-from rainbow_envs.core.errors import InputError
 from rainbow_envs.core.options import BaseOptions
-from rainbow_envs.core.policy import resolve_policy
-from rainbow_envs.core.reading import one_or_more, whole_number
 from rainbow_envs.core.rng import MAX_SEED
 from rainbow_envs.core.spec import GameSpec
+from rainbow_envs.seating.policy import resolve_policy
+from rainbow_envs.support.checks import one_or_more, whole_number
+from rainbow_envs.support.errors import InputError
 
 MAX_GAMES = 10_000_000
 DEFAULT_RIVAL = "greedy"

@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from rainbow_envs.core.arrays import Array
 from rainbow_envs.core.batch import Batch
-from rainbow_envs.core.errors import PolicyError
 from rainbow_envs.core.options import BaseOptions
-from rainbow_envs.core.policy import Policy
+from rainbow_envs.core.record import Array
 from rainbow_envs.core.replay import Replay
 from rainbow_envs.core.rng import derive_seed
 from rainbow_envs.core.spec import GameSpec
-from rainbow_envs.core.tables import Tables
+from rainbow_envs.seating.policy import Policy
+from rainbow_envs.seating.tables import Tables
+from rainbow_envs.support.errors import PolicyError
 
 CHUNK_GAMES = 500
 SEARCH_CHUNK_GAMES = 8  # for policies that think about each game on its own

@@ -10,10 +10,10 @@ from typing import Any
 import jinja2
 
 from rainbow_agents.evaluation.benchmark import SUITE_VERSION, TableResults
-from rainbow_agents.evaluation.tables import figure, summary_tables
+from rainbow_agents.evaluation.summaries import figure, summary_tables
 from rainbow_envs import __version__
 from rainbow_envs.core.catalog import find_game
-from rainbow_envs.core.files import write_atomically
+from rainbow_envs.support.files import write_atomically
 
 VERSION = 1
 FILES = ("results.json", "results.csv", "report.html")

@@ -12,9 +12,9 @@ from rainbow_agents.evaluation.statistics import (
     mean_estimate,
     rate_estimate,
 )
-from rainbow_envs.core.arrays import Array
-from rainbow_envs.core.errors import InputError
+from rainbow_envs.core.record import Array
 from rainbow_envs.core.replay import Replay
+from rainbow_envs.support.errors import InputError
 
 
 @dataclass(frozen=True)

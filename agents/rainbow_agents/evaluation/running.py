@@ -11,9 +11,9 @@ from rich.console import Console
 from rich.progress import Progress
 
 from rainbow_agents.evaluation.matches import Match, Outcome, joined, play_chunk
-from rainbow_envs.core.errors import PolicyError
-from rainbow_envs.core.reading import whole_number
-from rainbow_envs.core.team import available_cores
+from rainbow_envs.jit.threads import available_cores
+from rainbow_envs.support.checks import whole_number
+from rainbow_envs.support.errors import PolicyError
 
 Task = tuple[Match, range]
 #: Yields `play_chunk(*task)` for each task, in order.

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import optimize, special, stats
 
-from rainbow_envs.core.arrays import Array
+from rainbow_envs.core.record import Array
 
 RESAMPLES = 2000
 ELO = 400 / np.log(10)

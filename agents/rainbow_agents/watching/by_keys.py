@@ -8,7 +8,7 @@ from rainbow_agents.watching.by_lines import COMMANDS
 from rainbow_agents.watching.controls import controls_for
 from rainbow_agents.watching.hints import Adviser
 from rainbow_agents.watching.keyboard import ReadKey, single_keys
-from rainbow_agents.watching.match import Match
+from rainbow_agents.watching.live_game import Match
 from rainbow_agents.watching.terminal import Terminal, sentence
 from rainbow_envs import IllegalMoveError
 

@@ -2,7 +2,7 @@
 
 from rainbow_agents.watching.controls import controls_for
 from rainbow_agents.watching.hints import Adviser
-from rainbow_agents.watching.match import Match
+from rainbow_agents.watching.live_game import Match
 from rainbow_agents.watching.story import caption
 from rainbow_agents.watching.terminal import Terminal
 from rainbow_envs import IllegalMoveError

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from rainbow_agents.watching.story import Story, require_at_most
-from rainbow_envs.core.errors import require_extra
-from rainbow_envs.core.files import write_atomically
+from rainbow_envs.support.errors import require_extra
+from rainbow_envs.support.files import write_atomically
 
 MAX_MOVES = 1_000  # Pillow keeps every frame in memory, at half a megabyte each
 _COLORS = 96
@@ -20,7 +20,7 @@ def save_gif(story: Story, path: Path, seat: int | None, pace: float) -> None:
     require_at_most(MAX_MOVES, len(story.games) - 1, "a GIF")
     from PIL import Image
 
-    from rainbow_envs.adapters.painting import pixels
+    from rainbow_envs.render.painting import pixels
 
     pictures = [game.to_picture(seat, names=story.names) for game in story.games]
     # One palette and no dithering: pixels that stay the same then cost nothing.

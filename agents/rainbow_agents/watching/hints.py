@@ -3,8 +3,8 @@
 from typing import Any
 
 from rainbow_agents import load_policy
-from rainbow_agents.names import label
-from rainbow_agents.watching.match import Match
+from rainbow_agents.loading import label
+from rainbow_agents.watching.live_game import Match
 from rainbow_envs import Policy, RainbowError
 from rainbow_envs.core.game import BaseGame
 

@@ -7,8 +7,8 @@ from typing import Any, Self
 
 from rainbow_envs import InputError, Replay
 from rainbow_envs.core.game import BaseGame
-from rainbow_envs.core.lettering import printable
-from rainbow_envs.core.reading import whole_number
+from rainbow_envs.render.lettering import printable
+from rainbow_envs.support.checks import whole_number
 
 MAX_MOVES = 10_000
 

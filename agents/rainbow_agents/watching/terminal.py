@@ -8,7 +8,7 @@ from io import TextIOWrapper
 from rich.console import Console
 from rich.text import Text
 
-from rainbow_envs.core.lettering import printable, wrapped
+from rainbow_envs.render.lettering import printable, wrapped
 
 MAX_PACE = 60  # seconds
 

@@ -1,0 +1,134 @@
+"""Policies by name: a built-in, a run folder, a weights file, or `module:name`."""
+
+import importlib
+import inspect
+import os
+import re
+import sys
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from rainbow_agents.networks.policy import RUN_POLICY, NetworkPolicy, check_fit
+from rainbow_agents.networks.weights import Network, shipped_ppo
+from rainbow_envs.core.catalog import find_game
+from rainbow_envs.core.options import BaseOptions
+from rainbow_envs.core.spec import GameSpec
+from rainbow_envs.seating.policy import Policy, RandomPolicy
+from rainbow_envs.support.checks import normalized, number, shown, suggestion
+from rainbow_envs.support.errors import InputError
+from rainbow_envs.support.files import PathLike
+
+MAX_BUDGET = 1000
+IMPORT_PATH = re.compile(r"[^\W\d][\w.]*:[^\W\d]\w*")
+
+
+def agents_for(spec: GameSpec) -> ModuleType:
+    """A game's agents live in the subpackage of its name."""
+    return importlib.import_module(f"rainbow_agents.{spec.name}")
+
+
+def ladder(spec: GameSpec, players: int) -> list[str]:
+    """The built-in policies for a table of this size, weakest first."""
+    agents = agents_for(spec)
+    trained = ["ppo"] if shipped_ppo(spec, players).exists() else []
+    return ["random", *agents.SCRIPTED, *trained, *agents.SEARCHING]
+
+
+def label(name: str, policy: object) -> str:
+    """How reports and screens name a policy."""
+    return f"{name} (cheating)" if getattr(policy, "cheats", False) else name
+
+
+def load_policy(name: PathLike, game: str, **options: Any) -> Policy:
+    """The policy of this name for a game with these options.
+
+    `champion@4` gives the champion four times its usual thinking. `module:name` imports and so
+    runs that module; files are only ever read as data.
+    """
+    spec = find_game(game)
+    checked = spec.options_type.from_dict(options)
+    text = os.fspath(name).strip()
+    base, has_budget, budget = text.rpartition("@") if "@" in text else (text, "", "")
+    agents, built_in = agents_for(spec), normalized(base) if isinstance(name, str) else ""
+    if built_in in agents.SEARCHING:
+        policy: Policy = agents.SEARCHING[built_in](spec, checked, _budget(budget or "1"))
+        return policy
+    if built_in in ("random", "ppo", *agents.SCRIPTED) and has_budget:
+        raise InputError(f"{built_in} has no thinking budget; leave out @{budget}")
+    if built_in == "random":
+        return RandomPolicy()
+    if built_in in agents.SCRIPTED:
+        scripted: Policy = agents.SCRIPTED[built_in](spec, checked)
+        return scripted
+    if built_in == "ppo":
+        return _from_file(_ppo_file(spec, checked), spec, checked)
+    if text and os.path.exists(os.path.expanduser(text)):  # noqa: PTH110, PTH111 - never raises
+        return _from_file(Path(text).expanduser(), spec, checked)
+    if IMPORT_PATH.fullmatch(text):
+        return _from_module(text, checked)
+    raise InputError(
+        f"{shown(text)} is not a built-in policy, a run folder, a weights file or module:name; "
+        + suggestion(text, ladder(spec, checked.num_players))
+    )
+
+
+def _budget(text: str) -> float:
+    try:
+        return number(float(text), "the thinking budget", 0, MAX_BUDGET)
+    except ValueError:
+        raise InputError(f"after @ comes a budget from 0 to {MAX_BUDGET}, not {text!r}") from None
+
+
+def _ppo_file(spec: GameSpec, options: BaseOptions) -> Path:
+    path = shipped_ppo(spec, options.num_players)
+    if not path.exists():
+        raise InputError(
+            f"no ppo is shipped for {options.num_players} players; train one with "
+            f"rainbow train {spec.command_name} --players {options.num_players} --preset long"
+        )
+    return path
+
+
+def _from_file(path: Path, spec: GameSpec, options: BaseOptions) -> Policy:
+    if path.is_dir() and not (path / RUN_POLICY).exists():
+        raise InputError(f"{path} has no {RUN_POLICY}: name the folder that rainbow train wrote")
+    if path.suffix.lower() == ".zip":
+        raise InputError(
+            f"{path} looks like an SB3 model, and loading one can run code. If you trust it, "
+            "load it yourself and pass it to rainbow_training.export_policy"
+        )
+    network = Network.load(path / RUN_POLICY if path.is_dir() else path)
+    try:
+        if network.kind == "value" and network.game == spec.id:
+            return _searching_with(network, spec, options)
+        check_fit(network, spec, options)
+    except InputError as error:
+        raise InputError(f"cannot use {path}: {error}") from None
+    return NetworkPolicy(network)
+
+
+def _searching_with(network: Network, spec: GameSpec, options: BaseOptions) -> Policy:
+    for searcher in agents_for(spec).SEARCHING.values():
+        if searcher.layout.describe() == network.layout:
+            policy: Policy = searcher(spec, options, network=network)
+            return policy
+    raise InputError("no agent of this game reads its features")
+
+
+def _from_module(text: str, options: BaseOptions) -> Policy:
+    """A function or an object is the policy. A class is called, with `options` if it asks."""
+    module_name, _, attribute = text.partition(":")
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+    try:
+        policy: Any = getattr(importlib.import_module(module_name), attribute)
+        if isinstance(policy, type):
+            wants_options = "options" in inspect.signature(policy).parameters
+            policy = policy(options=options) if wants_options else policy()
+    except Exception as error:
+        raise InputError(f"cannot load {text}: {type(error).__name__}: {error}") from error
+    if not callable(policy):
+        raise InputError(f"{text} is not a policy: it must be callable as (observations, masks)")
+    found: Policy = policy
+    return found

@@ -1,0 +1,1 @@
+"""Compiling, its cache, machine instructions and threads. Only this folder imports Numba."""

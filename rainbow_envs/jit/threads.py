@@ -1,0 +1,107 @@
+"""One kernel call shared among ordinary threads.
+
+Numba's own `parallel=True` is not used: its pools either kill a forked child or abort on
+concurrent calls. Here every member of a team runs the same kernel, and claims chunks of games on a
+shared board, so a late or slow thread only does less. Waking a sleeping thread costs as much as
+hundreds of games, so helpers stay awake for a moment after each call, listening for the bell.
+"""
+
+import os
+import threading
+from collections.abc import Callable
+from queue import SimpleQueue
+from typing import Any
+
+import numpy as np
+
+from rainbow_envs.core.record import Array
+from rainbow_envs.jit.compiling import JIT_DISABLED, inlined
+from rainbow_envs.jit.intrinsics import fetch_add, peek
+
+CALLER = 0  # the member who made the call
+CHUNK = 64
+MIN_GAMES_PER_THREAD = 128
+_SPINS_AWAKE = 300_000  # a few tenths of a millisecond
+_MEMBERS, _GAMES, _DONE, _CLAIMS = 0, 1, 8, 16  # places on the board
+
+_bell = np.zeros(1, np.int64)
+_helpers: list[SimpleQueue[Any]] = []
+_hiring = threading.Lock()
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def run_as_team(kernel: Callable[..., None], games: int, threads: int, *args: Any) -> None:
+    """Call `kernel(member, board, bell, *args)` on up to `threads` threads."""
+    members = 1 if JIT_DISABLED else max(1, min(threads, games // MIN_GAMES_PER_THREAD))
+    board = np.zeros(_CLAIMS - (-games // CHUNK), np.int64)
+    board[_MEMBERS], board[_GAMES] = members, games
+    if len(_helpers) < members - 1:
+        _hire(members - 1)
+    for member in range(1, members):
+        if _helpers[member - 1].empty():  # a helper that lags must not pile up old arrays
+            _helpers[member - 1].put((kernel, (member, board, _bell, *args)))
+    kernel(CALLER, board, _bell, *args)
+
+
+def _hire(count: int) -> None:
+    with _hiring:
+        while len(_helpers) < count:
+            _helpers.append(SimpleQueue())
+            threading.Thread(target=_help, args=(_helpers[-1],), daemon=True).start()
+
+
+def _help(jobs: SimpleQueue[Any]) -> None:
+    while True:
+        kernel, args = jobs.get()
+        kernel(*args)
+        del args
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_helpers.clear)
+
+
+@inlined
+def clock_in(member: int, board: Array, bell: Array) -> int:
+    """The caller rings here, once it has let go of the GIL that a helper needs to start."""
+    return fetch_add(bell, 0, int(member == CALLER and board[_MEMBERS] > 1))
+
+
+@inlined
+def num_chunks(board: Array) -> int:
+    return len(board) - _CLAIMS
+
+
+@inlined
+def claim(member: int, board: Array, index: int) -> tuple[int, int]:
+    """The range of a member's `index`th chunk: empty if another member has it.
+
+    Members work in pairs, toward each other, from the same places on every call. So games stay
+    in one core's cache, also when one core is the faster.
+    """
+    chunks, is_backward = num_chunks(board), member & 1
+    edge = (member + is_backward) * chunks // int(board[_MEMBERS])
+    chunk = (edge + (chunks - 1 - index if is_backward else index)) % chunks
+    if peek(board, _CLAIMS + chunk) or fetch_add(board, _CLAIMS + chunk, 1):
+        return 0, 0
+    return chunk * CHUNK, min((chunk + 1) * CHUNK, int(board[_GAMES]))
+
+
+@inlined
+def report(board: Array, games: int) -> None:
+    if games:
+        fetch_add(board, _DONE, games)
+
+
+@inlined
+def clock_out(member: int, board: Array, bell: Array, ticket: int) -> None:
+    if member == CALLER:
+        while peek(board, _DONE) < board[_GAMES]:
+            pass
+    else:
+        for _ in range(_SPINS_AWAKE):
+            if peek(bell, 0) != ticket:
+                return

@@ -1,0 +1,1 @@
+"""Text and pictures that every game's drawings are made of."""

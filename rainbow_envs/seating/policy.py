@@ -1,0 +1,138 @@
+"""What a policy is, and the one place that calls one."""
+
+from collections.abc import Callable
+from importlib.metadata import entry_points
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from rainbow_envs.core.batch import Batch
+from rainbow_envs.core.game import BaseGame
+from rainbow_envs.core.options import BaseOptions
+from rainbow_envs.core.record import Array
+from rainbow_envs.core.spec import GameSpec
+from rainbow_envs.support.checks import one_or_more, shown, whole_number
+from rainbow_envs.support.errors import InputError, PolicyError
+
+MAX_MEMORY_SIZE = 1 << 16
+
+
+class Policy(Protocol):
+    """Any callable from a batch of observations and masks to one legal action a row.
+
+    Each row is one seat in one game. A policy may also have these attributes:
+
+    - `seed(seed)` is called before play, with a seed that says nothing about the deals.
+    - `memory_size = n` adds a third argument: `n` floats a row, to edit in place. They are kept
+      for that seat until its game ends, and start at zero.
+    - `wants_views = True` replaces the observations with a list of views.
+    - `wants_games = True` replaces them with `(game, seat)` pairs for a search, each game
+      resampled for its seat with seed 0.
+    - `cheats = True` replaces them with the true games. Reports label such a policy.
+    """
+
+    def __call__(self, observations: Any, masks: Array, /) -> Any: ...
+
+
+class Seated(NamedTuple):
+    game: BaseGame[Any, Any]
+    seat: int
+
+
+class RandomPolicy:
+    """Uniform over the legal actions."""
+
+    def __init__(self) -> None:
+        self.seed(None)
+
+    def seed(self, seed: int | None) -> None:
+        self._rng = np.random.default_rng(seed)
+
+    def __call__(self, observations: Array, masks: Array) -> Array:
+        rows, actions = masks.nonzero()
+        counts = np.bincount(rows, minlength=len(masks))
+        return np.asarray(actions[np.cumsum(counts) - counts + self._rng.integers(counts)])
+
+
+def resolve_policy(policy: object, spec: GameSpec, options: BaseOptions) -> Policy:
+    """A policy, or one by any name that `rainbow_agents.load_policy` knows."""
+    if callable(policy):
+        return policy
+    if not isinstance(policy, str) and not hasattr(policy, "__fspath__"):
+        raise InputError(f"a policy is a callable or a name, not {shown(policy)}")
+    for loader in entry_points(group="rainbow_envs", name="load_policy"):
+        load: Callable[..., Policy] = loader.load()
+        return load(policy, spec.id, **options.to_dict())
+    raise InputError("policies have names only once the package is installed: pip install .")
+
+
+def resolve_pool(policies: object, spec: GameSpec, options: BaseOptions) -> list[Policy]:
+    return [resolve_policy(policy, spec, options) for policy in one_or_more(policies)]
+
+
+class SeatedPolicy:
+    """A policy at a batch's tables, with its memory for every seat."""
+
+    def __init__(self, policy: Policy, batch: Batch) -> None:
+        self.policy = policy
+        size = whole_number(getattr(policy, "memory_size", 0), "memory_size", 0, MAX_MEMORY_SIZE)
+        self.memory = np.zeros((batch.num_envs, batch.options.num_players, size), np.float32)
+
+    def seed(self, seed: int) -> None:
+        if callable(seed_policy := getattr(self.policy, "seed", None)):
+            seed_policy(seed)
+
+    def act(self, batch: Batch, games: Array, seats: Array, seen: Any, masks: Array) -> Array:
+        """One checked action for each `seats[i]` in `games[i]`."""
+        cheats = getattr(self.policy, "cheats", False)
+        if getattr(self.policy, "wants_games", False):
+            seen = [
+                Seated(batch.game(game) if cheats else batch.game(game).resample(seat, 0), seat)
+                for game, seat in zip(games.tolist(), seats.tolist(), strict=True)
+            ]
+        elif cheats:
+            seen = [batch.game(game) for game in games]
+        elif getattr(self.policy, "wants_views", False):
+            seen = [batch.game(game).view(seat) for game, seat in zip(games, seats, strict=True)]
+        memory = self.memory[games, seats]
+        try:
+            answer = self._call(seen, masks, memory)
+        except Exception as error:
+            message = f"the policy raised {type(error).__name__}: {error}"
+            raise PolicyError(
+                message, int(games[self._failing_row(seen, masks, memory)])
+            ) from error
+        self.memory[games, seats] = memory
+        return _checked(answer, batch, games, seats, masks)
+
+    def _call(self, seen: Any, masks: Array, memory: Array) -> Array:
+        # A copy, so that a policy which edits its mask cannot make an illegal action pass.
+        return np.asarray(self.policy(seen, masks.copy(), *([memory] if memory.size else [])))
+
+    def _failing_row(self, seen: Any, masks: Array, memory: Array) -> int:
+        """The first row that fails on its own too, or else the first row."""
+        for row in range(len(masks)):
+            try:
+                self._call(seen[row : row + 1], masks[row : row + 1], memory[row : row + 1])
+            except Exception:
+                return row
+        return 0
+
+
+def _checked(actions: Array, batch: Batch, games: Array, seats: Array, masks: Array) -> Array:
+    if actions.dtype.kind not in "iu" or actions.shape != games.shape:
+        raise PolicyError(
+            f"the policy must return {len(games)} whole numbers, one a row, "
+            f"not {actions.dtype} of shape {actions.shape}",
+            int(games[0]),
+        )
+    in_space = (actions >= 0) & (actions < masks.shape[1])
+    is_legal = in_space & (masks[np.arange(len(masks)), np.where(in_space, actions, 0)] == 1)
+    if is_legal.all():
+        return actions
+    row = int(is_legal.argmin())
+    game, action = int(games[row]), int(actions[row])
+    reason = f"action {action} is outside 0 to {masks.shape[1] - 1}"
+    if in_space[row]:
+        reason = batch.game(game).why_illegal(int(seats[row]), action)
+    raise PolicyError(f"the policy in seat {seats[row]} chose an illegal move: {reason}", game)

@@ -1,0 +1,65 @@
+"""Policies seated at the games of a batch."""
+
+import time
+from collections.abc import Sequence
+
+import numpy as np
+
+from rainbow_envs.core.batch import Batch, Step
+from rainbow_envs.core.record import Array
+from rainbow_envs.core.rng import derive_seed
+from rainbow_envs.seating.policy import Policy, SeatedPolicy
+
+CALLER = -1  # a seat whose actions come from outside
+
+
+class Tables:
+    """`seating[game, seat]` says which of `policies` plays there."""
+
+    def __init__(self, batch: Batch, policies: Sequence[Policy]) -> None:
+        self.batch = batch
+        self.seated = [SeatedPolicy(policy, batch) for policy in policies]
+        self.seating = np.zeros((batch.num_envs, batch.options.num_players), np.int64)
+        self.seconds = np.zeros(len(policies))  # that each policy has thought
+        self.decisions = np.zeros(len(policies), np.int64)
+        self._actors = np.arange(batch.spec.num_actors(batch.options))
+
+    def seed(self, seed: int) -> None:
+        for index, seated in enumerate(self.seated):
+            seated.seed(derive_seed("policy", seed, index))
+
+    def forget(self, games: Array) -> None:
+        """Clear the policies' memories of these games."""
+        for seated in self.seated:
+            seated.memory[games] = 0
+
+    def keep_only(self, games: Array) -> Step:
+        """Go on in a smaller batch of the games marked in `games`."""
+        old, kept = self.batch, [self.batch.game(game) for game in games.nonzero()[0].tolist()]
+        self.batch = Batch(old.spec.id, len(kept), auto_reset=False, **old.options.to_dict())
+        self.seating = self.seating[games]
+        for seated in self.seated:
+            seated.memory = seated.memory[games]
+        return self.batch.reset(positions=kept)
+
+    def acting_seats(self, step: Step) -> Array:
+        """Each game's actors, as `[game, actor]`."""
+        return step.player[:, None] + self._actors
+
+    def choose(self, step: Step, where: Array) -> Array:
+        """Every seated policy's actions in the games of `where`, as `[game, actor]`."""
+        seats = self.acting_seats(step)
+        choosers = np.where(where[:, None], np.take_along_axis(self.seating, seats, 1), CALLER)
+        observations = step.observation.reshape(*seats.shape, -1)
+        masks = step.action_mask.reshape(*seats.shape, -1)
+        actions = np.zeros(seats.shape, np.int64)
+        for index, seated in enumerate(self.seated):
+            rows = np.nonzero(choosers == index)
+            if len(rows[0]):
+                started = time.perf_counter()
+                actions[rows] = seated.act(
+                    self.batch, rows[0], seats[rows], observations[rows], masks[rows]
+                )
+                self.seconds[index] += time.perf_counter() - started
+                self.decisions[index] += len(rows[0])
+        return actions

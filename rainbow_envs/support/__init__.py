@@ -1,0 +1,1 @@
+"""Errors, checks of input, files and lazy imports. Nothing here knows a game."""

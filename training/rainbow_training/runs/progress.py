@@ -1,0 +1,41 @@
+"""Showing how a run is going: a bar on a terminal, and a line now and then in a log."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+if TYPE_CHECKING:
+    from rainbow_training.runs.trainer import Trainer
+
+_LINES = 10
+
+
+@contextmanager
+def progress_display(enabled: bool) -> "Iterator[Callable[[Trainer], None]]":
+    console = Console(stderr=True, quiet=not enabled, highlight=False)
+    columns = (
+        BarColumn(20),
+        TaskProgressColumn(),
+        TimeRemainingColumn(),
+        TextColumn("{task.description}"),
+    )
+    lines_shown = 0
+    with Progress(*columns, console=console, disable=not (enabled and console.is_terminal)) as bar:
+        task = bar.add_task("", total=1)
+
+        def show(trainer: "Trainer") -> None:
+            nonlocal lines_shown
+            score = f"{trainer.config.spec.score_name} {trainer.recent_score:.2f}"
+            status = f"{trainer.state.steps:,} steps" + (
+                f", {score}" if trainer.env.recent_scores else ""
+            )
+            bar.update(task, completed=trainer.progress, description=status)
+            if not console.is_terminal and int(trainer.progress * _LINES) > lines_shown:
+                lines_shown = int(trainer.progress * _LINES)
+                console.print(f"{trainer.progress:4.0%} {status}")
+
+        yield show
+        bar.update(task, visible=False)
