@@ -24,8 +24,8 @@ IMPORT_PATH = re.compile(r"[^\W\d][\w.]*:[^\W\d]\w*")
 
 
 def agents_for(spec: GameSpec) -> ModuleType:
-    """A game's agents live in the subpackage of its name."""
-    return importlib.import_module(f"rainbow_agents.{spec.name}")
+    """Each version of a game has a module that lists its agents."""
+    return importlib.import_module(f"rainbow_agents.{spec.name}.v{spec.version}")
 
 
 def ladder(spec: GameSpec, players: int) -> list[str]:

@@ -1,8 +1,7 @@
 """Swap one house rule for another: here `prism` adds two colors, but only to an empty rainbow."""
 
-from rainbow_envs.core.arrays import State
-
 from rainbow_envs import celestial_rainbows_v0
+from rainbow_envs.core.arrays import State
 
 
 def double_prism(state: State) -> None:

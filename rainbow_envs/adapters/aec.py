@@ -5,7 +5,7 @@ from typing import Any
 from pettingzoo import AECEnv
 
 from rainbow_envs.adapters.multi_agent import MultiAgentEnv
-from rainbow_envs.core.game import checked_action
+from rainbow_envs.core.game import checked_action, engine_of
 from rainbow_envs.core.record import PLAYING, TERMINATED, Array
 from rainbow_envs.support.errors import IllegalMoveError, ResetNeededError
 
@@ -27,7 +27,7 @@ class RainbowAECEnv(MultiAgentEnv, AECEnv):  # type: ignore[misc]
         self._had_news = False
 
     def observe(self, agent: str) -> dict[str, Array]:
-        seen = self.game._observe(self._seat_of(agent))
+        seen = engine_of(self.game).observe(self._seat_of(agent))
         if self._status != PLAYING:  # the game itself goes on after a forfeit
             seen["action_mask"][:] = 0
         return seen
@@ -80,7 +80,7 @@ class RainbowAECEnv(MultiAgentEnv, AECEnv):  # type: ignore[misc]
     def _hold(self, chosen: list[int]) -> None:
         seat = self._seats[self.agent_selection]
         # A strict env must refuse now, while this seat can still choose again.
-        if self._is_strict and not self.game._observe(seat)["action_mask"][chosen[-1]]:
+        if self._is_strict and not self.game.observe(seat)["action_mask"][chosen[-1]]:
             self._object_to(seat, chosen[-1])
         self._chosen = chosen
         self._cumulative_rewards[self.agent_selection] = 0.0

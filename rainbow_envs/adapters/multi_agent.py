@@ -9,7 +9,7 @@ from gymnasium import spaces
 from rainbow_envs.adapters.illegal import PENALTY, is_strict, warn_illegal
 from rainbow_envs.adapters.rendering import RENDER_FPS, RENDER_MODES, Renderer
 from rainbow_envs.adapters.spaces import MaskedDiscrete, box_for, masked_observation_space
-from rainbow_envs.core.game import BaseGame, game_at
+from rainbow_envs.core.game import BaseGame, dealt_game, engine_of, game_at
 from rainbow_envs.core.kernels import ALL_LEGAL
 from rainbow_envs.core.record import PLAYING, TERMINATED, Array
 from rainbow_envs.core.rng import checked_seed, next_seed
@@ -103,7 +103,7 @@ class MultiAgentEnv:
         if position is not None:
             self._game = game_at(position, self.game_spec, self.options, seed)
         else:
-            self._game = self.game_spec.game_type._dealt(self.options, seed)
+            self._game = dealt_game(self.game_spec, self.options, seed)
         self._next_seed = next_seed(seed)
         self.agents = self.possible_agents.copy()
         self._status = PLAYING
@@ -114,17 +114,15 @@ class MultiAgentEnv:
 
     def _play(self, actions: list[int]) -> list[float]:
         """Apply one action an actor, all inside the space, and return every seat's reward."""
-        game = self.game
-        game._actions[:] = actions
-        self._offenders = []
-        while (actor := game._try_step()) != ALL_LEGAL:
+        engine, self._offenders = engine_of(self.game), []
+        while (actor := engine.try_step(actions)) != ALL_LEGAL:
             seat = self._player + actor
             self._object_to(seat, actions[actor])
             if not self.game_spec.forgives_illegal:
                 self._status = TERMINATED
                 return [PENALTY if other == seat else 0.0 for other in self._seats.values()]
-            game._actions[actor] = self._idle_action
-        status, player, *rewards = game._outcome.tolist()
+            actions[actor] = self._idle_action
+        status, player, *rewards = engine.outcome.tolist()
         self._status, self._player = int(status), int(player)
         if self._renderer.is_live:
             self.render()

@@ -6,7 +6,7 @@ from typing import Any
 from pettingzoo import ParallelEnv
 
 from rainbow_envs.adapters.multi_agent import MultiAgentEnv
-from rainbow_envs.core.game import checked_action
+from rainbow_envs.core.game import checked_action, engine_of
 from rainbow_envs.core.record import PLAYING, TERMINATED, TRUNCATED, Array
 from rainbow_envs.support.checks import shown
 from rainbow_envs.support.errors import IllegalMoveError, ResetNeededError
@@ -60,7 +60,8 @@ class RainbowParallelEnv(MultiAgentEnv, ParallelEnv):  # type: ignore[misc]
         return [by_seat[seat] for seat in actors]
 
     def _report(self) -> tuple[Observations, Infos]:
-        observations = {agent: self.game._observe(seat) for agent, seat in self._seats.items()}
+        engine = engine_of(self.game)
+        observations = {agent: engine.observe(seat) for agent, seat in self._seats.items()}
         infos = self._infos()
         actors = self.game.actors if self._status == PLAYING else ()
         for agent, seat in self._seats.items():

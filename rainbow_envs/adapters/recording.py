@@ -8,6 +8,7 @@ from pettingzoo import AECEnv, ParallelEnv
 from pettingzoo.utils.wrappers import BaseParallelWrapper, BaseWrapper
 
 from rainbow_envs.adapters.multi_agent import MultiAgentEnv
+from rainbow_envs.core.game import engine_of
 from rainbow_envs.core.replay import Replay
 from rainbow_envs.support.errors import InputError
 from rainbow_envs.support.files import PathLike
@@ -31,9 +32,9 @@ class _Recorder:
 
     def step(self, action: Any) -> Any:
         game = self.env.unwrapped.game
-        before = game._states.tobytes()
+        before = engine_of(game).states.tobytes()
         result = self.env.step(action)
-        if self.replay and game._states.tobytes() != before and not game.is_mid_move:
+        if self.replay and engine_of(game).states.tobytes() != before and not game.is_mid_move:
             self.replay.moves.append(game.last_move)
             self._is_saved = False
         if game.is_over or not self.env.agents:

@@ -7,8 +7,8 @@ import numpy as np
 from rainbow_envs.adapters.illegal import PENALTY, is_strict, warn_illegal
 from rainbow_envs.adapters.multi_agent import position_in
 from rainbow_envs.adapters.rendering import Renderer
-from rainbow_envs.core.batch import Batch
-from rainbow_envs.core.game import BaseGame, game_at
+from rainbow_envs.core.batch import Batch, checked_where
+from rainbow_envs.core.game import BaseGame, engine_of, game_at
 from rainbow_envs.core.record import Array
 from rainbow_envs.seating.policy import RandomPolicy, resolve_pool
 from rainbow_envs.seating.seat_batch import SeatBatch, SeatStep
@@ -67,7 +67,7 @@ class SingleSeats:
     def _reset_some(self, where: Array, is_plain: bool) -> None:
         if not is_plain:
             raise InputError("reset_mask deals each game's next deal; leave out seed and position")
-        before, where = self.last, self.batch._checked_where(where)
+        before, where = self.last, checked_where(where, self.batch.num_envs)
         self._last = self.seats.restart(where)
         # A game that an illegal action ended has ended here, but not in the batch.
         for now, kept in zip(self._last, before, strict=True):
@@ -78,10 +78,10 @@ class SingleSeats:
         """The position in place of each game's deal, so that the deals after it still differ."""
         dealt = self.batch.clone()
         dealt.reset(seed)
-        seeds = dealt._states["seed"].tolist()
+        seeds = [dealt.game(index).seed for index in range(dealt.num_envs)]
         games = [game_at(position, dealt.spec, dealt.options, own) for own in seeds]
         for game, own in zip(games, seeds, strict=True):
-            game._state.seed = own
+            engine_of(game).states["seed"] = own
         return games
 
     def step(self, actions: Array) -> None:

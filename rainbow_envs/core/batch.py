@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 
@@ -86,7 +86,8 @@ class Batch:
 
     def restart(self, where: Array) -> Step:
         """Deal the next game wherever `where` is true."""
-        self._deal(np.flatnonzero(self._checked_where(where)), None)
+        self._require_reset()
+        self._deal(np.flatnonzero(checked_where(where, self.num_envs)), None)
         return self.observe()
 
     def resample(self, player: int, seed: int | Sequence[int] | None = None) -> Step:
@@ -130,7 +131,7 @@ class Batch:
         The arrays returned are new, unless `out` gives an earlier step to write over.
         """
         self._require_reset()
-        stepped = self._everywhere if where is None else self._checked_where(where)
+        stepped = self._everywhere if where is None else checked_where(where, self.num_envs)
         if not self.auto_reset:
             stepped = stepped & (self._states["status"] == PLAYING)
         actions = self._checked_actions(actions)
@@ -190,7 +191,8 @@ class Batch:
         """A copy of one game."""
         self._require_reset()
         index = whole_number(index, "the game's index", 0, self.num_envs - 1)
-        return self.spec.game_type._over(self.options, self._states[index : index + 1].copy())
+        states = self._states[index : index + 1].copy()
+        return cast(BaseGame[Any, Any], self.spec.game_type._over(self.options, states))
 
     def observe_seats(self, games: Any, seats: Any) -> Array:
         """The observation of `seats[i]` in `games[i]`, whether or not it is that seat's turn."""
@@ -223,13 +225,6 @@ class Batch:
     def _require_reset(self) -> None:
         if self._first_seed is not None:
             raise ResetNeededError("call reset() before using the batch")
-
-    def _checked_where(self, given: Any) -> Array:
-        self._require_reset()
-        where = as_array(given).copy()
-        if where.dtype != bool or where.shape != (self.num_envs,):
-            raise InputError(f"where must be {self.num_envs} booleans, not {_described(where)}")
-        return where
 
     def _checked_actions(self, actions: Any) -> Array:
         actions = as_array(actions)
@@ -299,6 +294,13 @@ class Batch:
 
 def _described(array: Array) -> str:
     return f"{array.dtype} of shape {array.shape}"
+
+
+def checked_where(given: Any, num_envs: int) -> Array:
+    where = as_array(given).copy()
+    if where.dtype != bool or where.shape != (num_envs,):
+        raise InputError(f"where must be {num_envs} booleans, not {_described(where)}")
+    return where
 
 
 def _checked_indices(values: Any, name: str, limit: int) -> Array:

@@ -1,18 +1,16 @@
 """The list of games. Looking one up imports that game alone."""
 
+import copyreg
 import importlib
-from typing import TYPE_CHECKING
 
+from rainbow_envs.core.spec import GameSpec
 from rainbow_envs.support.checks import normalized, shown, suggestion
 from rainbow_envs.support.errors import InputError
-
-if TYPE_CHECKING:
-    from rainbow_envs.core.spec import GameSpec
 
 GAME_IDS = ("celestial_rainbows_v0", "bunny_bop_v0")
 
 
-def find_game(name: object) -> "GameSpec":
+def find_game(name: object) -> GameSpec:
     """The game called `bunny_bop_v0`, or `Bunny-Bop`: a name without a version means `_v0`."""
     for game_id in GAME_IDS:
         if isinstance(name, str) and game_id in (normalized(name), normalized(name) + "_v0"):
@@ -20,3 +18,6 @@ def find_game(name: object) -> "GameSpec":
             return spec
     names = [game_id.removesuffix("_v0").replace("_", "-") for game_id in GAME_IDS]
     raise InputError(f"there is no game {shown(name)}; {suggestion(name, names)}")
+
+
+copyreg.pickle(GameSpec, lambda spec: (find_game, (spec.id,)))

@@ -8,7 +8,8 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 import numpy as np
 
 from rainbow_envs.core.catalog import find_game
-from rainbow_envs.core.kernels import ALL_LEGAL, legal_bits_for
+from rainbow_envs.core.engine import Engine
+from rainbow_envs.core.kernels import ALL_LEGAL
 from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.record import PLAYING, TRUNCATED, Array, State
 from rainbow_envs.core.rng import checked_seed
@@ -44,21 +45,14 @@ class BaseGame(ABC, Generic[OptionsT, ViewT]):
     def __init__(self, num_players: int = 4, *, seed: int | None = None, **options: Any) -> None:
         spec = find_game(self.game_id)
         checked = spec.options_type.from_dict({"num_players": num_players, **options})
-        self._attach(checked, spec.blank_state(checked))
-        self._deal(checked_seed(seed))
+        self._attach(checked, spec.dealt_state(checked, checked_seed(seed)))
 
     def _attach(self, options: Any, states: Array) -> None:
         self.spec: GameSpec = find_game(self.game_id)
-        self.options = options
-        self.encoding = self.spec.encoding(options)
-        self._states = states
+        self._engine = Engine(self.spec, options, states)
+        self.options, self.encoding = options, self._engine.encoding
+        self._states, self._kernels = states, self._engine.kernels
         self._state: State = states[0]
-        self._kernels = self.spec.kernels
-        self._num_actions = self.encoding.num_actions
-        self._legal = legal_bits_for(self._num_actions)
-        self._actions = np.zeros(self.spec.num_actors(options), np.int64)
-        # The last step's status, next player, and one reward an actor.
-        self._outcome = np.zeros(2 + len(self._actions))
 
     @classmethod
     def _over(cls, options: Any, states: Array) -> Self:
@@ -66,17 +60,6 @@ class BaseGame(ABC, Generic[OptionsT, ViewT]):
         game = cls.__new__(cls)
         game._attach(options, states)
         return game
-
-    @classmethod
-    def _dealt(cls, options: Any, seed: int) -> Self:
-        game = cls._over(options, find_game(cls.game_id).blank_state(options))
-        game._deal(seed)
-        return game
-
-    def _deal(self, seed: int) -> None:
-        blank = self._states.copy()
-        seeds = np.array([seed], np.uint64)
-        self._kernels.deal_games(self._states, np.zeros(1, np.int64), seeds, blank)
 
     # The table
 
@@ -101,8 +84,8 @@ class BaseGame(ABC, Generic[OptionsT, ViewT]):
     @property
     def actors(self) -> tuple[int, ...]:
         """The seats that act in the next step."""
-        first = int(self._state["player"])
-        return () if self.is_over else tuple(range(first, first + len(self._actions)))
+        first, actors = int(self._state["player"]), self.spec.num_actors(self.options)
+        return () if self.is_over else tuple(range(first, first + actors))
 
     @property
     def scores(self) -> tuple[int, ...]:
@@ -160,13 +143,7 @@ class BaseGame(ABC, Generic[OptionsT, ViewT]):
 
     def observe(self, player: int) -> dict[str, Array]:
         """One seat's `observation` and `action_mask`."""
-        return self._observe(self._checked_seat(player))
-
-    def _observe(self, seat: int) -> dict[str, Array]:
-        observation = np.empty(self.encoding.observation.size, np.int8)
-        mask = np.empty(self._num_actions, np.int8)
-        self._kernels.observe_one(self._states, seat, self._legal, observation, mask)
-        return {"observation": observation, "action_mask": mask}
+        return self._engine.observe(self._checked_seat(player))
 
     def state(self) -> Array:
         """The whole table, hidden cards included, for a centralized critic."""
@@ -177,22 +154,17 @@ class BaseGame(ABC, Generic[OptionsT, ViewT]):
     def step(self, actions: Sequence[int]) -> list[float]:
         """Apply one action for each of `actors`, and return every seat's reward."""
         is_list = isinstance(actions, list | tuple) or getattr(actions, "ndim", 0) == 1
-        if not is_list or len(actions) != len(self._actions):
+        actors = self.spec.num_actors(self.options)
+        if not is_list or len(actions) != actors:
             raise IllegalMoveError(
-                f"a step takes a list of {len(self._actions)} action(s), not {shown(actions)}"
+                f"a step takes a list of {actors} action(s), not {shown(actions)}"
             )
-        self._actions[:] = [checked_action(action, self._num_actions) for action in actions]
-        actor = self._try_step()
-        if actor != ALL_LEGAL:
+        checked = [checked_action(action, self.encoding.num_actions) for action in actions]
+        if (actor := self._engine.try_step(checked)) != ALL_LEGAL:
             seat = int(self._state["player"]) + actor
-            raise IllegalMoveError(self.why_illegal(seat, int(self._actions[actor])))
-        rewards: list[float] = self._outcome[2:].tolist()
-        return rewards * (self.num_players // len(rewards))
-
-    def _try_step(self) -> int:
-        return self._kernels.step_one(
-            self._states, self._actions, self._num_actions, self._legal, self._outcome
-        )
+            raise IllegalMoveError(self.why_illegal(seat, checked[actor]))
+        rewards: list[float] = self._engine.outcome[2:].tolist()
+        return rewards * (self.num_players // actors)
 
     def _checked_seat(self, player: object) -> int:
         return whole_number(player, "player", 0, self.num_players - 1)
@@ -247,6 +219,16 @@ class BaseGame(ABC, Generic[OptionsT, ViewT]):
         return self.to_text()
 
 
+def engine_of(game: BaseGame[Any, Any]) -> Engine:
+    """The unchecked way into a game, for adapters and searches."""
+    return game._engine
+
+
+def dealt_game(spec: GameSpec, options: BaseOptions, seed: int) -> BaseGame[Any, Any]:
+    game: BaseGame[Any, Any] = spec.game_type._over(options, spec.dealt_state(options, seed))
+    return game
+
+
 def game_at(position: Any, spec: GameSpec, options: BaseOptions, seed: int) -> BaseGame[Any, Any]:
     """A new game at a position, or at another game, for an env or a batch with these options.
 
@@ -269,7 +251,7 @@ def game_at(position: Any, spec: GameSpec, options: BaseOptions, seed: int) -> B
                     "make it with the position's options"
                 )
         position = {"seed": seed} | position | {"options": own}
-    game = spec.game_type.from_dict(position)
+    game: BaseGame[Any, Any] = spec.game_type.from_dict(position)
     if game.is_over:
         raise InputError("the game is over in this position, so there is nothing to play")
     return game

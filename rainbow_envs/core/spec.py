@@ -3,18 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.kernels import Kernels, Rules
 from rainbow_envs.core.layout import Encoding
 from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.record import Array
-
-if TYPE_CHECKING:
-    from rainbow_envs.core.game import BaseGame
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,7 +25,7 @@ class GameSpec:
     idle_action: str  # the action that does nothing
     forgives_illegal: bool  # a lenient env plays `idle_action` instead of ending the game
     options_type: type[BaseOptions]
-    game_type: "type[BaseGame[Any, Any]]"
+    game_type: type[Any]  # its subclass of `BaseGame`
     record: np.dtype[Any]
     rules: Rules
     encoding: Callable[[Any], Encoding]
@@ -51,8 +47,10 @@ class GameSpec:
         """How many seats act in one step."""
         return options.num_players if self.simultaneous else 1
 
+    def dealt_state(self, options: BaseOptions, seed: int) -> Array:
+        states, seeds = self.blank_state(options), np.array([seed], np.uint64)
+        self.kernels.deal_games(states, np.zeros(1, np.int64), seeds, states.copy())
+        return states
+
     def __repr__(self) -> str:
         return f"<GameSpec {self.id}>"
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return find_game, (self.id,)

@@ -8,7 +8,6 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import lower_builtin, type_callable
 
-from rainbow_envs.core.record import Array
 from rainbow_envs.jit.compiling import Function
 
 _WORD = ir.IntType(64)
@@ -77,26 +76,26 @@ def _emit_peek(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 
 @_primitive(types.int64, types.Array, types.Integer, types.Integer, emitter=_emit_fetch_add)
-def fetch_add(counters: Array, index: int, amount: int) -> int:
+def fetch_add(counters: np.ndarray, index: int, amount: int) -> int:
     """Add to an int64 that threads share, in one step, and return what it was before."""
     counters[index] += amount
     return int(counters[index]) - amount
 
 
 @_primitive(types.int64, types.Array, types.Integer, emitter=_emit_peek)
-def peek(counters: Array, index: int) -> int:
+def peek(counters: np.ndarray, index: int) -> int:
     """Read an int64 that another thread writes."""
     return int(counters[index])
 
 
 @_primitive(types.void, types.Array, types.Integer, types.Integer, emitter=_emit_put_word)
-def put_word(array: Array, offset: int, word: int) -> None:
+def put_word(array: np.ndarray, offset: int, word: int) -> None:
     """Store eight bytes at once in a contiguous byte array, lowest first."""
     array[offset : offset + 8] = np.frombuffer(int(word).to_bytes(8, "little"), array.dtype)
 
 
 @_primitive(types.int64, types.Array, types.Integer, emitter=_emit_get_word)
-def get_word(array: Array, offset: int) -> int:
+def get_word(array: np.ndarray, offset: int) -> int:
     """Load eight bytes at once from a contiguous byte array, lowest first."""
     return int.from_bytes(array[offset : offset + 8].tobytes(), "little")
 

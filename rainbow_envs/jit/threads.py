@@ -14,7 +14,6 @@ from typing import Any
 
 import numpy as np
 
-from rainbow_envs.core.record import Array
 from rainbow_envs.jit.compiling import JIT_DISABLED, inlined
 from rainbow_envs.jit.intrinsics import fetch_add, peek
 
@@ -65,18 +64,18 @@ if hasattr(os, "register_at_fork"):
 
 
 @inlined
-def clock_in(member: int, board: Array, bell: Array) -> int:
+def clock_in(member: int, board: np.ndarray, bell: np.ndarray) -> int:
     """The caller rings here, once it has let go of the GIL that a helper needs to start."""
     return fetch_add(bell, 0, int(member == CALLER and board[_MEMBERS] > 1))
 
 
 @inlined
-def num_chunks(board: Array) -> int:
+def num_chunks(board: np.ndarray) -> int:
     return len(board) - _CLAIMS
 
 
 @inlined
-def claim(member: int, board: Array, index: int) -> tuple[int, int]:
+def claim(member: int, board: np.ndarray, index: int) -> tuple[int, int]:
     """The range of a member's `index`th chunk: empty if another member has it.
 
     Members work in pairs, toward each other, from the same places on every call. So games stay
@@ -91,13 +90,13 @@ def claim(member: int, board: Array, index: int) -> tuple[int, int]:
 
 
 @inlined
-def report(board: Array, games: int) -> None:
+def report(board: np.ndarray, games: int) -> None:
     if games:
         fetch_add(board, _DONE, games)
 
 
 @inlined
-def clock_out(member: int, board: Array, bell: Array, ticket: int) -> None:
+def clock_out(member: int, board: np.ndarray, bell: np.ndarray, ticket: int) -> None:
     if member == CALLER:
         while peek(board, _DONE) < board[_GAMES]:
             pass

@@ -6,7 +6,6 @@ from functools import cache, lru_cache
 
 import numpy as np
 
-from rainbow_envs.core.record import Array
 from rainbow_envs.render.shapes import Arch, Box, Group, Label, Picture, Shape
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
@@ -18,7 +17,7 @@ _FINENESS = 3  # all is drawn this many times too large, then shrunk, for smooth
 Stamp = tuple[pygame.Surface, tuple[int, int]]
 
 
-def pixels(picture: Picture) -> Array:
+def pixels(picture: Picture) -> np.ndarray:
     """The picture as a new `[height, width, 3]` array of bytes."""
     array = _blank(picture.width, picture.height, picture.background).copy()
     surface = surface_over(array)
@@ -30,12 +29,12 @@ def pixels(picture: Picture) -> Array:
     return array
 
 
-def surface_over(array: Array) -> pygame.Surface:
+def surface_over(array: np.ndarray) -> pygame.Surface:
     return pygame.image.frombuffer(array.data, (array.shape[1], array.shape[0]), "RGB")
 
 
 @lru_cache(maxsize=16)
-def _blank(width: int, height: int, color: str) -> Array:
+def _blank(width: int, height: int, color: str) -> np.ndarray:
     return np.full((height, width, 3), pygame.Color(color)[:3], np.uint8)
 
 

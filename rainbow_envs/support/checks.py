@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from rainbow_envs.core.record import Array
 from rainbow_envs.support.errors import InputError
 
 
@@ -89,7 +88,7 @@ def one_or_more(value: object) -> list[Any]:
     return list(value) if isinstance(value, list | tuple) else [value]
 
 
-def as_array(value: object) -> Array:
+def as_array(value: object) -> np.ndarray:
     """An array whose dtype and shape the caller checks. A ragged list has the dtype `object`."""
     try:
         return np.asarray(value)

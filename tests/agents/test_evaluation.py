@@ -140,7 +140,7 @@ def test_names_stay_text_in_every_report(tmp_path, capsys):
     )
     shown = capsys.readouterr().out
     assert NASTY in shown
-    assert r"[red]x\x1b[2J" in shown
+    assert "[red]x?[2J" in shown
 
 
 def test_the_suites_deals_never_change():

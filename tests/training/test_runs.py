@@ -99,7 +99,7 @@ def test_a_resumed_run_has_its_optimizer_pool_and_schedule_and_new_deals(
     for unpickler in ("load", "loads", "Unpickler"):
         monkeypatch.setattr(pickle, unpickler, None)
     monkeypatch.setattr(torch, "load", None)
-    after = Trainer(config, RunFolder(tmp_path), runs._checked(config))
+    after = Trainer(config, RunFolder(tmp_path), starting._checked(config))
 
     assert after.state == before.state
     assert after.progress == 0.5

@@ -6,8 +6,9 @@ from rainbow_envs.support.lazy import lazy_names
 from rainbow_training.extra import require_training
 
 if TYPE_CHECKING:
-    from rainbow_training.models import as_policy, export_policy, load_model
+    from rainbow_training.models import as_policy, export_policy
     from rainbow_training.runs.curves import plot_curves
+    from rainbow_training.runs.model import load_model
     from rainbow_training.runs.starting import resume, train
     from rainbow_training.tuning import tune
     from rainbow_training.vec_env import make_vec_env
@@ -27,7 +28,8 @@ __getattr__ = lazy_names(
     __name__,
     {
         "runs.curves": ["plot_curves"],
-        "models": ["as_policy", "export_policy", "load_model"],
+        "models": ["as_policy", "export_policy"],
+        "runs.model": ["load_model"],
         "runs.starting": ["resume", "train"],
         "tuning": ["tune"],
         "vec_env": ["make_vec_env"],

@@ -1,12 +1,10 @@
 """Training on a cluster: one task for each seed or trial. Nodes need no shared disk."""
 
-import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
-from unittest import mock
 
 import optuna
 from optuna.trial import FrozenTrial, TrialState
@@ -15,6 +13,7 @@ from rainbow_agents.cluster.tasks import Cluster, Reference
 from rainbow_agents.loading import load_policy
 from rainbow_envs.seating.policy import Policy
 from rainbow_envs.support.files import write_atomically
+from rainbow_training.command_line import DRIVERS_COMMAND, command_line
 from rainbow_training.runs.config import Config
 from rainbow_training.runs.curves import plot_curves
 from rainbow_training.runs.folder import RunFolder
@@ -31,16 +30,14 @@ class _Cargo:
     """What a run would otherwise read from the driver's machine."""
 
     others: list[Policy]
-    command: list[str]
+    command: str
 
     def train(self, config: Config, should_stop: "Callable[[Trainer], bool]") -> tuple[Run, Files]:
         from rainbow_training.runs.trainer import check_device
 
         check_device(config.device)
-        with (
-            tempfile.TemporaryDirectory(prefix="rainbow-run-") as scratch,
-            mock.patch.object(sys, "argv", self.command),  # a run records the command that made it
-        ):
+        DRIVERS_COMMAND.set(self.command)
+        with tempfile.TemporaryDirectory(prefix="rainbow-run-") as scratch:
             folder = RunFolder(Path(scratch))
             folder.create(config, overwrite=False)
             run = run_in(config, folder, self.others, False, should_stop)
@@ -53,7 +50,7 @@ def _prepare(cluster: Cluster, config: Config) -> tuple[Reference, dict[str, int
     options = config.options.to_dict()
     others = [load_policy(name, config.spec.id, **options) for name in config.others]
     size = {"cpus": config.threads, "gpus": int(config.device.startswith("cuda"))}
-    cargo = cluster.share(_Cargo(others, sys.argv))
+    cargo = cluster.share(_Cargo(others, command_line()))
     cluster.check_room(**size)
     return cargo, size
 
@@ -70,7 +67,7 @@ def start_seeds(
     overwrite: bool = False,
     report: Callable[[str], None] = lambda line: None,
 ) -> list[Run]:
-    """Like `runs.start_seeds`, all at once. Each run's files arrive here as soon as it ends."""
+    """Like `starting.start_seeds`, all at once. Each run's files arrive here as soon as it ends."""
     cargo, size = _prepare(cluster, config)
     configs = [replace(config, seed=config.seed + index) for index in range(seeds)]
     folders = [RunFolder(out / f"seed-{each.seed}" if seeds > 1 else out) for each in configs]

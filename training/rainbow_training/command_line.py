@@ -2,10 +2,15 @@
 
 import shlex
 import sys
+from contextvars import ContextVar
 from pathlib import Path
+
+#: On a node of a cluster, the command that sent the work there.
+DRIVERS_COMMAND = ContextVar("drivers_command", default="")
 
 
 def command_line() -> str:
     program = Path(sys.argv[0])
     is_ours = program == Path(__file__).with_name("main.py")
-    return shlex.join(["rainbow" if is_ours else program.name, *sys.argv[1:]])
+    words = ["rainbow" if is_ours else program.name, *sys.argv[1:]]
+    return DRIVERS_COMMAND.get() or shlex.join(words)

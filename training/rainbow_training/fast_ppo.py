@@ -5,18 +5,14 @@ from typing import Any, Self
 import numpy as np
 import torch
 from gymnasium import spaces
-from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.buffers import MaskableRolloutBuffer
 from sb3_contrib.common.maskable.distributions import MaskableCategoricalDistribution
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.buffers import RolloutBuffer
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
-from stable_baselines3.common.vec_env import VecEnv
 
 from rainbow_envs.core.record import Array
-from rainbow_envs.core.rng import derive_seed
 from rainbow_envs.jit.compiling import kernel
-from rainbow_training.runs.config import Config
 
 _LARGEST_INPUT = 3
 
@@ -113,29 +109,3 @@ class ByteMaskBuffer(MaskableRolloutBuffer):
         self.mask_dims = int(self.action_space.n)
         self.action_masks = np.ones((self.buffer_size, self.n_envs, self.mask_dims), bool)
         RolloutBuffer.reset(self)
-
-
-def make_model(config: Config, env: VecEnv, plain: bool = False) -> MaskablePPO:
-    """With `plain`, the same network from SB3's own classes alone, and with unscaled inputs."""
-    network: dict[str, Any] = {"net_arch": list(config.hidden), "activation_fn": torch.nn.ReLU}
-    if not plain:
-        network["features_extractor_class"] = Scaled
-        network["optimizer_kwargs"] = {"eps": 1e-5, "fused": True}
-    return MaskablePPO(
-        "MlpPolicy" if plain else FastPolicy,
-        env,
-        learning_rate=config.learning_rate,
-        n_steps=config.n_steps,
-        batch_size=config.batch_size,
-        n_epochs=config.n_epochs,
-        gamma=config.gamma,
-        gae_lambda=config.gae_lambda,
-        clip_range=config.clip_range,
-        ent_coef=config.ent_coef,
-        vf_coef=config.vf_coef,
-        max_grad_norm=config.max_grad_norm,
-        rollout_buffer_class=None if plain else ByteMaskBuffer,
-        policy_kwargs=network,
-        seed=derive_seed("weights", config.seed) % 2**32,
-        device=config.device,
-    )

@@ -1,11 +1,9 @@
 """Between SB3 models and our policies, in both directions."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from gymnasium import spaces
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.torch_layers import FlattenExtractor
@@ -20,10 +18,8 @@ from rainbow_envs.seating.policy import Policy
 from rainbow_envs.support.checks import number
 from rainbow_envs.support.errors import InputError
 from rainbow_envs.support.files import PathLike
-from rainbow_training.fast_ppo import Scaled, make_model
-from rainbow_training.runs.checkpoint import restore_checkpoint
-from rainbow_training.runs.folder import RunFolder
-from rainbow_training.vec_env import make_vec_env, nearest_legal
+from rainbow_training.fast_ppo import Scaled
+from rainbow_training.vec_env import nearest_legal
 
 _ACTIVATIONS = {torch.nn.ReLU: "relu", torch.nn.Tanh: "tanh"}
 
@@ -81,22 +77,3 @@ class _ModelPolicy:
 def as_policy(model: BaseAlgorithm) -> Policy:
     """Any SB3 model as a policy. One without masks plays as under `make_vec_env(masked=False)`."""
     return _ModelPolicy(model)
-
-
-def load_model(run: PathLike) -> MaskablePPO:
-    """A run's last checkpoint as a plain SB3 model, which needs none of our classes."""
-    folder = RunFolder(Path(run))
-    config = folder.read_config()
-    if not folder.checkpoint.exists():
-        raise InputError(f"{run} has no checkpoint yet; resume it first")
-    others = config.others or None
-    env = make_vec_env(config.spec.id, config.num_envs, others=others, **config.options.to_dict())
-    model = make_model(config, env, plain=True)
-    restore_checkpoint(folder.checkpoint, model, with_optimizer=False)
-    assert isinstance(env.observation_space, spaces.Box)
-    scale = Scaled(env.observation_space).scale.to(model.device)
-    extractor: Any = model.policy.mlp_extractor
-    with torch.no_grad():
-        for net in (extractor.policy_net, extractor.value_net):
-            net[0].weight *= scale
-    return model

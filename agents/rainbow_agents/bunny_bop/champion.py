@@ -14,6 +14,7 @@ from rainbow_agents.bunny_bop.win_chances import FACTS, Judge
 from rainbow_agents.networks.compiled import packed
 from rainbow_agents.networks.weights import Network, value_network
 from rainbow_envs.bunny_bop.state import FLIP, START
+from rainbow_envs.core.game import engine_of
 from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.record import MAX_PLAYERS, Array
 from rainbow_envs.core.spec import GameSpec
@@ -50,7 +51,7 @@ class Champion:
 
     def _move(self, seated: Seated, mask: Array, memory: Array) -> int:
         game, seat = seated
-        root = game.resample(seat, int(self._rng.integers(1 << 63)))._states
+        root = engine_of(game.resample(seat, int(self._rng.integers(1 << 63)))).states
         tick = int(root["tick"][0])
         if (cards := root["total"].sum()) != memory[0]:
             memory[:2] = cards, tick

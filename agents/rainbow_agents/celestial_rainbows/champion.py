@@ -17,6 +17,7 @@ from rainbow_agents.networks.weights import Network, value_network
 from rainbow_envs.celestial_rainbows.actions import NO_ACTION, actions_for
 from rainbow_envs.celestial_rainbows.rules import begin_move, status_of, turn_is_over
 from rainbow_envs.celestial_rainbows.state import LAST_RESORT, POWER, RECORD, parts_of
+from rainbow_envs.core.game import engine_of
 from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.record import PLAYING, Array
 from rainbow_envs.core.spec import GameSpec
@@ -71,7 +72,7 @@ class Champion:
         if len(rows := np.flatnonzero(actions[:, 0] == NO_ACTION)):
             states = np.empty(len(rows), RECORD)
             for index, row in enumerate(rows.tolist()):
-                states[index] = games[row].game._state
+                states[index] = engine_of(games[row].game).states[0]
             _find_actions(states, self._best_moves(states), rows, actions)
         memory[:, 0] = actions[:, 1] + 1
         return actions[:, 0]

@@ -5,7 +5,6 @@ import os
 import re
 import socket
 import threading
-from unittest import mock
 
 from rainbow_envs.jit.threads import available_cores
 from rainbow_envs.support.checks import shown
@@ -51,19 +50,23 @@ def start_local(cpus: int | None = None) -> None:
     import ray
     from ray._private import node, ray_constants
 
-    with (
-        mock.patch.dict(os.environ, _PRIVATE),
-        mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),  # read when Ray is imported
-        # Even with the dashboard and usage reports off, this process asks three clouds' metadata
-        # addresses where it runs. Ray has no setting against that, and tasks do not need it.
-        mock.patch.object(node.Node, "start_api_server"),
-    ):
-        try:
-            ray.init("local", num_cpus=cpus or available_cores(), include_dashboard=False, **_QUIET)
-        except Exception as error:
-            raise ClusterError(
-                f"Ray did not start: {error} On a busy machine, try again; its logs say more"
-            ) from error
+    # Ray reads the first when it is imported. The second is a process that asks three clouds'
+    # metadata addresses where it runs, even with the dashboard and usage reports off. Ray has no
+    # setting against that, and tasks do not need it.
+    before = ray_constants.ENABLE_RAY_CLUSTER, node.Node.start_api_server
+    ray_constants.ENABLE_RAY_CLUSTER, node.Node.start_api_server = False, lambda *_, **__: None
+    environment = os.environ.copy()
+    os.environ.update(_PRIVATE)
+    try:
+        ray.init("local", num_cpus=cpus or available_cores(), include_dashboard=False, **_QUIET)
+    except Exception as error:
+        raise ClusterError(
+            f"Ray did not start: {error} On a busy machine, try again; its logs say more"
+        ) from error
+    finally:
+        ray_constants.ENABLE_RAY_CLUSTER, node.Node.start_api_server = before
+        os.environ.clear()
+        os.environ.update(environment)
 
 
 def _running_here() -> str:

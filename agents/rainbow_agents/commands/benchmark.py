@@ -18,6 +18,7 @@ from rainbow_agents.commands.common import (
 )
 from rainbow_agents.commands.evaluate import saving_failures
 from rainbow_envs.core.catalog import find_game
+from rainbow_envs.render.lettering import printable
 from rainbow_envs.support.errors import InputError
 
 
@@ -56,5 +57,5 @@ def benchmark(
         spec, size = find_game(table.game), table.options["num_players"]
         summaries.print_tables(summaries.summary_tables(spec, size, table.results)[:1])
         for reason in table.skipped:
-            typer.echo(f"Skipped at this table: {summaries.printable(reason)}\n")
+            typer.echo(f"Skipped at this table: {printable(reason)}\n")
     typer.echo(f"Wrote {', '.join(report.FILES)} in {out}")

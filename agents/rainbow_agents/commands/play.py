@@ -21,7 +21,7 @@ from rainbow_agents.loading import label
 from rainbow_agents.watching.by_keys import play_by_keys
 from rainbow_agents.watching.by_lines import play_by_lines
 from rainbow_agents.watching.hints import DEFAULT_ADVISER, Adviser
-from rainbow_agents.watching.live_game import Match
+from rainbow_agents.watching.live_game import LiveGame
 from rainbow_agents.watching.stepping import step_through
 from rainbow_agents.watching.story import MAX_MOVES, Story
 from rainbow_agents.watching.terminal import MAX_PACE, Terminal
@@ -68,29 +68,29 @@ def play(
     elif not watch:
         seat = 0
     start = spec.game_type(seed=seed, **options.to_dict())
-    match = _seated(start, policies or [DEFAULT_POLICY], None if watch else seat)
+    live = _seated(start, policies or [DEFAULT_POLICY], None if watch else seat)
     adviser = Adviser(hint, start)
     path, terminal = save or _new_file(spec.command_name), Terminal()
-    _save(match, path)  # a path that cannot be written should fail before the game, not after
+    _save(live, path)  # a path that cannot be written should fail before the game, not after
     try:
         with suppress(KeyboardInterrupt):
-            if match.person is None:
-                _watch(match, seat, terminal, pace)
+            if live.person is None:
+                _watch(live, seat, terminal, pace)
             elif spec.simultaneous and terminal.is_interactive:
-                play_by_keys(match, match.person, adviser, terminal, pace or None)
+                play_by_keys(live, live.person, adviser, terminal, pace or None)
             else:
-                play_by_lines(match, match.person, adviser, terminal)
+                play_by_lines(live, live.person, adviser, terminal)
     finally:
-        _save(match, path)
+        _save(live, path)
     terminal.show()
-    terminal.show(match.game.to_text(seat, names=match.names, color=terminal.has_color))
-    if not match.game.is_over:
+    terminal.show(live.game.to_text(seat, names=live.names, color=terminal.has_color))
+    if not live.game.is_over:
         terminal.say("The game was left unfinished.")
     terminal.say(f"The deal was --seed {start.seed}. To see this game again:")
     terminal.tell_of_file(f"rainbow replay {shlex.quote(str(path))}")
 
 
-def _seated(start: BaseGame[Any, Any], names: list[str], person: int | None) -> Match:
+def _seated(start: BaseGame[Any, Any], names: list[str], person: int | None) -> LiveGame:
     seats = start.num_players - (person is not None)
     if len(names) not in (1, seats):
         raise InputError(
@@ -104,16 +104,16 @@ def _seated(start: BaseGame[Any, Any], names: list[str], person: int | None) -> 
     if person is not None:
         policies.insert(person, None)
         labels.insert(person, "you")
-    return Match(start, policies, labels)
+    return LiveGame(start, policies, labels)
 
 
-def _watch(match: Match, seat: int | None, terminal: Terminal, pace: float) -> None:
+def _watch(live: LiveGame, seat: int | None, terminal: Terminal, pace: float) -> None:
     """The game is played out first, so that it can be paused and rewound."""
     with terminal.busy("Playing..."):
-        while not match.game.is_over:
-            match.advance()
+        while not live.game.is_over:
+            live.advance()
     if pace and terminal.is_interactive:
-        story = Story.of(match.replay, last=min(len(match.replay.moves), MAX_MOVES))
+        story = Story.of(live.replay, last=min(len(live.replay.moves), MAX_MOVES))
         step_through(story, seat, terminal, pace, play_once=True)
 
 
@@ -122,9 +122,9 @@ def _new_file(game: str) -> Path:
     return next(path for path in paths if not path.exists())
 
 
-def _save(match: Match, path: Path) -> None:
+def _save(live: LiveGame, path: Path) -> None:
     try:
-        match.replay.save(path)
+        live.replay.save(path)
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", None) or "it is not a file name"
         raise InputError(f"cannot write {path}: {reason}; choose another --save") from None

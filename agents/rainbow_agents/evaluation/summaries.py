@@ -10,17 +10,13 @@ from rich.text import Text
 
 from rainbow_agents.evaluation.results import Result
 from rainbow_envs.core.spec import GameSpec
+from rainbow_envs.render.lettering import printable
 
 
 class TextTable(NamedTuple):
     title: str
     header: list[str]
     rows: list[list[str]]
-
-
-def printable(text: str) -> str:
-    """Users' text without the characters that would steer a terminal."""
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
 
 
 def figure(spec: GameSpec, mean: float, ci95: Sequence[float], sign: str = "") -> str:

@@ -8,25 +8,25 @@ from rainbow_agents.watching.by_lines import COMMANDS
 from rainbow_agents.watching.controls import controls_for
 from rainbow_agents.watching.hints import Adviser
 from rainbow_agents.watching.keyboard import ReadKey, single_keys
-from rainbow_agents.watching.live_game import Match
+from rainbow_agents.watching.live_game import LiveGame
 from rainbow_agents.watching.terminal import Terminal, sentence
 from rainbow_envs import IllegalMoveError
 
 
 def play_by_keys(
-    match: Match, seat: int, adviser: Adviser, terminal: Terminal, pace: float | None
+    live: LiveGame, seat: int, adviser: Adviser, terminal: Terminal, pace: float | None
 ) -> None:
     """A tick lasts `pace` seconds, and the last legal key in it counts. `None` waits for one."""
     with terminal.screen() as draw, single_keys() as read_key:
-        race = _Race(match, seat, adviser, pace, terminal.has_color, draw, read_key)
+        race = _Race(live, seat, adviser, pace, terminal.has_color, draw, read_key)
         if race.explain("Press any key to start."):
-            while not match.game.is_over and (move := race.choose()):
-                match.advance(move)
+            while not live.game.is_over and (move := race.choose()):
+                live.advance(move)
 
 
 @dataclass
 class _Race:
-    match: Match
+    live: LiveGame
     seat: int
     adviser: Adviser
     pace: float | None
@@ -40,15 +40,15 @@ class _Race:
         timing = "Each tick waits for your move."
         if self.pace is not None:
             timing = f"A tick lasts {self.pace:g} s. Its last key counts; with none, you wait."
-        rules = controls_for(self.match.game, self.seat).help
+        rules = controls_for(self.live.game, self.seat).help
         self.draw(f"You are player {self.seat}.\n{rules}\n  {COMMANDS}\n{timing}\n\n{prompt}")
         return self.read_key(None) != "q"
 
     def choose(self) -> str | None:
         """The person's move in this tick, or `None` if they leave."""
-        game = self.match.game
+        game = self.live.game
         controls = controls_for(game, self.seat)
-        table = game.to_text(self.seat, names=self.match.names, color=self.has_color)
+        table = game.to_text(self.seat, names=self.live.names, color=self.has_color)
         move, hinted, deadline = game.spec.idle_action, None, self._deadline()
         while True:
             self.draw(f"{table}\n{controls.menu()}  {COMMANDS}\n{sentence(self.message)}")
@@ -62,7 +62,7 @@ class _Race:
                 deadline = self._deadline()
             elif key == "h":
                 # The clock stops, or the hint would be stale before it is read.
-                (hinted, self.message), deadline = self.adviser.hint(self.match), None
+                (hinted, self.message), deadline = self.adviser.hint(self.live), None
                 self.message += " The clock waits for your move." if self.pace else ""
             elif chosen := self._legal(hinted if key == "y" and hinted else key):
                 move, self.message = chosen, f"Your move: {chosen}"
@@ -72,8 +72,8 @@ class _Race:
 
     def _legal(self, key: str) -> str | None:
         try:
-            if move := controls_for(self.match.game, self.seat).read(key):
-                self.match.checked(move)
+            if move := controls_for(self.live.game, self.seat).read(key):
+                self.live.checked(move)
         except IllegalMoveError as error:
             move, self.message = None, f"Not allowed: {error}"
         return move

@@ -4,7 +4,7 @@ from typing import Any
 
 from rainbow_agents import load_policy
 from rainbow_agents.loading import label
-from rainbow_agents.watching.live_game import Match
+from rainbow_agents.watching.live_game import LiveGame
 from rainbow_envs import Policy, RainbowError
 from rainbow_envs.core.game import BaseGame
 
@@ -21,12 +21,12 @@ class Adviser:
     def _load(self, game: BaseGame[Any, Any]) -> Policy:
         return load_policy(self._name, game.spec.id, **game.options.to_dict())
 
-    def hint(self, match: Match) -> tuple[str | None, str]:
+    def hint(self, live: LiveGame) -> tuple[str | None, str]:
         """A move, if there is one to be had, and what to tell the person."""
         try:
             if self._policy is None:
-                self._policy = self._load(match.game)
-            move = match.suggestion(self._policy)
+                self._policy = self._load(live.game)
+            move = live.suggestion(self._policy)
         except RainbowError as error:  # a missing hint must not end the game
             return None, f"No hint: {error}"
         return move, f"Hint from {label(self._name, self._policy)}: {move}  (y plays it)"

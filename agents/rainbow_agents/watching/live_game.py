@@ -12,7 +12,7 @@ from rainbow_envs.seating.tables import CALLER, Tables
 _THE_GAME = np.ones(1, bool)
 
 
-class Match:
+class LiveGame:
     """`policies` has one entry a seat, with `None` for the person."""
 
     def __init__(
@@ -57,7 +57,7 @@ class Match:
     def suggestion(self, adviser: Policy) -> str:
         """The move that a policy would make in the person's seat. The game does not change."""
         assert self.person is not None
-        trial = Match(self.game, [adviser] * self.game.num_players, self.names)
+        trial = LiveGame(self.game, [adviser] * self.game.num_players, self.names)
         trial.advance()
         move = trial.game.last_move
         return str(move[self.person] if self.game.spec.simultaneous else move)

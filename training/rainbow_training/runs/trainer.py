@@ -20,11 +20,11 @@ from rainbow_envs.core.rng import derive_seed
 from rainbow_envs.seating.policy import Policy
 from rainbow_envs.support.errors import InputError
 from rainbow_training.command_line import command_line
-from rainbow_training.fast_ppo import make_model
 from rainbow_training.models import network_of
 from rainbow_training.runs.checkpoint import RunState, restore_checkpoint, save_checkpoint
 from rainbow_training.runs.config import Config
 from rainbow_training.runs.folder import RunFolder
+from rainbow_training.runs.model import make_model
 from rainbow_training.vec_env import make_vec_env
 
 _LOG_SECONDS = 2.0

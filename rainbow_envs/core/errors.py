@@ -1,0 +1,3 @@
+"""Where released programs and pickles find the errors."""
+
+from rainbow_envs.support.errors import *  # noqa: F403
