@@ -1,13 +1,14 @@
 """Moves as numbered actions: one action a move."""
 
-from rainbow_envs.bunny_bop.legality import legal_moves
-from rainbow_envs.bunny_bop.notation import MOVES
-from rainbow_envs.bunny_bop.options import stacks_for
-from rainbow_envs.bunny_bop.state import STACK
 from rainbow_envs.core.layout import Field, Layout
 from rainbow_envs.core.record import Array, State
 from rainbow_envs.jit.compiling import inlined
 from rainbow_envs.jit.intrinsics import put_word
+
+from .legality import legal_moves
+from .notation import MOVES
+from .options import stacks_for
+from .state import STACK
 
 
 def action_layout(players: int) -> Layout:

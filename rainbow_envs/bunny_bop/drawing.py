@@ -1,9 +1,10 @@
 """The table as text, within 80 columns."""
 
-from rainbow_envs.bunny_bop.scene import FLIPS_SHOWN, Scene
-from rainbow_envs.bunny_bop.state import TITLE
 from rainbow_envs.core.cards import COLORS, RAINBOW
 from rainbow_envs.render.lettering import Pen, wrapped
+
+from .scene import FLIPS_SHOWN, Scene
+from .state import TITLE
 
 
 def draw_text(scene: Scene, pen: Pen) -> str:

@@ -9,14 +9,15 @@ from functools import cache
 
 import numpy as np
 
-from rainbow_envs.bunny_bop.actions import action_layout, action_names
-from rainbow_envs.bunny_bop.options import Options, stacks_for
-from rainbow_envs.bunny_bop.state import pile_card, remembered_flip
 from rainbow_envs.core.cards import RAINBOW, RED, WILD, around, cards_from, one
 from rainbow_envs.core.layout import Encoding, Field, Layout, offsets_by_players
 from rainbow_envs.core.record import Array, State
 from rainbow_envs.jit.compiling import compiled, inlined
 from rainbow_envs.jit.intrinsics import put_word
+
+from .actions import action_layout, action_names
+from .options import Options, stacks_for
+from .state import pile_card, remembered_flip
 
 FLIPS_AHEAD = 3
 

@@ -1,8 +1,9 @@
 """Why a move is illegal, in words. This only explains: `legality.py` decides."""
 
-from rainbow_envs.bunny_bop.state import STACK, START
 from rainbow_envs.core.cards import COLORS, NO_CARD, RED, WILD
 from rainbow_envs.core.record import PLAYING, State
+
+from .state import STACK, START
 
 
 def explain_move(state: State, seat: int, move: int) -> str:

@@ -4,22 +4,23 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Self
 
-from rainbow_envs.bunny_bop import actions, encoding, hidden, rules
-from rainbow_envs.bunny_bop.drawing import draw_text
-from rainbow_envs.bunny_bop.explaining import explain_move
-from rainbow_envs.bunny_bop.notation import MOVES, read_moves
-from rainbow_envs.bunny_bop.options import Options
-from rainbow_envs.bunny_bop.picture import draw_picture
-from rainbow_envs.bunny_bop.position import last_landed, last_moves, read_position, write_position
-from rainbow_envs.bunny_bop.scene import Scene
-from rainbow_envs.bunny_bop.state import GAME_ID, NOBODY, RECORD, TITLE, blank_state
-from rainbow_envs.bunny_bop.view import View, pile_and_deck, position_like, view_of
 from rainbow_envs.core.game import BaseGame, checked_action
 from rainbow_envs.core.kernels import Rules
 from rainbow_envs.core.spec import GameSpec
 from rainbow_envs.render.lettering import Pen, seat_names
 from rainbow_envs.render.shapes import Picture
 from rainbow_envs.support.errors import IllegalMoveError
+
+from . import actions, encoding, hidden, rules
+from .drawing import draw_text
+from .explaining import explain_move
+from .notation import MOVES, read_moves
+from .options import Options
+from .picture import draw_picture
+from .position import last_landed, last_moves, read_position, write_position
+from .scene import Scene
+from .state import GAME_ID, NOBODY, RECORD, TITLE, blank_state
+from .view import View, pile_and_deck, position_like, view_of
 
 
 class Game(BaseGame[Options, View]):

@@ -1,10 +1,11 @@
 """The cards that a seat cannot see, and dealing them anew."""
 
-from rainbow_envs.bunny_bop.rules import shuffle_into_deck
-from rainbow_envs.bunny_bop.state import NO_MOVE
 from rainbow_envs.core.cards import one
 from rainbow_envs.core.record import State
 from rainbow_envs.jit.compiling import compiled
+
+from .rules import shuffle_into_deck
+from .state import NO_MOVE
 
 
 @compiled

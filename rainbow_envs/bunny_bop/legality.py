@@ -1,9 +1,10 @@
 """Which moves a seat may make, judged on the table as the tick begins."""
 
-from rainbow_envs.bunny_bop.state import FLIP, STACK, START, WAIT
 from rainbow_envs.core.cards import WILD, bit
 from rainbow_envs.core.record import State
 from rainbow_envs.jit.compiling import inlined
+
+from .state import FLIP, STACK, START, WAIT
 
 
 @inlined

@@ -1,8 +1,9 @@
 """Moves as text: `flip`, `wait`, `start`, and `stack0` to `stack6`. A move is its own notation."""
 
-from rainbow_envs.bunny_bop.state import MAX_STACKS
 from rainbow_envs.support.checks import choice, items
 from rainbow_envs.support.errors import IllegalMoveError, InputError
+
+from .state import MAX_STACKS
 
 MOVES = ("flip", "wait", "start", *(f"stack{place}" for place in range(MAX_STACKS)))
 

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from functools import cache
 
-from rainbow_envs.bunny_bop.scene import FLIPS_SHOWN, Scene
-from rainbow_envs.bunny_bop.state import TITLE
 from rainbow_envs.core.cards import COLORS, RAINBOW
 from rainbow_envs.render import theme
 from rainbow_envs.render.lettering import letter
 from rainbow_envs.render.shapes import Box, Group, Label, Picture, Shape, disc, group
 from rainbow_envs.render.theme import ALARM, FACES, FAINT, GAP, GOLD, MUTED, TOP, WHITE
+
+from .scene import FLIPS_SHOWN, Scene
+from .state import TITLE
 
 STACK_HEIGHT, STACK_CARD, STACK_STEP = 204, 72, 8
 PLAYERS_TOP, PLAYER_HEIGHT, PLAYER_CARD = TOP + STACK_HEIGHT + GAP, 176, 56

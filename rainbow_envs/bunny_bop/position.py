@@ -3,10 +3,17 @@
 from collections import Counter
 from typing import Any
 
-from rainbow_envs.bunny_bop.notation import MOVES, read_moves
-from rainbow_envs.bunny_bop.options import Options
-from rainbow_envs.bunny_bop.rules import status_of
-from rainbow_envs.bunny_bop.state import (
+from rainbow_envs.core.cards import COLORS, RAINBOW, WILD, bit, pack
+from rainbow_envs.core.options import MAX_CYCLES
+from rainbow_envs.core.positions import read_generator, read_keys, shared_keys
+from rainbow_envs.core.record import Array, State
+from rainbow_envs.support.checks import flag, indices, items, table, whole_number
+from rainbow_envs.support.errors import IllegalMoveError, InputError
+
+from .notation import MOVES, read_moves
+from .options import Options
+from .rules import status_of
+from .state import (
     GAME_ID,
     MAX_CARDS,
     NO_MOVE,
@@ -14,13 +21,7 @@ from rainbow_envs.bunny_bop.state import (
     blank_state,
     note_cards_in_sight,
 )
-from rainbow_envs.bunny_bop.view import pile_and_deck, position_like, view_of
-from rainbow_envs.core.cards import COLORS, RAINBOW, WILD, bit, pack
-from rainbow_envs.core.options import MAX_CYCLES
-from rainbow_envs.core.positions import read_generator, read_keys, shared_keys
-from rainbow_envs.core.record import Array, State
-from rainbow_envs.support.checks import flag, indices, items, table, whole_number
-from rainbow_envs.support.errors import IllegalMoveError, InputError
+from .view import pile_and_deck, position_like, view_of
 
 
 def last_moves(state: State) -> list[str] | None:

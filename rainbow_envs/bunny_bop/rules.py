@@ -1,6 +1,5 @@
 """What each move does, who wins a race, and how the game ends."""
 
-from rainbow_envs.bunny_bop.state import FLIP, NOBODY, STACK, START, WAIT, note_cards_in_sight
 from rainbow_envs.core.cards import (
     ONE_OF_EACH_COLOR,
     RAINBOW,
@@ -16,6 +15,8 @@ from rainbow_envs.core.record import PLAYING, TERMINATED, TRUNCATED, Array, Stat
 from rainbow_envs.core.rng import random_below, random_fraction, shuffle
 from rainbow_envs.jit.compiling import compiled, inlined
 from rainbow_envs.jit.intrinsics import count_bits
+
+from .state import FLIP, NOBODY, STACK, START, WAIT, note_cards_in_sight
 
 NO_PLACE = -1
 

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-from rainbow_envs.bunny_bop.view import View
 from rainbow_envs.render.lettering import point_of_view
+
+from .view import View
 
 FLIPS_SHOWN = 3
 

@@ -5,11 +5,12 @@ the pile, bottom first, and the rest are the deck, top first. So a flip only mov
 and turning the pile over moves it back to the start.
 """
 
-from rainbow_envs.bunny_bop.options import MAX_CARDS_PER_COLOR, Options, stacks_for
 from rainbow_envs.core.cards import NO_CARD, RAINBOW
 from rainbow_envs.core.options import new_state
 from rainbow_envs.core.record import MAX_PLAYERS, Array, State, state_record
 from rainbow_envs.jit.compiling import inlined
+
+from .options import MAX_CARDS_PER_COLOR, Options, stacks_for
 
 GAME_ID = "bunny_bop_v0"
 TITLE = "Rainbow Bunny Bop"

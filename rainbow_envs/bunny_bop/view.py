@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from rainbow_envs.bunny_bop.options import Options
-from rainbow_envs.bunny_bop.state import GAME_ID, NOBODY
 from rainbow_envs.core.cards import COLORS
 from rainbow_envs.core.record import PLAYING, State
+
+from .options import Options
+from .state import GAME_ID, NOBODY
 
 
 @dataclass(frozen=True)

@@ -4,31 +4,17 @@ A flat list of swaps would run to thousands, so a swap or a karma takes two step
 then the card that it goes `with`. Seats and colors are counted as in `encoding.py`.
 """
 
-from rainbow_envs.celestial_rainbows import legality
-from rainbow_envs.celestial_rainbows.legality import OWN_SLOTS, num_slots, place_in_slot
-from rainbow_envs.celestial_rainbows.powers import usable_powers
-from rainbow_envs.celestial_rainbows.rules import play_move
-from rainbow_envs.celestial_rainbows.state import (
-    BUILD,
-    END,
-    KARMA,
-    LAST_RESORT,
-    NO_MOVE,
-    NUM_POWERS,
-    POWER,
-    POWERS,
-    SWAP,
-    card_at,
-    color_of,
-    move_of,
-    next_color,
-    parts_of,
-    place_of,
-)
 from rainbow_envs.core.cards import RAINBOW, WILD, around, color_after, colors_from, colors_in
 from rainbow_envs.core.layout import Field, Layout, offsets_by_players
 from rainbow_envs.core.record import Array, State
 from rainbow_envs.jit.compiling import compiled, inlined
+
+from . import legality
+from .legality import OWN_SLOTS, num_slots, place_in_slot
+from .moves import BUILD, END, KARMA, LAST_RESORT, NO_MOVE, POWER, SWAP, move_of, parts_of
+from .powers import usable_powers
+from .rules import play_move
+from .state import NUM_POWERS, POWERS, card_at, color_of, next_color, place_of
 
 NO_ACTION = -1
 PARTNER = END + 1  # the kind of an action that completes a swap or a karma

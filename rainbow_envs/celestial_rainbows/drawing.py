@@ -1,9 +1,10 @@
 """The table as text, within 80 columns."""
 
-from rainbow_envs.celestial_rainbows.scene import Scene, face_down
-from rainbow_envs.celestial_rainbows.state import FULL_ROW, TITLE
 from rainbow_envs.core.cards import COLORS, RAINBOW
 from rainbow_envs.render.lettering import Pen, counted, wrapped
+
+from .scene import Scene, face_down
+from .state import FULL_ROW, TITLE
 
 
 def draw_text(scene: Scene, pen: Pen) -> str:

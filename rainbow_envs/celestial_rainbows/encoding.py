@@ -6,31 +6,31 @@ the wild last. A policy then learns one strategy instead of one for each seat an
 
 from functools import cache
 
-from rainbow_envs.celestial_rainbows.actions import action_layout, action_names
-from rainbow_envs.celestial_rainbows.hidden import unseen_cards
-from rainbow_envs.celestial_rainbows.legality import slot_of
-from rainbow_envs.celestial_rainbows.options import Options
-from rainbow_envs.celestial_rainbows.state import (
-    ALL_RAINBOWS,
-    CARDS_PER_COLOR,
-    DOWN,
-    FULL_DECK,
-    FULL_ROW,
-    NO_MOVE,
-    NUM_POWERS,
-    POWER_CARD,
-    ROW,
-    SWAP,
-    UP,
-    color_of,
-    next_color,
-    place_of,
-)
 from rainbow_envs.core.cards import RAINBOW, WILD, around, cards_from, one, size
 from rainbow_envs.core.layout import Encoding, Field, Layout, offsets_by_players
 from rainbow_envs.core.record import Array, State
 from rainbow_envs.jit.compiling import compiled, inlined
 from rainbow_envs.jit.intrinsics import put_word
+
+from .actions import action_layout, action_names
+from .hidden import unseen_cards
+from .legality import slot_of
+from .moves import NO_MOVE, SWAP
+from .options import Options
+from .state import (
+    ALL_RAINBOWS,
+    CARDS_PER_COLOR,
+    DOWN,
+    FULL_DECK,
+    FULL_ROW,
+    NUM_POWERS,
+    POWER_CARD,
+    ROW,
+    UP,
+    color_of,
+    next_color,
+    place_of,
+)
 
 MAX_HAND = 3
 MAX_ACTIONS = 4

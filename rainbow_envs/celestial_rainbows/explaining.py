@@ -1,27 +1,13 @@
 """Why a move is illegal, in words. These only explain: `legality.py` decides."""
 
-from rainbow_envs.celestial_rainbows.actions import PARTNER, meaning_of
-from rainbow_envs.celestial_rainbows.legality import must_build, pair_move
-from rainbow_envs.celestial_rainbows.notation import KINDS, card_named
-from rainbow_envs.celestial_rainbows.state import (
-    BUILD,
-    DOWN,
-    END,
-    KARMA,
-    LAST_RESORT,
-    NO_MOVE,
-    POWER,
-    POWERS,
-    ROW,
-    SWAP,
-    UP,
-    color_of,
-    next_color,
-    parts_of,
-    place_of,
-)
 from rainbow_envs.core.cards import COLORS, bit, count
 from rainbow_envs.core.record import PLAYING, State
+
+from .actions import PARTNER, meaning_of
+from .legality import must_build, pair_move
+from .moves import BUILD, END, KARMA, LAST_RESORT, NO_MOVE, POWER, SWAP, parts_of
+from .notation import KINDS, card_named
+from .state import DOWN, POWERS, ROW, UP, color_of, next_color, place_of
 
 
 def explain_move(state: State, move: int) -> str:

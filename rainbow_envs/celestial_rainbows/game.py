@@ -6,24 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from rainbow_envs.celestial_rainbows import actions, encoding, hidden, rules
-from rainbow_envs.celestial_rainbows.drawing import draw_text
-from rainbow_envs.celestial_rainbows.explaining import explain_action, explain_move
-from rainbow_envs.celestial_rainbows.legality import MAX_MOVES, list_moves
-from rainbow_envs.celestial_rainbows.notation import Move, move_named, read_move
-from rainbow_envs.celestial_rainbows.options import Options
-from rainbow_envs.celestial_rainbows.picture import draw_picture
-from rainbow_envs.celestial_rainbows.position import read_position, write_position
-from rainbow_envs.celestial_rainbows.scene import Scene
-from rainbow_envs.celestial_rainbows.state import (
-    DOWN,
-    GAME_ID,
-    NO_MOVE,
-    RECORD,
-    TITLE,
-    blank_state,
-)
-from rainbow_envs.celestial_rainbows.view import View, position_like, view_of
 from rainbow_envs.core.cards import RAINBOW, names_of
 from rainbow_envs.core.game import BaseGame
 from rainbow_envs.core.kernels import Rules
@@ -33,6 +15,19 @@ from rainbow_envs.jit.compiling import kernel
 from rainbow_envs.render.lettering import Pen, seat_names
 from rainbow_envs.render.shapes import Picture
 from rainbow_envs.support.errors import IllegalMoveError
+
+from . import actions, encoding, hidden, rules
+from .drawing import draw_text
+from .explaining import explain_action, explain_move
+from .legality import MAX_MOVES, list_moves
+from .moves import NO_MOVE
+from .notation import Move, move_named, read_move
+from .options import Options
+from .picture import draw_picture
+from .position import read_position, write_position
+from .scene import Scene
+from .state import DOWN, GAME_ID, RECORD, TITLE, blank_state
+from .view import View, position_like, view_of
 
 VERDICTS = (
     "No rainbow at all: a game to forget.",

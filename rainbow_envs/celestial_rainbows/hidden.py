@@ -1,10 +1,12 @@
 """The cards that a seat cannot see, and dealing them anew."""
 
-from rainbow_envs.celestial_rainbows.rules import shuffle_into_deck
-from rainbow_envs.celestial_rainbows.state import DOWN, NO_MOVE
 from rainbow_envs.core.cards import one, size
 from rainbow_envs.core.record import State
 from rainbow_envs.jit.compiling import compiled, inlined
+
+from .moves import NO_MOVE
+from .rules import shuffle_into_deck
+from .state import DOWN
 
 
 @inlined

@@ -1,28 +1,13 @@
 """Which moves the player to move may make. Each function gives a set of colors in one place."""
 
-from rainbow_envs.celestial_rainbows.powers import usable_powers
-from rainbow_envs.celestial_rainbows.state import (
-    BUILD,
-    DOWN,
-    END,
-    KARMA,
-    LAST_RESORT,
-    NO_MOVE,
-    NUM_POWERS,
-    POWER,
-    ROW,
-    SWAP,
-    UP,
-    card_at,
-    color_of,
-    move_of,
-    next_color,
-    place_of,
-)
 from rainbow_envs.core.cards import ANY_COLOR, WILD, WILD_BIT, around, bit, colors_in, count
 from rainbow_envs.core.record import PLAYING, Array, State
 from rainbow_envs.jit.compiling import compiled, inlined
 from rainbow_envs.jit.intrinsics import count_bits, lowest_bit
+
+from .moves import BUILD, END, KARMA, LAST_RESORT, NO_MOVE, POWER, SWAP, move_of
+from .powers import usable_powers
+from .state import DOWN, NUM_POWERS, ROW, UP, card_at, color_of, next_color, place_of
 
 OWN_SLOTS = 2
 MAX_MOVES = 1400  # 50 cards make at most 1,225 swaps, and the other moves are under 175

@@ -5,26 +5,13 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-from rainbow_envs.celestial_rainbows.state import (
-    DOWN,
-    END,
-    KARMA,
-    NUM_POWERS,
-    POWER,
-    POWERS,
-    ROW,
-    SWAP,
-    UP,
-    card_at,
-    color_of,
-    move_of,
-    parts_of,
-    place_of,
-)
 from rainbow_envs.core.cards import COLORS
 from rainbow_envs.core.record import MAX_PLAYERS
 from rainbow_envs.support.checks import choice, shown
 from rainbow_envs.support.errors import IllegalMoveError, InputError
+
+from .moves import END, KARMA, POWER, SWAP, move_of, parts_of
+from .state import DOWN, NUM_POWERS, POWERS, ROW, UP, card_at, color_of, place_of
 
 KINDS = ("", "build", "swap", "karma", "last-resort", "power", "end")
 _EXAMPLES = {

@@ -3,14 +3,15 @@
 from collections.abc import Iterator
 from functools import cache
 
-from rainbow_envs.celestial_rainbows.notation import Card
-from rainbow_envs.celestial_rainbows.scene import Scene, face_down
-from rainbow_envs.celestial_rainbows.state import FULL_ROW, NUM_POWERS, TITLE
 from rainbow_envs.core.cards import COLORS, RAINBOW
 from rainbow_envs.render import theme
 from rainbow_envs.render.lettering import counted, letter
 from rainbow_envs.render.shapes import Arch, Box, Group, Label, Picture, Shape, disc, group
 from rainbow_envs.render.theme import ALARM, FACES, FAINT, GAP, GOLD, MARGIN, MUTED, TOP, WHITE
+
+from .notation import Card
+from .scene import Scene, face_down
+from .state import FULL_ROW, NUM_POWERS, TITLE
 
 SKY_WIDTH, SKY_HEIGHT = 340, 272
 ROWS_WIDTH, ROW_HEIGHT, ROW_CARD = theme.INNER - SKY_WIDTH - GAP, 52, 32

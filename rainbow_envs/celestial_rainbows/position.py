@@ -5,37 +5,36 @@ from typing import Any
 
 import numpy as np
 
-from rainbow_envs.celestial_rainbows.encoding import MAX_ACTIONS
-from rainbow_envs.celestial_rainbows.legality import MAX_MOVES, list_moves
-from rainbow_envs.celestial_rainbows.notation import KINDS, move_named, read_card, read_move
-from rainbow_envs.celestial_rainbows.options import Options
-from rainbow_envs.celestial_rainbows.powers import SECOND_WIND, TWILIGHT, usable_powers
-from rainbow_envs.celestial_rainbows.rules import RAINBOW_CARDS, status_of
-from rainbow_envs.celestial_rainbows.state import (
-    ACTIONS_PER_TURN,
-    ALL_RAINBOWS,
-    DOWN,
-    FULL_DECK,
-    FULL_ROW,
-    GAME_ID,
-    NO_MOVE,
-    NOT_FINAL,
-    NUM_POWERS,
-    POWER_CARD,
-    POWERS,
-    ROW,
-    SWAP,
-    UP,
-    blank_state,
-    parts_of,
-)
-from rainbow_envs.celestial_rainbows.view import position_like, view_of
 from rainbow_envs.core.cards import COLORS, RAINBOW, bit, count, names_of, pack, size
 from rainbow_envs.core.options import MAX_CYCLES
 from rainbow_envs.core.positions import read_generator, read_keys, shared_keys
 from rainbow_envs.core.record import PLAYING, Array, State
 from rainbow_envs.support.checks import choice, flag, indices, items, shown, table, whole_number
 from rainbow_envs.support.errors import IllegalMoveError, InputError
+
+from .encoding import MAX_ACTIONS
+from .legality import MAX_MOVES, list_moves
+from .moves import NO_MOVE, SWAP, parts_of
+from .notation import KINDS, move_named, read_card, read_move
+from .options import Options
+from .powers import SECOND_WIND, TWILIGHT, usable_powers
+from .rules import RAINBOW_CARDS, status_of
+from .state import (
+    ACTIONS_PER_TURN,
+    ALL_RAINBOWS,
+    DOWN,
+    FULL_DECK,
+    FULL_ROW,
+    GAME_ID,
+    NOT_FINAL,
+    NUM_POWERS,
+    POWER_CARD,
+    POWERS,
+    ROW,
+    UP,
+    blank_state,
+)
+from .view import position_like, view_of
 
 DECK_CARDS = (*COLORS, *POWERS)
 _OPTIONAL = (

@@ -5,12 +5,13 @@ Each is one small function, so that an owner of the game can put in the real one
 
 from collections.abc import Callable
 
-from rainbow_envs.celestial_rainbows.state import DOWN, NOT_FINAL, POWERS, TITLE
 from rainbow_envs.core.record import State
 from rainbow_envs.jit.cache import has_started
 from rainbow_envs.jit.compiling import compiled, inlined
 from rainbow_envs.support.checks import choice
 from rainbow_envs.support.errors import InputError
+
+from .state import DOWN, NOT_FINAL, POWERS, TITLE
 
 SECOND_WIND, PRISM, REVELATION, STILLNESS, TWILIGHT = range(len(POWERS))
 

@@ -1,29 +1,5 @@
 """What each move does, and how turns and games end. `legality.py` says which moves are allowed."""
 
-from rainbow_envs.celestial_rainbows.powers import usable_powers, use_power
-from rainbow_envs.celestial_rainbows.state import (
-    ACTIONS_PER_TURN,
-    ALL_RAINBOWS,
-    BUILD,
-    CARDS_PER_COLOR,
-    DOWN,
-    END,
-    FULL_ROW,
-    KARMA,
-    LAST_RESORT,
-    NO_MOVE,
-    NOT_FINAL,
-    NUM_POWERS,
-    POWER,
-    POWER_CARD,
-    RANDOM_SEAT,
-    ROW,
-    SWAP,
-    UP,
-    color_of,
-    parts_of,
-    place_of,
-)
 from rainbow_envs.core.cards import (
     NO_CARD,
     ONE_OF_EACH_COLOR,
@@ -38,6 +14,24 @@ from rainbow_envs.core.cards import (
 from rainbow_envs.core.record import PLAYING, TERMINATED, TRUNCATED, State
 from rainbow_envs.core.rng import random_below, shuffle
 from rainbow_envs.jit.compiling import compiled, inlined
+
+from .moves import BUILD, END, KARMA, LAST_RESORT, NO_MOVE, POWER, SWAP, parts_of
+from .powers import usable_powers, use_power
+from .state import (
+    ACTIONS_PER_TURN,
+    ALL_RAINBOWS,
+    CARDS_PER_COLOR,
+    DOWN,
+    FULL_ROW,
+    NOT_FINAL,
+    NUM_POWERS,
+    POWER_CARD,
+    RANDOM_SEAT,
+    ROW,
+    UP,
+    color_of,
+    place_of,
+)
 
 RAINBOW_CARDS = CARDS_PER_COLOR * ONE_OF_EACH_COLOR + one(WILD)
 ALL_POWERS = bit(NUM_POWERS) - 1

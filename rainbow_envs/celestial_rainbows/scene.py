@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
-from rainbow_envs.celestial_rainbows.notation import Move
-from rainbow_envs.celestial_rainbows.state import FULL_ROW
-from rainbow_envs.celestial_rainbows.view import Hand, Row, View
 from rainbow_envs.render.lettering import counted, point_of_view
+
+from .notation import Move
+from .state import FULL_ROW
+from .view import Hand, Row, View
 
 
 @dataclass(frozen=True)

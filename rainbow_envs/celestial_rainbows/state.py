@@ -1,10 +1,11 @@
 """The record that holds one game of Celestial Rainbows."""
 
-from rainbow_envs.celestial_rainbows.options import Options
 from rainbow_envs.core.cards import RAINBOW
 from rainbow_envs.core.options import new_state
 from rainbow_envs.core.record import MAX_PLAYERS, Array, State, state_record
 from rainbow_envs.jit.compiling import inlined
+
+from .options import Options
 
 GAME_ID = "celestial_rainbows_v0"
 TITLE = "Celestial Rainbows"
@@ -22,8 +23,6 @@ RANDOM_SEAT = -1
 
 # Places: `DOWN + seat`, `UP + seat` and `ROW + row`. A card on the table is `8 * place + color`.
 DOWN, UP, ROW = 0, MAX_PLAYERS, 2 * MAX_PLAYERS
-
-NO_MOVE, BUILD, SWAP, KARMA, LAST_RESORT, POWER, END = range(7)
 
 RECORD = state_record(
     ("hand_size", "i1"),
@@ -79,17 +78,6 @@ def place_of(card: int) -> int:
 @inlined
 def color_of(card: int) -> int:
     return int(card) & 7
-
-
-@inlined
-def move_of(kind: int, first: int, second: int) -> int:
-    """A move as one number. `first` and `second` are cards; a power's `first` is the power."""
-    return int(kind) << 16 | int(first) << 8 | int(second)
-
-
-@inlined
-def parts_of(move: int) -> tuple[int, int, int]:
-    return int(move) >> 16, int(move) >> 8 & 0xFF, int(move) & 0xFF
 
 
 @inlined

@@ -3,21 +3,15 @@
 from dataclasses import dataclass
 from typing import Any
 
-from rainbow_envs.celestial_rainbows.hidden import unseen_cards
-from rainbow_envs.celestial_rainbows.notation import KINDS, Move, card_named
-from rainbow_envs.celestial_rainbows.options import Options
-from rainbow_envs.celestial_rainbows.rules import RAINBOW_CARDS
-from rainbow_envs.celestial_rainbows.state import (
-    DOWN,
-    GAME_ID,
-    NO_MOVE,
-    NOT_FINAL,
-    POWERS,
-    ROW,
-    UP,
-)
 from rainbow_envs.core.cards import COLORS, RAINBOW, names_of, size
 from rainbow_envs.core.record import PLAYING, State
+
+from .hidden import unseen_cards
+from .moves import NO_MOVE
+from .notation import KINDS, Move, card_named
+from .options import Options
+from .rules import RAINBOW_CARDS
+from .state import DOWN, GAME_ID, NOT_FINAL, POWERS, ROW, UP
 
 
 @dataclass(frozen=True)

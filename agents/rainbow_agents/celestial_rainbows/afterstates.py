@@ -11,21 +11,18 @@ import numpy as np
 
 from rainbow_envs.celestial_rainbows.hidden import unseen_cards
 from rainbow_envs.celestial_rainbows.legality import MAX_MOVES, list_moves
+from rainbow_envs.celestial_rainbows.moves import END, LAST_RESORT, SWAP, parts_of
 from rainbow_envs.celestial_rainbows.rules import begin_move, turn_is_over
 from rainbow_envs.celestial_rainbows.state import (
     DOWN,
-    END,
     FULL_DECK,
-    LAST_RESORT,
     NUM_POWERS,
     POWER_CARD,
     RECORD,
     ROW,
-    SWAP,
     UP,
     color_of,
     next_color,
-    parts_of,
     place_of,
 )
 from rainbow_envs.core.cards import RAINBOW, WILD, around, cards_from, count, one, size

@@ -15,8 +15,9 @@ from rainbow_agents.celestial_rainbows.afterstates import (
 )
 from rainbow_agents.networks.weights import Network, value_network
 from rainbow_envs.celestial_rainbows.actions import NO_ACTION, actions_for
+from rainbow_envs.celestial_rainbows.moves import LAST_RESORT, POWER, parts_of
 from rainbow_envs.celestial_rainbows.rules import begin_move, status_of, turn_is_over
-from rainbow_envs.celestial_rainbows.state import LAST_RESORT, POWER, RECORD, parts_of
+from rainbow_envs.celestial_rainbows.state import RECORD
 from rainbow_envs.core.game import engine_of
 from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.record import PLAYING, Array

@@ -7,9 +7,10 @@ import numpy as np
 
 from rainbow_agents.celestial_rainbows.afterstates import TITLE, Choices, choices_in, write_features
 from rainbow_envs.celestial_rainbows.game import SPEC
+from rainbow_envs.celestial_rainbows.moves import KARMA, parts_of
 from rainbow_envs.celestial_rainbows.options import Options
 from rainbow_envs.celestial_rainbows.rules import begin_move, deal, finish_move, true_score
-from rainbow_envs.celestial_rainbows.state import KARMA, blank_state, parts_of, place_of
+from rainbow_envs.celestial_rainbows.state import blank_state, place_of
 from rainbow_envs.core.cards import RAINBOW, size
 from rainbow_envs.core.layout import Layout
 from rainbow_envs.core.record import PLAYING, Array
