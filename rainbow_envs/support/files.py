@@ -1,6 +1,6 @@
 """Reading files as people save them, and writing files so that a crash loses nothing."""
 
-import codecs
+import io
 import json
 import os
 from pathlib import Path
@@ -12,6 +12,7 @@ from rainbow_envs.support.errors import InputError
 PathLike: TypeAlias = str | os.PathLike[str]
 
 MAX_TEXT_BYTES = 128 << 20  # holds the replay of any game, at the highest `max_cycles`
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 
 
 def read_bytes(path: PathLike, limit: int) -> bytes:
@@ -29,19 +30,14 @@ def read_bytes(path: PathLike, limit: int) -> bytes:
 
 def read_text(path: PathLike, limit: int = MAX_TEXT_BYTES) -> str:
     """Read UTF-8, UTF-16 or Windows-1252, with or without a BOM, with any line endings."""
+    import chardet  # slow to import, and most programs read no text
+
     data = read_bytes(path, limit)
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encodings = ["utf-16"]
-    elif b"\0" in data[:2]:
-        encodings = ["utf-16-be" if data[0] == 0 else "utf-16-le"]
-    else:
-        encodings = ["utf-8-sig", "cp1252"]
-    for encoding in encodings:
-        try:
-            return data.decode(encoding).replace("\r\n", "\n").replace("\r", "\n")
-        except UnicodeDecodeError:
-            continue
-    raise InputError(f"{path} is not a text file; save it as UTF-8")
+    encoding = chardet.detect(data, max_bytes=limit, include_encodings=_ENCODINGS)["encoding"]
+    try:
+        return io.TextIOWrapper(io.BytesIO(data), encoding or "utf-8").read()
+    except UnicodeError:
+        raise InputError(f"{path} is not a text file; save it as UTF-8") from None
 
 
 def parse_json(text: str, where: str) -> Any:
