@@ -4,7 +4,6 @@ from rainbow_envs.core.layout import Field, Layout
 from rainbow_envs.core.record import Array, State
 from rainbow_envs.jit.compiling import inlined
 from rainbow_envs.jit.intrinsics import put_word
-
 from .legality import legal_moves
 from .notation import MOVES
 from .options import stacks_for

@@ -2,7 +2,6 @@
 
 from rainbow_envs.core.cards import COLORS, RAINBOW
 from rainbow_envs.render.lettering import Pen, wrapped
-
 from .scene import FLIPS_SHOWN, Scene
 from .state import TITLE
 

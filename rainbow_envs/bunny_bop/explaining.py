@@ -2,7 +2,6 @@
 
 from rainbow_envs.core.cards import COLORS, NO_CARD, RED, WILD
 from rainbow_envs.core.record import PLAYING, State
-
 from .state import STACK, START
 
 

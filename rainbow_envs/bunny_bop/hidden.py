@@ -3,7 +3,6 @@
 from rainbow_envs.core.cards import one
 from rainbow_envs.core.record import State
 from rainbow_envs.jit.compiling import compiled
-
 from .rules import shuffle_into_deck
 from .state import NO_MOVE
 

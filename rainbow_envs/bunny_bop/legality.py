@@ -3,7 +3,6 @@
 from rainbow_envs.core.cards import WILD, bit
 from rainbow_envs.core.record import State
 from rainbow_envs.jit.compiling import inlined
-
 from .state import FLIP, STACK, START, WAIT
 
 

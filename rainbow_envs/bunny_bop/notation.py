@@ -2,7 +2,6 @@
 
 from rainbow_envs.support.checks import choice, items
 from rainbow_envs.support.errors import IllegalMoveError, InputError
-
 from .state import MAX_STACKS
 
 MOVES = ("flip", "wait", "start", *(f"stack{place}" for place in range(MAX_STACKS)))

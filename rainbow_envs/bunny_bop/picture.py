@@ -8,7 +8,6 @@ from rainbow_envs.render import theme
 from rainbow_envs.render.lettering import letter
 from rainbow_envs.render.shapes import Box, Group, Label, Picture, Shape, disc, group
 from rainbow_envs.render.theme import ALARM, FACES, FAINT, GAP, GOLD, MUTED, TOP, WHITE
-
 from .scene import FLIPS_SHOWN, Scene
 from .state import TITLE
 

@@ -9,18 +9,10 @@ from rainbow_envs.core.positions import read_generator, read_keys, shared_keys
 from rainbow_envs.core.record import Array, State
 from rainbow_envs.support.checks import flag, indices, items, table, whole_number
 from rainbow_envs.support.errors import IllegalMoveError, InputError
-
 from .notation import MOVES, read_moves
 from .options import Options
 from .rules import status_of
-from .state import (
-    GAME_ID,
-    MAX_CARDS,
-    NO_MOVE,
-    NOBODY,
-    blank_state,
-    note_cards_in_sight,
-)
+from .state import GAME_ID, MAX_CARDS, NO_MOVE, NOBODY, blank_state, note_cards_in_sight
 from .view import pile_and_deck, position_like, view_of
 
 

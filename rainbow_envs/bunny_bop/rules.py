@@ -15,7 +15,6 @@ from rainbow_envs.core.record import PLAYING, TERMINATED, TRUNCATED, Array, Stat
 from rainbow_envs.core.rng import random_below, random_fraction, shuffle
 from rainbow_envs.jit.compiling import compiled, inlined
 from rainbow_envs.jit.intrinsics import count_bits
-
 from .state import FLIP, NOBODY, STACK, START, WAIT, note_cards_in_sight
 
 NO_PLACE = -1

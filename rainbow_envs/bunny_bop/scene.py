@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from rainbow_envs.render.lettering import point_of_view
-
 from .view import View
 
 FLIPS_SHOWN = 3

@@ -9,7 +9,6 @@ from rainbow_envs.core.cards import NO_CARD, RAINBOW
 from rainbow_envs.core.options import new_state
 from rainbow_envs.core.record import MAX_PLAYERS, Array, State, state_record
 from rainbow_envs.jit.compiling import inlined
-
 from .options import MAX_CARDS_PER_COLOR, Options, stacks_for
 
 GAME_ID = "bunny_bop_v0"

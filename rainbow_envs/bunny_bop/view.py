@@ -5,7 +5,6 @@ from typing import Any
 
 from rainbow_envs.core.cards import COLORS
 from rainbow_envs.core.record import PLAYING, State
-
 from .options import Options
 from .state import GAME_ID, NOBODY
 

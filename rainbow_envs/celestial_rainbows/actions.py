@@ -8,7 +8,6 @@ from rainbow_envs.core.cards import RAINBOW, WILD, around, color_after, colors_f
 from rainbow_envs.core.layout import Field, Layout, offsets_by_players
 from rainbow_envs.core.record import Array, State
 from rainbow_envs.jit.compiling import compiled, inlined
-
 from . import legality
 from .legality import OWN_SLOTS, num_slots, place_in_slot
 from .moves import BUILD, END, KARMA, LAST_RESORT, NO_MOVE, POWER, SWAP, move_of, parts_of

@@ -2,7 +2,6 @@
 
 from rainbow_envs.core.cards import COLORS, RAINBOW
 from rainbow_envs.render.lettering import Pen, counted, wrapped
-
 from .scene import Scene, face_down
 from .state import FULL_ROW, TITLE
 

@@ -11,7 +11,6 @@ from rainbow_envs.core.layout import Encoding, Field, Layout, offsets_by_players
 from rainbow_envs.core.record import Array, State
 from rainbow_envs.jit.compiling import compiled, inlined
 from rainbow_envs.jit.intrinsics import put_word
-
 from .actions import action_layout, action_names
 from .hidden import unseen_cards
 from .legality import slot_of

@@ -2,7 +2,6 @@
 
 from rainbow_envs.core.cards import COLORS, bit, count
 from rainbow_envs.core.record import PLAYING, State
-
 from .actions import PARTNER, meaning_of
 from .legality import must_build, pair_move
 from .moves import BUILD, END, KARMA, LAST_RESORT, NO_MOVE, POWER, SWAP, parts_of

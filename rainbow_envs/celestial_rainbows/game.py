@@ -12,10 +12,8 @@ from rainbow_envs.core.kernels import Rules
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.spec import GameSpec
 from rainbow_envs.jit.compiling import kernel
-from rainbow_envs.render.lettering import Pen, seat_names
-from rainbow_envs.render.shapes import Picture
+from rainbow_envs.render.lettering import seat_names
 from rainbow_envs.support.errors import IllegalMoveError
-
 from . import actions, encoding, hidden, rules
 from .drawing import draw_text
 from .explaining import explain_action, explain_move
@@ -50,6 +48,7 @@ class Game(BaseGame[Options, View]):
     """One game: `Game(num_players=4, seed=0, **options)`."""
 
     game_id = GAME_ID
+    _draw_text, _draw_picture = staticmethod(draw_text), staticmethod(draw_picture)
 
     @property
     def player(self) -> int:
@@ -101,14 +100,6 @@ class Game(BaseGame[Options, View]):
 
     def view(self, player: int) -> View:
         return view_of(self._state, self.options, self._checked_seat(player))
-
-    def to_text(
-        self, player: int | None = None, *, names: Sequence[str] = (), color: bool = False
-    ) -> str:
-        return draw_text(self._scene(player, names), Pen(color))
-
-    def to_picture(self, player: int | None = None, *, names: Sequence[str] = ()) -> Picture:
-        return draw_picture(self._scene(player, names))
 
     def _scene(self, player: int | None, names: Sequence[str]) -> Scene:
         view = self.view(self.player if player is None else player)

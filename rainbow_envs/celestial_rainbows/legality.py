@@ -4,7 +4,6 @@ from rainbow_envs.core.cards import ANY_COLOR, WILD, WILD_BIT, around, bit, colo
 from rainbow_envs.core.record import PLAYING, Array, State
 from rainbow_envs.jit.compiling import compiled, inlined
 from rainbow_envs.jit.intrinsics import count_bits, lowest_bit
-
 from .moves import BUILD, END, KARMA, LAST_RESORT, NO_MOVE, POWER, SWAP, move_of
 from .powers import usable_powers
 from .state import DOWN, NUM_POWERS, ROW, UP, card_at, color_of, next_color, place_of

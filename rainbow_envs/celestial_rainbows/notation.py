@@ -9,7 +9,6 @@ from rainbow_envs.core.cards import COLORS
 from rainbow_envs.core.record import MAX_PLAYERS
 from rainbow_envs.support.checks import choice, shown
 from rainbow_envs.support.errors import IllegalMoveError, InputError
-
 from .moves import END, KARMA, POWER, SWAP, move_of, parts_of
 from .state import DOWN, NUM_POWERS, POWERS, ROW, UP, card_at, color_of, place_of
 

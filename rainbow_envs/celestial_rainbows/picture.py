@@ -8,7 +8,6 @@ from rainbow_envs.render import theme
 from rainbow_envs.render.lettering import counted, letter
 from rainbow_envs.render.shapes import Arch, Box, Group, Label, Picture, Shape, disc, group
 from rainbow_envs.render.theme import ALARM, FACES, FAINT, GAP, GOLD, MARGIN, MUTED, TOP, WHITE
-
 from .notation import Card
 from .scene import Scene, face_down
 from .state import FULL_ROW, NUM_POWERS, TITLE

@@ -11,7 +11,6 @@ from rainbow_envs.core.positions import read_generator, read_keys, shared_keys
 from rainbow_envs.core.record import PLAYING, Array, State
 from rainbow_envs.support.checks import choice, flag, indices, items, shown, table, whole_number
 from rainbow_envs.support.errors import IllegalMoveError, InputError
-
 from .encoding import MAX_ACTIONS
 from .legality import MAX_MOVES, list_moves
 from .moves import NO_MOVE, SWAP, parts_of

@@ -6,11 +6,10 @@ Each is one small function, so that an owner of the game can put in the real one
 from collections.abc import Callable
 
 from rainbow_envs.core.record import State
-from rainbow_envs.jit.cache import has_started
+from rainbow_envs.jit.cache import started
 from rainbow_envs.jit.compiling import compiled, inlined
 from rainbow_envs.support.checks import choice
 from rainbow_envs.support.errors import InputError
-
 from .state import DOWN, NOT_FINAL, POWERS, TITLE
 
 SECOND_WIND, PRISM, REVELATION, STILLNESS, TWILIGHT = range(len(POWERS))
@@ -98,7 +97,7 @@ def replace_power(
     Without `usable`, the power can always be used.
     """
     name = choice(name, "power", POWERS)
-    if has_started(TITLE):
+    if TITLE in started:
         raise InputError("the rules are already compiled: call replace_power before making a game")
     globals()[name] = inlined(effect)
     globals()[f"{name}_is_usable"] = inlined(usable) if usable else always

@@ -14,7 +14,6 @@ from rainbow_envs.core.cards import (
 from rainbow_envs.core.record import PLAYING, TERMINATED, TRUNCATED, State
 from rainbow_envs.core.rng import random_below, shuffle
 from rainbow_envs.jit.compiling import compiled, inlined
-
 from .moves import BUILD, END, KARMA, LAST_RESORT, NO_MOVE, POWER, SWAP, parts_of
 from .powers import usable_powers, use_power
 from .state import (

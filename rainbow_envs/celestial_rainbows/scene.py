@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from rainbow_envs.render.lettering import counted, point_of_view
-
 from .notation import Move
 from .state import FULL_ROW
 from .view import Hand, Row, View

@@ -4,7 +4,6 @@ from rainbow_envs.core.cards import RAINBOW
 from rainbow_envs.core.options import new_state
 from rainbow_envs.core.record import MAX_PLAYERS, Array, State, state_record
 from rainbow_envs.jit.compiling import inlined
-
 from .options import Options
 
 GAME_ID = "celestial_rainbows_v0"

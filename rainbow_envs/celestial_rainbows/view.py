@@ -5,7 +5,6 @@ from typing import Any
 
 from rainbow_envs.core.cards import COLORS, RAINBOW, names_of, size
 from rainbow_envs.core.record import PLAYING, State
-
 from .hidden import unseen_cards
 from .moves import NO_MOVE
 from .notation import KINDS, Move, card_named

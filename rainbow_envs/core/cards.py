@@ -7,6 +7,7 @@ subtract as numbers do. *Colors* are a set in one integer: bit `c` stands for co
 from collections.abc import Iterable
 
 from rainbow_envs.jit.compiling import inlined
+from rainbow_envs.jit.intrinsics import wrapping_product
 
 COLORS = ("red", "orange", "yellow", "green", "blue", "indigo", "violet", "wild")
 RED, WILD = 0, 7
@@ -39,13 +40,13 @@ def count(cards: int, color: int) -> int:
 
 @inlined
 def size(cards: int) -> int:
-    return int(cards) * _EACH >> 56 & 0xFF
+    return wrapping_product(cards, _EACH) >> 56 & 0xFF
 
 
 @inlined
 def colors_in(cards: int) -> int:
     present = int(cards) + 0x3F * _EACH >> 6 & _EACH
-    return present * 0x0102040810204080 >> 56 & 0xFF
+    return wrapping_product(present, 0x0102040810204080) >> 56 & 0xFF
 
 
 @inlined

@@ -2,7 +2,7 @@
 
 import operator
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
@@ -14,6 +14,7 @@ from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.record import PLAYING, TRUNCATED, Array, State
 from rainbow_envs.core.rng import checked_seed
 from rainbow_envs.core.spec import GameSpec
+from rainbow_envs.render.lettering import Pen
 from rainbow_envs.render.shapes import Picture
 from rainbow_envs.support.checks import shown, table, whole_number, with_plain_keys
 from rainbow_envs.support.errors import IllegalMoveError, InputError
@@ -41,6 +42,8 @@ def checked_action(action: Any, num_actions: int) -> int:
 class BaseGame(ABC, Generic[OptionsT, ViewT]):
     game_id: ClassVar[str]
     options: OptionsT
+    _draw_text: Callable[[Any, Pen], str]
+    _draw_picture: Callable[[Any], Picture]
 
     def __init__(self, num_players: int = 4, *, seed: int | None = None, **options: Any) -> None:
         spec = find_game(self.game_id)
@@ -121,15 +124,19 @@ class BaseGame(ABC, Generic[OptionsT, ViewT]):
     def view(self, player: int) -> ViewT:
         """Exactly what this seat may know, memory included."""
 
-    @abstractmethod
     def to_text(
         self, player: int | None = None, *, names: Sequence[str] = (), color: bool = False
     ) -> str:
         """The table as one seat sees it, or with every card showing. `names` label the seats."""
+        return self._draw_text(self._scene(player, names), Pen(color))
 
-    @abstractmethod
     def to_picture(self, player: int | None = None, *, names: Sequence[str] = ()) -> Picture:
         """What `to_text` shows, as shapes whose overall size depends only on the options."""
+        return self._draw_picture(self._scene(player, names))
+
+    @abstractmethod
+    def _scene(self, player: int | None, names: Sequence[str]) -> Any:
+        """All that the two drawings may show."""
 
     # Actions and arrays
 

@@ -5,6 +5,7 @@ import secrets
 
 from rainbow_envs.core.record import Array, State
 from rainbow_envs.jit.compiling import compiled, inlined
+from rainbow_envs.jit.intrinsics import wrapping_product
 from rainbow_envs.support.checks import whole_number
 
 MAX_SEED = (1 << 64) - 1
@@ -16,8 +17,8 @@ _NEXT_GAME = 0xD1B54A32D192ED03
 def mix(value: int) -> int:
     """Scramble an unsigned 64-bit number."""
     value = int(value) + _GOLDEN & MAX_SEED
-    value = (value ^ value >> 30) * 0xBF58476D1CE4E5B9 & MAX_SEED
-    value = (value ^ value >> 27) * 0x94D049BB133111EB & MAX_SEED
+    value = wrapping_product(value ^ value >> 30, 0xBF58476D1CE4E5B9)
+    value = wrapping_product(value ^ value >> 27, 0x94D049BB133111EB)
     return value ^ value >> 31
 
 

@@ -1,70 +1,67 @@
-"""Compiled kernels on disk: never stale, and never a reason for an import to fail."""
+"""Kernels on disk: never stale, never another's, and never a reason to fail.
+
+Numba's cache watches one source file, has no checksum, and does not lock its index. So a kernel is
+named after all that decides its machine code, which gives each variant files of its own, and those
+are loaded only if they match their checksum.
+"""
 
 import contextlib
+import functools
 import hashlib
+import inspect
 import sys
-from collections.abc import Callable
 from pathlib import Path
+from types import FunctionType
 from typing import Any
 
 import numba
-from numba.core import caching
 
-from rainbow_envs.jit.fingerprint import fingerprint
+from rainbow_envs.jit import shortcuts
+from rainbow_envs.jit.fingerprint import UnknowableError, fingerprint
 
-_COMPILER_SOURCE = Path(__file__).with_name("compiling.py").read_text(encoding="utf-8")
-_announced: set[str] = set()
-_started: set[str] = set()
+OPTIONS = {"nopython": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
-
-class KernelCache:
-    """Numba's cache, stamped with a fingerprint, and silent where nothing can be written."""
-
-    cache_path = None
-
-    def __init__(self, function: Callable[..., Any], title: str) -> None:
-        self._function = function
-        self._title = title
-        self._cache: Any = caching.NullCache()
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        _started.add(self._title)
-        loaded = None
-        with contextlib.suppress(RuntimeError):  # no folder is writable
-            self._cache = _FingerprintCache(self._function)
-        # A damaged file fails in many ways, and compiling again mends them all.
-        try:
-            loaded = self._cache.load_overload(signature, context)
-        except Exception:
-            with contextlib.suppress(OSError):
-                self._cache.flush()
-        if loaded is None and self._title not in _announced:
-            _announced.add(self._title)
-            print(f"Compiling {self._title} for its first use...", file=sys.stderr, flush=True)
-        return loaded
-
-    def save_overload(self, signature: Any, data: Any) -> None:
-        with contextlib.suppress(OSError):  # a full disk only costs the next run a compile
-            self._cache.save_overload(signature, data)
+#: The titles of the kernels that were compiled or loaded, which fixes their code for good.
+started: set[str] = set()
 
 
-class _FingerprintCache(caching.FunctionCache):  # type: ignore[misc]
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
-        stamp = fingerprint(function) + _COMPILER_SOURCE + str(numba.config.BOUNDSCHECK)
-        # Each version of the code has files of its own, so processes never mix versions.
-        name = f"{function.__qualname__}-{hashlib.sha256(stamp.encode()).hexdigest()[:20]}"
-        name += f".py{sys.version_info.major}{sys.version_info.minor}"
-        self._cache_file = caching.IndexDataCacheFile(self._cache_path, name, stamp)
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        # Numba would first import all that it can compile, which takes longer than the rest.
-        return self._load_overload(signature, context)
-
-    def _index_key(self, signature: Any, codegen: Any) -> Any:
-        return signature, codegen.magic_tuple()
+def renamed(function: Any, name: str) -> FunctionType:
+    copy = FunctionType(
+        function.__code__, function.__globals__, name, function.__defaults__, function.__closure__
+    )
+    copy.__qualname__, copy.__module__ = name, function.__module__
+    return copy
 
 
-def has_started(title: str) -> bool:
-    """Whether a kernel of this title was compiled or loaded, which fixes its code for good."""
-    return title in _started
+def load_or_compile(function: Any, title: str, signature: tuple[Any, ...]) -> Any:
+    """A dispatcher that takes `signature` alone."""
+    started.add(title)
+    jit = shortcuts.kernel_jit if shortcuts.ENABLED else numba.jit
+    # Numba raises RuntimeError if no folder is writable.
+    with contextlib.suppress(UnknowableError, RuntimeError, OSError):
+        source = Path(inspect.getfile(function)).read_bytes()
+        name = f"{function.__name__}_{fingerprint(function, signature, source)}"
+        dispatcher = jit(renamed(function, name), **OPTIONS, nogil=True, cache=True)
+        folder = Path(dispatcher.stats.cache_path)
+        seal = folder / f"{name}.sha256"
+        if not seal.exists() or seal.read_bytes() != _checksum(folder, name):
+            _announce(title)
+            for path in folder.glob(f"*{name}*.nb[ic]"):
+                path.unlink(missing_ok=True)
+        dispatcher.compile(signature)
+        dispatcher.disable_compile()
+        if dispatcher.stats.cache_misses or not seal.exists():
+            seal.write_bytes(_checksum(folder, name))
+        return dispatcher
+    _announce(title)
+    return numba.jit([signature], **OPTIONS, nogil=True)(function)
+
+
+def _checksum(folder: Path, name: str) -> bytes:
+    files = sorted(folder.glob(f"*{name}*.nb[ic]"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).digest()
+
+
+@functools.cache
+def _announce(title: str) -> None:
+    print(f"Compiling {title} for its first use...", file=sys.stderr, flush=True)

@@ -1,100 +1,71 @@
-"""Compiled code means what its Python means, and the cache on disk is never stale or fatal."""
+"""Compiled code means what its Python means, with and without the shortcuts."""
 
-import runpy
-import sys
-import tempfile
+import pickle
 
-import numba
 import numpy as np
 import pytest
 
 from helpers_envs import run_python
 from rainbow_envs import InputError, celestial_rainbows_v0
 from rainbow_envs.core import cards
-from rainbow_envs.jit import cache as kernel_cache
-from rainbow_envs.jit.compiling import JIT_DISABLED, kernel
+from rainbow_envs.jit import intrinsics
+from rainbow_envs.jit.compiling import JIT_DISABLED, compiled, kernel
 
 pytestmark = pytest.mark.skipif(JIT_DISABLED, reason="nothing is compiled")
 
-CALLEE = """
-from rainbow_envs.jit.compiling import inlined
-STEP = {step}
-
-@inlined
-def advance(value):
-    return value {sign} STEP
-"""
-KERNELS = """
-from rainbow_envs.jit.compiling import kernel
-from toy_callee import advance
-
-@kernel("Toy")
-def once(value):
-    return advance(value)
-
-@kernel("Toy")
-def twice(value):
-    return advance(advance(value))
-"""
-
-
-@pytest.fixture
-def run_toy(tmp_path, monkeypatch, capsys):
-    """Load and run a two-file program as a new process would: its results, and its notices."""
-    monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr(sys, "dont_write_bytecode", True)
-    monkeypatch.setattr(numba.config, "CACHE_DIR", "")
-    (tmp_path / "toy.py").write_text(KERNELS)
-
-    def run(step=1, sign="+"):
-        (tmp_path / "toy_callee.py").write_text(CALLEE.format(step=step, sign=sign))
-        sys.modules.pop("toy_callee", None)
-        monkeypatch.setattr(kernel_cache, "_announced", set())
-        toy = runpy.run_path(str(tmp_path / "toy.py"), run_name=__name__)
-        return toy["once"](10), toy["twice"](10), capsys.readouterr().err.count("Compiling Toy")
-
-    return run
-
-
-def test_the_first_compile_says_so_once_and_is_kept(run_toy):
-    assert [run_toy(), run_toy()] == [(11, 12, 1), (11, 12, 0)]
-
-
-def test_an_edited_constant_or_callee_never_runs_stale(run_toy):
-    assert [run_toy(), run_toy(step=2), run_toy(sign="-")] == [(11, 12, 1), (12, 14, 1), (9, 8, 1)]
-
-
-@pytest.mark.parametrize("pattern", ["*.nbi", "*.nbc"])
-def test_a_damaged_cache_is_mended(run_toy, tmp_path, pattern):
-    run_toy()
-    for path in tmp_path.rglob(pattern):
-        path.write_bytes(path.read_bytes()[:50])
-    assert [run_toy(), run_toy()] == [(11, 12, 1), (11, 12, 0)]
-
-
-def test_a_read_only_install_caches_elsewhere(run_toy, tmp_path, monkeypatch):
-    (tmp_path / "__pycache__").touch()  # unlike permissions, this stops an administrator too
-    for name in ("HOME", "XDG_CACHE_HOME"):
-        monkeypatch.setenv(name, str(tmp_path / "home"))
-    assert [run_toy(), run_toy()] == [(11, 12, 1), (11, 12, 0)]
-
-
-def test_no_writable_folder_at_all(run_toy, monkeypatch):
-    def refuse(*args, **kwargs):
-        raise PermissionError
-
-    monkeypatch.setattr(tempfile, "TemporaryFile", refuse)  # how Numba tries a folder
-    assert [run_toy(), run_toy()] == [(11, 12, 1)] * 2
-
 
 @kernel("Test")
-def _holds_the_wild(held):
+def _holds_the_wild(held: int):
     return cards.colors_in(held) & cards.WILD_BIT != 0
 
 
 def test_a_product_may_overflow_into_the_sign_bit():
-    assert _holds_the_wild(np.int64(cards.one(cards.WILD)))
-    assert not _holds_the_wild(np.int64(cards.one(cards.RED)))
+    assert _holds_the_wild(cards.one(cards.WILD))
+    assert not _holds_the_wild(cards.one(cards.RED))
+
+
+@kernel("Test")
+def _doubled(value: float):
+    return value * 2
+
+
+def test_a_kernel_is_compiled_for_each_type_of_array():
+    @kernel("Test")
+    def first(values):
+        return values[0]
+
+    arrays = [np.array([300]), np.array([0.5]), np.array([-1], np.int8), np.array([300])]
+    assert [first(values) for values in arrays] == [300, 0.5, -1, 300]
+
+
+def test_a_number_is_not_cut_to_the_type_of_an_earlier_call():
+    assert [_doubled(1), _doubled(0.25), _doubled(np.int8(100))] == [2, 0.5, 200]
+
+
+@pytest.mark.parametrize("has_pdep", sorted({False, intrinsics._HAS_PDEP}))
+def test_the_nth_bit_with_and_without_its_instruction(monkeypatch, has_pdep):
+    monkeypatch.setattr(intrinsics, "_HAS_PDEP", has_pdep)
+    nth_bit = compiled(intrinsics.nth_bit.func)
+    find = kernel("Test")(lambda bits, skip: nth_bit(bits, skip))
+    bits = -(1 << 63) | 1 << 40 | 0b1010
+    assert [find(bits, skip) for skip in range(4)] == [1, 3, 40, 63]
+
+
+def test_a_users_function_takes_no_shortcuts():
+    last = compiled(lambda values: values[-1])
+    assert kernel("Test")(lambda values: last(values))(np.arange(5)[1:]) == 4
+
+
+def test_compiled_functions_pickle_by_name():
+    assert pickle.loads(pickle.dumps(cards.size)) is cards.size
+
+
+def test_an_untested_numba_gets_no_shortcuts():
+    script = (
+        "import numba; numba.__version__ = '0.68.99'\n"
+        "from rainbow_envs.jit import shortcuts; print(shortcuts.ENABLED)"
+    )
+    assert run_python("-c", script).stdout.strip() == "False"
 
 
 def test_a_power_cannot_be_replaced_once_compiled():

@@ -19,16 +19,14 @@ def test_every_game_has_a_playthrough(game_id):
     assert any(name.startswith(game_id) for name in pages(HERE))
 
 
-@pytest.mark.parametrize("disable_jit", [0, 1], ids=["compiled", "plain-python"])
-def test_seeded_games_are_unchanged(tmp_path, disable_jit):
+@pytest.mark.parametrize(
+    "setting",
+    [{}, {"RAINBOW_NUMBA_SHORTCUTS": 0}, {"NUMBA_DISABLE_JIT": 1}],
+    ids=["compiled", "public-api-alone", "plain-python"],
+)
+def test_seeded_games_are_unchanged(tmp_path, setting):
     script = HERE / "playthroughs.py"
-    run_python(
-        "-Werror::RuntimeWarning",
-        script,
-        tmp_path,
-        PYTHONPATH=HERE.parent,
-        NUMBA_DISABLE_JIT=disable_jit,
-    )
+    run_python("-Werror::RuntimeWarning", script, tmp_path, PYTHONPATH=HERE.parent, **setting)
     written, stored = pages(tmp_path), pages(HERE)
     assert written.keys() == stored.keys()
     for name, lines in stored.items():

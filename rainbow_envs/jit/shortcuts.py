@@ -1,0 +1,79 @@
+"""All that reaches into Numba's internals. It saves time, and changes no result.
+
+It is off on a Numba that we have not tested, and with `RAINBOW_NUMBA_SHORTCUTS=0`.
+"""
+
+import os
+from typing import Any
+
+import numba
+from llvmlite import ir
+
+TESTED = ("0.61.0", "0.68.1")
+ENABLED = numba.__version__ in TESTED and os.environ.get("RAINBOW_NUMBA_SHORTCUTS") != "0"
+
+
+def _drop_wraparound(step: Any) -> None:
+    """Remove the `length + index if index < 0 else index` that Numba puts before each lookup."""
+    if isinstance(step, ir.SelectInstr) and isinstance(step.cond, ir.ICMPInstr):
+        index, limit = step.cond.operands
+        is_negative_test = step.cond.op == "slt" and getattr(limit, "constant", 1) == 0
+        if is_negative_test and getattr(step.lhs, "opname", "") == "add" and step.rhs is index:
+            step.replace_usage(step.cond, ir.Constant(ir.IntType(1), 0))
+
+
+if ENABLED:
+    from numba.core import codegen, compiler, registry
+
+    class _Library(codegen.JITCodeLibrary):  # type: ignore[misc]
+        def add_ir_module(self, module: Any) -> None:
+            for function in (each for each in module.functions if each.blocks):
+                function.attributes.add("optsize")  # our loops are too short to gain by unrolling
+                for step in (step for block in function.blocks for step in block.instructions):
+                    _drop_wraparound(step)
+            super().add_ir_module(module)
+
+    class _InnerLibrary(_Library):
+        """Optimized and made machine code once, in its kernel, and not at each level of calls."""
+
+        def _optimize_final_module(self) -> None:
+            pass
+
+        def _finalize_final_module(self) -> None:
+            self._finalized = True
+
+    class _Compiler(compiler.Compiler):  # type: ignore[misc]
+        def compile_extra(self, function: Any) -> Any:
+            context, flags = self.state.targetctx, self.state.flags
+            flags.no_compile = flags.noalias = is_inner = flags.no_cpython_wrapper
+            library = (_InnerLibrary if is_inner else _Library)(context.codegen(), "rules")
+            library.enable_object_caching()
+            self.state.library = library
+            result = super().compile_extra(function)
+            if is_inner:
+                result = result._replace(entry_point=object())
+                context.insert_user_function(result.entry_point, result.fndesc, [library])
+            return result
+
+    class _Inner(registry.CPUDispatcher):  # type: ignore[misc]
+        def add_overload(self, result: Any) -> None:
+            self.overloads[tuple(result.signature.args)] = result
+
+        def get_call_template(self, args: tuple[Any, ...], kws: dict[str, Any]) -> Any:
+            return super().get_call_template(tuple(map(widened, args)), kws)
+
+
+def widened(kind: Any) -> Any:
+    """One version of a function serves all integer types and literals."""
+    return numba.int64 if isinstance(kind, numba.types.Integer) and kind != numba.uint64 else kind
+
+
+def inner_jit(function: Any, **options: Any) -> Any:
+    return _Inner(function, targetoptions=options, pipeline_class=_Compiler)
+
+
+def kernel_jit(function: Any, **options: Any) -> Any:
+    dispatcher = numba.jit(function, pipeline_class=_Compiler, **options)
+    # Numba would first import all that it can compile, which takes longer than loading.
+    dispatcher._cache.load_overload = dispatcher._cache._load_overload
+    return dispatcher
