@@ -11,6 +11,7 @@ from rainbow_envs.adapters.stacking import stack_frames
 from rainbow_envs.core.batch import Batch, Step, make_batch
 from rainbow_envs.core.catalog import GAME_IDS
 from rainbow_envs.core.replay import Replay
+from rainbow_envs.core.rng import independent_seeds
 from rainbow_envs.seating.policy import Policy
 from rainbow_envs.support.errors import (
     IllegalMoveError,
@@ -39,6 +40,7 @@ __all__ = [
     "Step",
     "bunny_bop_v0",
     "celestial_rainbows_v0",
+    "independent_seeds",
     "make_batch",
     "record",
     "stack_frames",

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, Self, cast
+from typing import Any, NamedTuple, Self, TypeAlias, cast
 
 import numpy as np
 
@@ -18,6 +18,8 @@ from rainbow_envs.support.errors import IllegalMoveError, InputError, ResetNeede
 MAX_ENVS = 1 << 20
 MAX_THREADS = 256
 PICKLE_VERSION = 1
+
+Seeds: TypeAlias = int | Sequence[int] | None
 
 
 class Step(NamedTuple):
@@ -41,7 +43,7 @@ class Batch:
         game: str,
         num_envs: int = 1024,
         *,
-        seed: int | None = None,
+        seed: Seeds = None,
         threads: int = 1,
         auto_reset: bool = True,
         **options: Any,
@@ -52,7 +54,7 @@ class Batch:
         self.num_envs = whole_number(num_envs, "num_envs", 1, MAX_ENVS)
         self.threads = whole_number(threads, "threads", 1, MAX_THREADS)
         self.auto_reset = flag(auto_reset, "auto_reset")
-        self._first_seed: int | None = checked_seed(seed)  # until the first reset
+        self._first_seed: Seeds = self._checked_seeds(seed)  # until the first reset
 
         self._kernels = self.spec.kernels
         self._blank = self.spec.blank_state(self.options)
@@ -69,7 +71,7 @@ class Batch:
 
     # Starting games
 
-    def reset(self, seed: int | Sequence[int] | None = None, *, positions: Any = None) -> Step:
+    def reset(self, seed: Seeds = None, *, positions: Any = None) -> Step:
         """Deal new games from one seed or a seed a game; with neither, each game's next deal.
 
         Or start from `positions`: a `Game` or a position for each game, or one for all. They keep
@@ -90,18 +92,22 @@ class Batch:
         self._deal(np.flatnonzero(checked_where(where, self.num_envs)), None)
         return self.observe()
 
-    def resample(self, player: int, seed: int | Sequence[int] | None = None) -> Step:
+    def resample(self, player: int, seed: Seeds = None) -> Step:
         """Replace game `i` with its own `Game.resample(player, seed + i)`."""
         self._require_reset()
         seat = whole_number(player, "player", 0, self.options.num_players - 1)
         self._kernels.resample(self._states, seat, self._seeds_from(seed))
         return self._begin()
 
-    def _seeds_from(self, seed: Any) -> Array:
+    def _checked_seeds(self, seed: Any) -> int | list[int]:
         if not isinstance(seed, Sequence) and np.ndim(seed) == 0:
-            return np.arange(self.num_envs, dtype=np.uint64) + np.uint64(checked_seed(seed))
+            return checked_seed(seed)
         seeds = items(seed, "seed (one a game)", self.num_envs, self.num_envs)
-        return np.array([whole_number(one, "each seed", 0, MAX_SEED) for one in seeds], np.uint64)
+        return [whole_number(one, "each seed", 0, MAX_SEED) for one in seeds]
+
+    def _seeds_from(self, seed: Seeds) -> Array:
+        seeds = np.array(self._checked_seeds(seed), np.uint64)
+        return seeds if seeds.ndim else seeds + np.arange(self.num_envs, dtype=np.uint64)
 
     def _deal(self, games: Array, seeds: Array | None) -> None:
         if seeds is None:
@@ -315,7 +321,7 @@ def make_batch(
     game: str,
     num_envs: int = 1024,
     *,
-    seed: int | None = None,
+    seed: Seeds = None,
     threads: int = 1,
     auto_reset: bool = True,
     **options: Any,

@@ -69,3 +69,9 @@ def derive_seed(*parts: object) -> int:
     """A seed for one purpose. It is one-way, so it tells nothing about the seeds for others."""
     digest = hashlib.sha256("/".join(map(str, parts)).encode()).digest()
     return int.from_bytes(digest[:8], "little") >> 1
+
+
+def independent_seeds(seed: int | None, count: int) -> list[int]:
+    """A seed for each of `count` games. Those from another `seed` deal other games."""
+    seed = checked_seed(seed)
+    return [derive_seed("game", seed, n) for n in range(whole_number(count, "count", 1, 1 << 24))]
