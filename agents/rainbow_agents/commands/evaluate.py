@@ -85,10 +85,8 @@ def evaluate(
             texts = summaries.summary_tables(spec, num_players, measured)
     entries = [result.to_dict() for result in measured]
     if aggregate:
-        middle, name = results.aggregate(measured), f"interquartile mean of {len(measured)} runs"
-        name += " (cheating)" if any(result.cheating for result in measured) else ""
-        entries.append({"policy": name, "games": games * len(measured), **middle._asdict()})
-        texts[0].rows.append([name, summaries.figure(spec, *middle), "", "", ""])
+        entries.append(results.aggregate_entry(measured))
+        texts[0].rows.append(summaries.summary_row(spec, entries[-1]))
     for number, result in enumerate(measured, 1):
         for kind, replay in (("best", result.best), ("worst", result.worst)):
             if replays and replay:

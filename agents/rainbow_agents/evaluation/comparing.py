@@ -5,12 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from rainbow_agents.evaluation.matches import Match, Player
+from rainbow_agents.evaluation.ratings import rated
 from rainbow_agents.evaluation.results import Result, add_differences, result_of
 from rainbow_agents.evaluation.running import LocalRunner, Runner, play_matches
-from rainbow_agents.evaluation.statistics import bradley_terry, by_deal
 from rainbow_agents.loading import label, load_policy
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.options import BaseOptions
@@ -107,7 +105,8 @@ def cross_play(
 ) -> list[list[Result]]:
     """`matrix[i][j]` is one seat of policy `i` at a table of policy `j`.
 
-    In a race this is a round robin, and each result carries its policy's Bradley-Terry `rating`.
+    In a race this is a round robin, and each result carries its policy's Bradley-Terry `rating`:
+    `None` if it finished no game with another policy.
     """
     spec = find_game(game)
     checked = spec.options_type.from_dict(options)
@@ -116,15 +115,4 @@ def cross_play(
     matches = [replace(row, others=others) for row in rows for others in players]
     cells = iter(results_of(matches, runner or LocalRunner(workers), progress))
     matrix = [[next(cells) for _ in players] for _ in players]
-    return matrix if spec.cooperative else _rated(matrix, checked.num_players)
-
-
-def _rated(matrix: list[list[Result]], players: int) -> list[list[Result]]:
-    wins = np.array([[cell.scores for cell in row] for row in matrix])
-    undecided = np.array([[cell.undecided for cell in row] for row in matrix])
-    losses = (wins == 0) & ~undecided
-    ratings = bradley_terry(by_deal(wins, players), by_deal(losses, players), players)
-    return [
-        [replace(cell, rating=rating._asdict()) for cell in row]
-        for row, rating in zip(matrix, ratings, strict=True)
-    ]
+    return matrix if spec.cooperative else rated(matrix, checked.num_players)

@@ -34,11 +34,13 @@ class Result:
     seconds_per_move: float  # per action, with games batched
     cheating: bool
     differences: list[dict[str, Any]] = field(default_factory=list)  # this less each other policy
-    rating: dict[str, Any] | None = None  # in a round robin
+    rating: dict[str, Any] | None = None  # in a round robin, unless the policy is unrated
     scores: Array = field(default_factory=lambda: np.zeros(0), repr=False, compare=False)
     undecided: Array = field(default_factory=lambda: np.zeros(0), repr=False, compare=False)
     best: Replay | None = field(default=None, repr=False, compare=False)
     worst: Replay | None = field(default=None, repr=False, compare=False)
+    truncated: Array = field(default_factory=lambda: np.zeros(0), repr=False, compare=False)
+    house_rules: dict[str, str] = field(default_factory=dict)  # a label for each replaced power
 
     def to_dict(self) -> dict[str, Any]:
         """The figures as JSON values."""
@@ -68,6 +70,7 @@ def result_of(match: Match, outcome: Outcome) -> Result:
         undecided=outcome.truncated | outcome.drawn,
         best=outcome.best,
         worst=outcome.worst,
+        truncated=outcome.truncated,
     )
 
 
@@ -78,7 +81,9 @@ def add_differences(results: list[Result]) -> None:
         for other in results:
             if other is not result:
                 gap = mean_estimate(result.scores - other.scores, result.rotations, -top, top)
-                result.differences.append({"policy": other.policy, **gap._asdict()})
+                entry = {"policy": other.policy, **gap._asdict()}
+                entry["truncations"] = int((result.truncated | other.truncated).sum())
+                result.differences.append(entry)
 
 
 def aggregate(results: list[Result]) -> Estimate:
@@ -86,3 +91,16 @@ def aggregate(results: list[Result]) -> Estimate:
     if len(results) < 2 or len({(result.games, result.deals) for result in results}) > 1:
         raise InputError("aggregating needs two or more policies, played on the same deals")
     return interquartile_mean(np.array([r.scores for r in results]), results[0].rotations)
+
+
+def aggregate_entry(results: list[Result]) -> dict[str, Any]:
+    """`aggregate` as JSON values, with the totals that a reader needs beside it."""
+    name = f"interquartile mean of {len(results)} runs"
+    return {
+        "policy": f"{name} (cheating)" if any(result.cheating for result in results) else name,
+        "games": sum(result.games for result in results),
+        **aggregate(results)._asdict(),
+        "truncations": sum(result.truncations for result in results),
+        "draws": sum(result.draws for result in results),
+        "house_rules": results[0].house_rules,
+    }

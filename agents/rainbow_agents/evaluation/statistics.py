@@ -65,22 +65,28 @@ def interquartile_mean(scores: Array, rotations: int) -> Estimate:
     return Estimate(middle, _middle_95(np.asarray(stats.trim_mean(draws, 0.25, axis=1))))
 
 
-def bradley_terry(wins: Array, losses: Array, players: int) -> list[Estimate]:
+def bradley_terry(
+    wins: Array, losses: Array, players: int, *, rate_tables_apart: bool = False
+) -> list[Estimate]:
     """Elo-scale ratings that average 0, from `wins[one, table, deal]` and `losses` alike.
 
     A seat wins in proportion to its strength, so one seat's odds against a table are the ratio of
-    their strengths over the number of rivals.
+    their strengths over the number of rivals. With `rate_tables_apart`, being hard to beat adds
+    nothing to a policy's rating: only its own wins do.
     """
+    count = len(wins)
+    as_seat = np.eye(count, 2 * count if rate_tables_apart else count)
+    as_table = np.roll(as_seat, count, axis=1)
 
     def fit(won: Array, lost: Array) -> Array:
         def loss(strength: Array) -> tuple[float, Array]:
-            log_odds = strength[:, None] - strength - np.log(players - 1)
+            log_odds = (as_seat @ strength)[:, None] - as_table @ strength - np.log(players - 1)
             fits = won * special.log_expit(log_odds) + lost * special.log_expit(-log_odds)
             excess = (won + lost) * special.expit(log_odds) - won
-            slope = excess.sum(axis=1) - excess.sum(axis=0) + 2 * _PRIOR * strength
-            return float(_PRIOR * strength @ strength - fits.sum()), slope
+            slope = excess.sum(axis=1) @ as_seat - excess.sum(axis=0) @ as_table
+            return float(_PRIOR * strength @ strength - fits.sum()), slope + 2 * _PRIOR * strength
 
-        strength = optimize.minimize(loss, np.zeros(len(won)), jac=True).x
+        strength = as_seat @ optimize.minimize(loss, np.zeros(as_seat.shape[1]), jac=True).x
         return np.asarray(ELO * (strength - strength.mean()))
 
     rng = np.random.default_rng(0)

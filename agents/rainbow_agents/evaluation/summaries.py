@@ -1,31 +1,81 @@
 """Results as tables of plain text cells, for the terminal and the report alike."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any
 
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
-
+from rainbow_agents.evaluation.printing import TextTable, print_tables
 from rainbow_agents.evaluation.results import Result
 from rainbow_envs.core.spec import GameSpec
-from rainbow_envs.render.lettering import printable
 
+__all__ = [
+    "TextTable",
+    "figure",
+    "figure_of",
+    "matrix_tables",
+    "print_tables",
+    "summary_row",
+    "summary_tables",
+    "truncation_note",
+]
 
-class TextTable(NamedTuple):
-    title: str
-    header: list[str]
-    rows: list[list[str]]
+_HOW_TO_READ_LEADS = (
+    "A lead is the first policy's figure minus the second's, on the same deals. "
+    "It is too close to call if its interval includes 0."
+)
+_HOW_RATINGS_COUNT = "A game with no winner is no win for anyone: the ratings follow the wins."
+_WHO_IS_UNRATED = "A policy that finished no game with another is unrated."
 
 
 def figure(spec: GameSpec, mean: float, ci95: Sequence[float], sign: str = "") -> str:
-    style = sign + (".1%" if spec.max_score == 1 else ".2f")
+    return _interval(mean, ci95, f"{sign}z{'.1%' if spec.max_score == 1 else '.2f'}")
+
+
+def figure_of(spec: GameSpec, result: Result) -> str:
+    """The result's figure, and beside it the share of its games that were truncated."""
+    return _flagged(figure(spec, result.mean, result.ci95), result.truncations, result.games)
+
+
+def truncation_note(truncations: int, games: int) -> str:
+    """Rounding never makes a few games look like none, or most like all."""
+    if not truncations:
+        return ""
+    share = truncations / games
+    rounded = "<1%" if share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
+    return f"{rounded} truncated"
+
+
+def _flagged(text: str, truncations: int, games: int) -> str:
+    return f"{text} ({truncation_note(truncations, games)})" if truncations else text
+
+
+def _interval(mean: float, ci95: Sequence[float], style: str) -> str:
     return f"{mean:{style}} [{ci95[0]:{style}}, {ci95[1]:{style}}]"
 
 
 def _duration(seconds: float) -> str:
     return f"{seconds * 1e6:.1f} us" if seconds < 1e-3 else f"{seconds * 1e3:,.1f} ms"
+
+
+def _caveats(spec: GameSpec, results: Sequence[Result]) -> str:
+    sentences = []
+    if house_rules := results[0].house_rules:
+        sentences.append(f"Played under house rules, with {', '.join(house_rules)} replaced.")
+    if any(result.truncations for result in results):
+        counts = "with the score that it had" if spec.cooperative else "as no win for any seat"
+        sentences.append(f"A truncated game ran into max_cycles, and counts {counts}.")
+    if any(2 * result.truncations > result.games for result in results):
+        sentences.append("Where most games are truncated, a figure says little about skill.")
+    return " ".join(sentences)
+
+
+def summary_row(spec: GameSpec, entry: dict[str, Any]) -> list[str]:
+    """From a result's `to_dict()`, or an aggregate's."""
+    mean = figure(spec, entry["mean"], entry["ci95"])
+    return [
+        *(entry["policy"], _flagged(mean, entry["truncations"], entry["games"])),
+        *(f"{entry['truncations']:,}", f"{entry['draws']:,}"),
+        _duration(entry["seconds_per_move"]) if "seconds_per_move" in entry else "",
+    ]
 
 
 def summary_tables(spec: GameSpec, players: int, results: Sequence[Result]) -> list[TextTable]:
@@ -35,62 +85,66 @@ def summary_tables(spec: GameSpec, players: int, results: Sequence[Result]) -> l
         f"{spec.title}, {players} players, {seats}: {first.games:,} games, {first.deals:,} deals"
     )
     header = ["policy", f"{spec.score_name} [95%]", "truncated", "draws", "time a move"]
-    rows = [
-        [
-            *(r.policy, figure(spec, r.mean, r.ci95)),
-            *(f"{r.truncations:,}", f"{r.draws:,}", _duration(r.seconds_per_move)),
-        ]
-        for r in results
-    ]
-    tables = [TextTable(title, header, rows)]
+    rows = [summary_row(spec, result.to_dict()) for result in results]
+    tables = [TextTable(title, header, rows, _caveats(spec, results))]
     if spec.max_score > 1:
-        rows = [[r.policy, *(f"{games:,}" for games in r.histogram)] for r in results]
-        scores = map(str, range(spec.max_score + 1))
-        tables.append(TextTable("Games by score", ["policy", *scores], rows))
-        marks = range(spec.max_score // 2 + 1, spec.max_score + 1)
-        rows = [[r.policy, *(f"{(r.scores >= n).mean():.1%}" for n in marks)] for r in results]
-        tables.append(TextTable("High scores", ["policy", *(f"{n}+" for n in marks)], rows))
-    rows = [
-        [r.policy, gap["policy"], figure(spec, gap["mean"], gap["ci95"], "+")]
-        for index, r in enumerate(results)
-        for gap in r.differences[index:]
-    ]
-    if rows:
-        tables.append(TextTable("Paired differences", ["policy", "less", "difference [95%]"], rows))
+        tables += _score_tables(spec, results)
+    if first.differences:
+        tables.append(_differences_table(spec, results))
     return tables
+
+
+def _score_tables(spec: GameSpec, results: Sequence[Result]) -> list[TextTable]:
+    names = [_flagged(result.policy, result.truncations, result.games) for result in results]
+    scores = range(spec.max_score + 1)
+    marks = scores[spec.max_score // 2 + 1 :]
+    counts, shares = [], []
+    for name, result in zip(names, results, strict=True):
+        counts.append([name, *(f"{games:,}" for games in result.histogram)])
+        shares.append([name, *(f"{(result.scores >= mark).mean():.1%}" for mark in marks)])
+    return [
+        TextTable("Games by score", ["policy", *map(str, scores)], counts),
+        TextTable("High scores", ["policy", *(f"{mark}+" for mark in marks)], shares),
+    ]
+
+
+def _differences_table(spec: GameSpec, results: Sequence[Result]) -> TextTable:
+    rows = []
+    for index, result in enumerate(results):
+        for gap in result.differences[index:]:
+            lead, (low, high) = figure(spec, gap["mean"], gap["ci95"], "+"), gap["ci95"]
+            verdict = "ahead" if low > 0 else "behind" if high < 0 else "too close to call"
+            lead = _flagged(lead, gap["truncations"], result.games)
+            rows.append([result.policy, gap["policy"], lead, verdict])
+    header = ["policy", "compared with", "lead [95%]", "verdict"]
+    return TextTable("Paired differences", header, rows, _HOW_TO_READ_LEADS)
 
 
 def matrix_tables(spec: GameSpec, matrix: Sequence[Sequence[Result]]) -> list[TextTable]:
-    names = [row[0].policy for row in matrix]
+    names, cells = [row[0].policy for row in matrix], [cell for row in matrix for cell in row]
     title = f"{spec.score_name} [95%] of one seat of the row's policy at a table of the column's"
-    rows = [[row[0].policy, *(figure(spec, r.mean, r.ci95) for r in row)] for row in matrix]
-    tables = [TextTable(title.capitalize(), ["", *names], rows)]
-    rows = [
-        [row[0].policy, "{:+.0f} [{:+.0f}, {:+.0f}]".format(rating["mean"], *rating["ci95"])]
-        for row in matrix
-        if (rating := row[0].rating)
+    rows = [[row[0].policy, *(figure_of(spec, cell) for cell in row)] for row in matrix]
+    tables = [TextTable(title.capitalize(), ["", *names], rows, _caveats(spec, cells))]
+    unfinished = [
+        [cell.policy, str(cell.against), f"{cell.truncations:,}", f"{cell.draws:,}"]
+        for cell in cells
+        if cell.truncations or cell.draws
     ]
-    if rows:
-        tables.append(TextTable("Bradley-Terry ratings", ["policy", "Elo scale [95%]"], rows))
-    rows = [
-        [r.policy, str(r.against), f"{r.truncations:,}", f"{r.draws:,}"]
-        for row in matrix
-        for r in row
-        if r.truncations or r.draws
-    ]
-    if rows:
-        tables.append(TextTable("Unfinished", ["policy", "table", "truncated", "draws"], rows))
+    if not spec.cooperative:
+        ratings = [[row[0].policy, _rating(row[0].rating)] for row in matrix]
+        notes = [_HOW_RATINGS_COUNT] if unfinished else []
+        notes += [] if all(cell.rating for cell in cells) else [_WHO_IS_UNRATED]
+        header = ["policy", "Elo scale [95%]"]
+        tables.append(TextTable("Bradley-Terry ratings", header, ratings, " ".join(notes)))
+    if unfinished:
+        tables.append(
+            TextTable("Unfinished", ["policy", "table", "truncated", "draws"], unfinished)
+        )
     return tables
 
 
-def print_tables(tables: Sequence[TextTable]) -> None:
-    console = Console()
-    console.width = console.width if console.is_terminal else 200
-    for title, header, rows in tables:
-        table = Table(box=box.SIMPLE_HEAD, show_edge=False)
-        for column, name in enumerate(header):
-            justify = "right" if column else "left"
-            table.add_column(Text(printable(name)), justify=justify, overflow="fold")  # type: ignore[arg-type]
-        for row in rows:
-            table.add_row(*(Text(printable(cell)) for cell in row))
-        console.print(Text(printable(title), style="bold"), table, "", sep="\n")
+def _rating(rating: dict[str, Any] | None) -> str:
+    if rating is None:
+        return "unrated"
+    points = _interval(rating["mean"], rating["ci95"], "+z.0f")
+    return _flagged(points, rating["truncations"], rating["games"])

@@ -1,0 +1,40 @@
+"""Ratings from a round robin, in which stalling a lost game earns nothing."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from rainbow_agents.evaluation.results import Result
+from rainbow_agents.evaluation.statistics import bradley_terry, by_deal
+
+
+def rated(matrix: list[list[Result]], players: int) -> list[list[Result]]:
+    """The matrix, with each row's rating in its cells."""
+    ratings = _ratings(matrix, players)
+    return [
+        [replace(cell, rating=ratings.get(index)) for cell in row]
+        for index, row in enumerate(matrix)
+    ]
+
+
+def _ratings(matrix: list[list[Result]], players: int) -> dict[int, dict[str, Any]]:
+    """By row, for the policies that finished a game with another."""
+    has_finished = np.array([[cell.truncations < cell.games for cell in row] for row in matrix])
+    np.fill_diagonal(has_finished, False)
+    field = np.flatnonzero((has_finished | has_finished.T).any(axis=1)).tolist()
+    if not field:
+        return {}
+    rows = [[matrix[one][table] for table in field] for one in field]
+    wins = np.array([[cell.scores for cell in row] for row in rows])
+    undecided = np.array([[cell.undecided.any() for cell in row] for row in rows])
+    # Once a game can end with no winner, a table that is seldom beaten may only be stalling.
+    may_stall = bool(undecided[~np.eye(len(field), dtype=bool)].any())
+    won, lost = by_deal(wins, players), by_deal(wins == 0, players)
+    estimates = bradley_terry(won, lost, players, rate_tables_apart=may_stall)
+    return {
+        index: estimate._asdict()
+        | {"games": sum(cell.games for cell in row)}
+        | {"truncations": sum(cell.truncations for cell in row)}
+        for index, row, estimate in zip(field, rows, estimates, strict=True)
+    }
