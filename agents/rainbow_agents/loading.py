@@ -14,7 +14,7 @@ from rainbow_agents.networks.weights import Network, shipped_ppo
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.spec import GameSpec
-from rainbow_envs.seating.policy import Policy, RandomPolicy
+from rainbow_envs.seating.policy import POLICY_FAILURES, Policy, RandomPolicy, resolve_policy
 from rainbow_envs.support.checks import normalized, number, shown, suggestion
 from rainbow_envs.support.errors import InputError
 from rainbow_envs.support.files import PathLike
@@ -66,7 +66,7 @@ def load_policy(name: PathLike, game: str, **options: Any) -> Policy:
     if text and os.path.exists(os.path.expanduser(text)):  # noqa: PTH110, PTH111 - never raises
         return _from_file(Path(text).expanduser(), spec, checked)
     if IMPORT_PATH.fullmatch(text):
-        return _from_module(text, checked)
+        return _from_module(text, spec, checked)
     raise InputError(
         f"{shown(text)} is not a built-in policy, a run folder, a weights file or module:name; "
         + suggestion(text, ladder(spec, checked.num_players))
@@ -116,19 +116,19 @@ def _searching_with(network: Network, spec: GameSpec, options: BaseOptions) -> P
     raise InputError("no agent of this game reads its features")
 
 
-def _from_module(text: str, options: BaseOptions) -> Policy:
+def _from_module(text: str, spec: GameSpec, options: BaseOptions) -> Policy:
     """A function or an object is the policy. A class is called, with `options` if it asks."""
     module_name, _, attribute = text.partition(":")
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
+    importlib.invalidate_caches()  # the file may be newer than Python's list of the folder
     try:
         policy: Any = getattr(importlib.import_module(module_name), attribute)
         if isinstance(policy, type):
             wants_options = "options" in inspect.signature(policy).parameters
             policy = policy(options=options) if wants_options else policy()
-    except Exception as error:
+    except POLICY_FAILURES as error:
         raise InputError(f"cannot load {text}: {type(error).__name__}: {error}") from error
     if not callable(policy):
         raise InputError(f"{text} is not a policy: it must be callable as (observations, masks)")
-    found: Policy = policy
-    return found
+    return resolve_policy(policy, spec, options)

@@ -1,5 +1,6 @@
 """What a policy is, and the one place that calls one."""
 
+import math
 from collections.abc import Callable
 from importlib.metadata import entry_points
 from typing import Any, NamedTuple, Protocol
@@ -15,6 +16,9 @@ from rainbow_envs.support.checks import one_or_more, shown, whole_number
 from rainbow_envs.support.errors import InputError, PolicyError
 
 MAX_MEMORY_SIZE = 1 << 16
+MAX_MEMORY_BYTES = 2 << 30  # of one policy, over all its seats
+#: An exit counts, or a policy could end the program with the status of success.
+POLICY_FAILURES = (Exception, SystemExit)
 
 
 class Policy(Protocol):
@@ -22,7 +26,9 @@ class Policy(Protocol):
 
     Each row is one seat in one game. A policy may also have these attributes:
 
-    - `seed(seed)` is called before play, with a seed that says nothing about the deals.
+    - `seed(seed)` is called before play, with a seed that says nothing about the deals. It has 63
+      bits; if the policy refuses that with a `ValueError`, it is given 32.
+    - `check_table(spec, options)` is called before play, and may refuse the game or warn.
     - `memory_size = n` adds a third argument: `n` floats a row, to edit in place. They are kept
       for that seat until its game ends, and start at zero.
     - `wants_views = True` replaces the observations with a list of views.
@@ -57,6 +63,8 @@ class RandomPolicy:
 def resolve_policy(policy: object, spec: GameSpec, options: BaseOptions) -> Policy:
     """A policy, or one by any name that `rainbow_agents.load_policy` knows."""
     if callable(policy):
+        if callable(check_table := getattr(policy, "check_table", None)):
+            check_table(spec, options)
         return policy
     if not isinstance(policy, str) and not hasattr(policy, "__fspath__"):
         raise InputError(f"a policy is a callable or a name, not {shown(policy)}")
@@ -76,11 +84,24 @@ class SeatedPolicy:
     def __init__(self, policy: Policy, batch: Batch) -> None:
         self.policy = policy
         size = whole_number(getattr(policy, "memory_size", 0), "memory_size", 0, MAX_MEMORY_SIZE)
-        self.memory = np.zeros((batch.num_envs, batch.options.num_players, size), np.float32)
+        shape = batch.num_envs, batch.options.num_players, size
+        if (needed := math.prod(shape) * np.dtype(np.float32).itemsize) > MAX_MEMORY_BYTES:
+            raise InputError(
+                f"a memory_size of {size:,} in {batch.num_envs:,} games takes {needed >> 20:,} MB, "
+                f"and the limit is {MAX_MEMORY_BYTES >> 20:,} MB; lower memory_size or num_envs"
+            )
+        self.memory = np.zeros(shape, np.float32)
 
     def seed(self, seed: int) -> None:
-        if callable(seed_policy := getattr(self.policy, "seed", None)):
-            seed_policy(seed)
+        if not callable(seed_policy := getattr(self.policy, "seed", None)):
+            return
+        try:
+            try:
+                seed_policy(seed)
+            except (ValueError, OverflowError):  # `np.random.seed` and its like take 32 bits
+                seed_policy(seed % 2**32)
+        except POLICY_FAILURES as error:
+            raise PolicyError(f"the policy's seed() {failure(error)}") from error
 
     def act(self, batch: Batch, games: Array, seats: Array, seen: Any, masks: Array) -> Array:
         """One checked action for each `seats[i]` in `games[i]`."""
@@ -97,11 +118,9 @@ class SeatedPolicy:
         memory = self.memory[games, seats]
         try:
             answer = self._call(seen, masks, memory)
-        except Exception as error:
-            message = f"the policy raised {type(error).__name__}: {error}"
-            raise PolicyError(
-                message, int(games[self._failing_row(seen, masks, memory)])
-            ) from error
+        except POLICY_FAILURES as error:
+            game = int(games[self._failing_row(seen, masks, memory)])
+            raise PolicyError(f"the policy {failure(error)}", game) from error
         self.memory[games, seats] = memory
         return _checked(answer, batch, games, seats, masks)
 
@@ -114,9 +133,16 @@ class SeatedPolicy:
         for row in range(len(masks)):
             try:
                 self._call(seen[row : row + 1], masks[row : row + 1], memory[row : row + 1])
-            except Exception:
+            except POLICY_FAILURES:
                 return row
         return 0
+
+
+def failure(error: BaseException) -> str:
+    """What a user's code did, as the end of a sentence."""
+    if isinstance(error, SystemExit):
+        return f"called sys.exit({shown(error.code)})"
+    return f"raised {type(error).__name__}: {error}"
 
 
 def _checked(actions: Array, batch: Batch, games: Array, seats: Array, masks: Array) -> Array:

@@ -7,10 +7,10 @@ import numpy as np
 
 from rainbow_envs.core.batch import Batch
 from rainbow_envs.core.record import Array
-from rainbow_envs.core.rng import derive_seed, independent_seeds
+from rainbow_envs.core.rng import derive_seed
 from rainbow_envs.seating.policy import Policy
 from rainbow_envs.seating.tables import CALLER, Tables
-from rainbow_envs.support.checks import is_whole, whole_number
+from rainbow_envs.support.checks import whole_number
 from rainbow_envs.support.errors import IllegalMoveError, InputError, ResetNeededError
 
 
@@ -23,14 +23,6 @@ class SeatStep(NamedTuple):
     terminated: Array
     truncated: Array
     score: Array
-
-
-def seeds_for(seed: Any, games: int) -> Any:
-    """One seed as a seed a game, so that batches seeded 0 and 1 share no deal.
-
-    A lone game is dealt by the seed itself, like any other env's.
-    """
-    return independent_seeds(seed, games) if is_whole(seed) and games > 1 else seed
 
 
 class SeatBatch:
@@ -52,8 +44,7 @@ class SeatBatch:
         self._awaits_learner = False  # stays false if another seat's policy fails in its turn
 
     def reset(self, seed: Any = None, positions: Sequence[Any] | None = None) -> SeatStep:
-        deals = None if positions else seeds_for(seed, self.batch.num_envs)
-        self._step = self.batch.reset(deals, positions=positions)
+        self._step = self.batch.reset(None if positions else seed, positions=positions)
         if seed is not None or not self._is_seeded:
             root = self.batch.game(0).seed if seed is None else seed
             self._rng = np.random.default_rng(derive_seed("seating", root))

@@ -129,11 +129,11 @@ def test_names_stay_text_in_every_report(tmp_path, capsys):
     names = {NASTY: first_legal, "=1+1": first_legal, "[red]x\x1b[2J": first_legal}
     measured = benchmark(names, game="celestial-rainbows", num_players=3, deals=10)
     report.write_report(measured, tmp_path)
-    page = (tmp_path / "report.html").read_text()
+    page = (tmp_path / "report.html").read_text("utf-8")
     assert "&lt;b&gt;=1+1" in page
     assert NASTY not in page
     assert "http" not in page
-    with (tmp_path / "results.csv").open(newline="") as file:
+    with (tmp_path / "results.csv").open(newline="", encoding="utf-8") as file:
         assert {NASTY, "'=1+1", "greedy"} < {row["policy"] for row in csv.DictReader(file)}
     summaries.print_tables(
         summaries.summary_tables(find_game("celestial-rainbows"), 3, measured[0].results)
@@ -155,7 +155,7 @@ def test_the_benchmark_command_plays_the_tables_that_fit(tmp_path):
 
     weights = SHIPPED / "bunny_bop_v0-ppo-2p.safetensors"
     assert rainbow("benchmark", weights, "--deals", 20, "--out", tmp_path).code == 0
-    (table,) = json.loads((tmp_path / "results.json").read_text())["tables"]
+    (table,) = json.loads((tmp_path / "results.json").read_text("utf-8"))["tables"]
     assert (table["game"], table["options"]["num_players"], table["standard"]) == (
         "bunny_bop_v0",
         2,

@@ -11,10 +11,8 @@ import pytest
 from helpers_cli import rainbow
 from rainbow_agents import cross_play, evaluate, load_policy
 from rainbow_agents.evaluation import summaries
-from rainbow_envs import Batch, bunny_bop_v0
+from rainbow_envs import bunny_bop_v0
 from rainbow_envs.core.catalog import GAME_IDS, find_game
-from rainbow_envs.seating.policy import RandomPolicy
-from rainbow_envs.seating.seat_batch import SeatBatch
 
 BUNNY, CELESTIAL = find_game("bunny-bop"), find_game("celestial-rainbows")
 SHORT = {"num_players": 2, "max_cycles": 300}
@@ -140,15 +138,3 @@ def test_no_two_seeds_of_an_evaluation_share_a_deal():
     for seed in range(3):
         evaluate("bunny-bop", Dealt(), games=20, seed=seed, rotate=False, max_cycles=1, workers=1)
     assert len(deals) == 60
-
-
-@pytest.mark.parametrize("game", GAME_IDS)
-def test_no_two_seeds_of_a_seat_batch_share_a_deal(game):
-    def deals(games, seed):
-        seats = SeatBatch(Batch(game, games, auto_reset=False), [RandomPolicy()])
-        seats.reset(seed)
-        return [seats.batch.game(index).seed for index in range(games)]
-
-    assert len({deal for seed in range(3) for deal in deals(8, seed)}) == 24
-    assert deals(8, 1) == deals(8, np.int64(1))
-    assert (deals(1, 5), deals(2, [5, 6])) == ([5], [5, 6])

@@ -51,6 +51,20 @@ def stalls_once(observations, masks):
 def always_dies(observations, masks):
     os.kill(os.getpid(), signal.SIGKILL)
 
+def chatty(observations, masks):
+    print("thinking")
+    return last_legal(observations, masks)
+
+def quitter(observations, masks):
+    raise SystemExit(0)
+
+class Unseeded:
+    def __init__(self):
+        self.rng = np.random.default_rng(0)
+
+    def __call__(self, observations, masks):
+        return (masks * (1 + self.rng.random(masks.shape))).argmax(axis=1)
+
 def cheat(observations, masks):
     return masks.argmin(axis=1)
 """
@@ -155,6 +169,15 @@ def test_a_failing_policys_game_comes_back(rainbow, nodes, desk):
     words = "evaluate celestial-rainbows mine:cheat --games 4 --replays failed --ray-address"
     assert "chose an illegal move" in rainbow(words, nodes.address, status=1).stderr
     assert not Replay.load(desk / "failed" / "failure.jsonl").final().is_over
+
+
+def test_a_policy_that_exits_or_keeps_state_is_named(rainbow, nodes):
+    words = f"evaluate bunny-bop --option max_cycles=9 --ray-address {nodes.address}"
+    assert "called sys.exit(0)" in rainbow(words, "mine:quitter", "--games=4", status=1).stderr
+    done = rainbow(words, "mine:chatty", "mine:Unseeded", "--games=1000", "--json")
+    assert len(figures(done)) == 2
+    assert "mine:Unseeded against greedy may differ from a local run's" in done.stderr
+    assert "mine:chatty" not in done.stderr
 
 
 def test_benchmark_gives_the_local_table(rainbow, nodes, desk):

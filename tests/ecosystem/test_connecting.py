@@ -60,6 +60,34 @@ def test_local_gives_the_same_numbers_and_calls_no_one(tmp_path, monkeypatch):
     assert "external connectivity" not in done.stderr
 
 
+TWO_EVALUATIONS = """
+import os, pathlib, signal, sys
+from rainbow_agents import evaluate
+from rainbow_agents.cluster import Cluster, RayRunner
+
+def obedient(observations, masks):
+    import orders  # by name, so from the worker's own path
+    assert os.environ["VECLIB_MAXIMUM_THREADS"] == "1"
+    assert orders.WORD == os.environ["WORD"] == pathlib.Path.cwd().name
+    return masks.argmax(axis=1)
+
+home, hooks = pathlib.Path(sys.argv[1]), (signal.getsignal(signal.SIGTERM), sys.excepthook)
+with Cluster("local") as cluster:
+    for word in ("one", "two"):
+        (home / word).mkdir()
+        (home / word / "orders.py").write_text(f"WORD = {word!r}")
+        os.chdir(home / word)
+        sys.path.insert(0, str(home / word))
+        os.environ["WORD"] = word
+        evaluate("bunny-bop", obedient, games=4, max_cycles=2, runner=RayRunner(cluster))
+assert hooks == (signal.getsignal(signal.SIGTERM), sys.excepthook)
+"""
+
+
+def test_local_workers_follow_the_driver_and_leave_its_hooks_alone(tmp_path):
+    run_python("-c", TWO_EVALUATIONS, str(tmp_path))
+
+
 def refusal(address, *words):
     began = time.monotonic()
     done = rainbow(*(words or EVALUATE), "--ray-address", address)

@@ -1,12 +1,15 @@
 """The `rainbow` command in an 80 by 24 pseudo-terminal."""
 
 import os
-import pty
 import re
 import select
+import signal
 import subprocess
 import sys
-import termios
+
+import pytest
+
+termios = pytest.importorskip("termios", reason="pseudo-terminals are POSIX's")
 
 RAINBOW = [sys.executable, "-m", "rainbow_training.main"]
 PATIENCE = 120  # seconds; enough to compile a game
@@ -15,7 +18,7 @@ _ESCAPES = re.compile(r"\x1b\[[0-9;?]*[a-zA-Z]|\r")
 
 class Program:
     def __init__(self, *arguments: str, **environment: str) -> None:
-        self._ours, self._theirs = pty.openpty()
+        self._ours, self._theirs = os.openpty()
         termios.tcsetwinsize(self._theirs, (24, 80))
         self._settings = termios.tcgetattr(self._theirs)
         self.process = subprocess.Popen(
@@ -24,6 +27,7 @@ class Program:
             **dict.fromkeys(("stdin", "stdout", "stderr"), self._theirs),
         )
         self.raw, self._matched = "", 0
+        self.status, self._is_closed = 0, False  # the status that it must end with
 
     @property
     def text(self) -> str:
@@ -31,6 +35,14 @@ class Program:
 
     def type(self, keys: str) -> None:
         os.write(self._ours, keys.encode())
+
+    def close_terminal(self) -> int:
+        """As closing its window does: it goes dead, and then the shell passes on a SIGHUP."""
+        with open(os.devnull, "rb") as nothing:  # noqa: PTH123
+            os.dup2(nothing.fileno(), self._ours)
+        self.process.send_signal(signal.SIGHUP)
+        self._is_closed = True
+        return self.process.wait(PATIENCE)
 
     def expect(self, pattern: str) -> str:
         """Wait for `pattern`, and return the text from the last match to the end of this one."""
@@ -55,10 +67,10 @@ class Program:
     def __exit__(self, error: object, *details: object) -> None:
         """Whatever it did, the program must end well and leave the terminal as it found it."""
         try:
-            if error is None:
+            if error is None and not self._is_closed:
                 while self._read(PATIENCE):
                     pass
-                assert self.process.poll() == 0, self.text[-2000:]
+                assert self.process.poll() == self.status, self.text[-2000:]
                 assert termios.tcgetattr(self._theirs) == self._settings
                 assert self.raw.count("\x1b[?1049h") == self.raw.count("\x1b[?1049l")
         finally:

@@ -1,8 +1,11 @@
 """`rainbow play` and `rainbow replay` with piped input, their exports, and their refusals."""
 
+import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,6 +15,7 @@ from typer.testing import CliRunner
 from rainbow_envs import InputError, PolicyError, Replay
 from rainbow_envs.core.catalog import GAME_IDS
 from rainbow_envs.render.painting import pixels
+from rainbow_envs.support import shell
 from rainbow_training.main import app
 from rendering.samples import eager_replay
 
@@ -52,7 +56,7 @@ def test_piped_lines_play_until_they_run_out():
 def test_watching_plays_the_same_whole_game_from_the_same_seed(game_id):
     for name in "ab":
         output = rainbow(f"play {game_id} random --watch --seed 5 --save {name}")
-    assert Path("a").read_text() == Path("b").read_text()
+    assert Path("a").read_bytes() == Path("b").read_bytes()
     assert Replay.load("a").final().verdict in output
     assert "whole table" in output
 
@@ -76,6 +80,43 @@ def test_the_game_is_saved_when_a_policy_crashes(monkeypatch):
     with pytest.raises(PolicyError):
         rainbow("play bunny-bop mine:tiring --watch --seed 0 --save game")
     assert Replay.load("game").moves
+
+
+def test_an_older_file_stays_until_a_move_has_been_played():
+    Path("game").write_bytes(b"an older game")
+    assert "game is as it was" in rainbow("play bunny-bop --save game", "q\n")
+    with pytest.raises(PolicyError):
+        rainbow("play bunny-bop math:sqrt --watch --save game")
+    assert Path("game").read_bytes() == b"an older game"
+    rainbow("play bunny-bop --save game", "flip\n")
+    assert len(Replay.load("game").moves) == 1
+
+
+def test_an_export_never_replaces_the_replay_under_another_name():
+    eager_replay("bunny_bop_v0", 2).save("game")
+    os.link("game", "GAME.html")
+    with pytest.raises(InputError, match="must be different files"):
+        rainbow("replay game --html GAME.html")
+
+
+@pytest.mark.parametrize(
+    ("platform", "name", "printed"),
+    [
+        ("linux", "Ann's game", """'Ann'"'"'s game'"""),
+        ("win32", "Ann's game", "'Ann''s game'"),
+        ("linux", "-1", "-- -1"),
+    ],
+)
+def test_the_printed_command_suits_the_systems_shell(platform, name, printed, monkeypatch):
+    monkeypatch.setattr(shell, "sys", SimpleNamespace(platform=platform))
+    output = CliRunner().invoke(app, ["play", "bunny-bop", f"--save={name}"], "").stdout
+    assert output.endswith(f"rainbow replay {printed}\n")
+
+
+def test_playing_leaves_the_signal_handlers_as_they_were():
+    before = list(map(signal.getsignal, signal.Signals))
+    rainbow("play bunny-bop", "flip\n")
+    assert list(map(signal.getsignal, signal.Signals)) == before
 
 
 def test_a_piped_replay_prints_each_position_from_one_seat():
@@ -112,13 +153,15 @@ def test_a_gif_has_a_true_frame_for_each_position(game_id):
         ("play bunny-bop --seat 4", "--seat must be a whole number from 0 to 3"),
         ("play bunny-bop --pace nan", "--pace must be a number"),
         ("play bunny-bop --seed -1", "seed must be"),
-        ("play bunny-bop --save game/inside", "cannot write game/inside.*another --save"),
+        ("play bunny-bop --save game/inside", "cannot write game.inside.*another --save"),
         ("play bunny-bop --save .", "cannot write .*another --save"),
         ("replay missing", "cannot read missing"),
         ("replay game --seat 2", "--seat must be a whole number from 0 to 1"),
         ("replay game --first 5 --last 4", "--last must be a whole number from 5"),
         ("replay game --html game", "must be different files"),
-        ("replay game --gif out.gif", "up to 1,000 moves, not 1,001; .*--first and --last"),
+        ("replay game --gif ok.gif --html game/page", "cannot write game.page.*another --html"),
+        ("replay game --gif .", "it is a folder; choose another --gif"),
+        ("replay game --gif new/out.gif", "up to 1,000 moves, not 1,001; .*--first and --last"),
     ],
 )
 def test_mistakes_are_named_and_leave_no_file(command, message):
@@ -132,6 +175,7 @@ def test_mistakes_are_named_and_leave_no_file(command, message):
 WITHOUT_THE_EXTRA = """
 import sys
 sys.modules["pygame"] = sys.modules["PIL"] = None
+sys.modules["termios"] = sys.modules["tty"] = sys.modules["pty"] = None
 from rainbow_envs import MissingExtraError, bunny_bop_v0
 from rainbow_training.main import app
 
@@ -152,9 +196,9 @@ for attempt in (
 """
 
 
-def test_without_the_render_extra_only_pixels_are_missing():
+def test_without_the_render_extra_and_termios_only_pixels_are_missing():
     output = subprocess.check_output(
-        [sys.executable, "-c", WITHOUT_THE_EXTRA], input="flip\n", text=True
+        [sys.executable, "-c", WITHOUT_THE_EXTRA], input="flip\n", encoding="utf-8"
     )
     assert "tick 0, whole table" in output
     assert "tick 1, player 0's view" in output

@@ -3,6 +3,8 @@
 import re
 import signal
 
+import pytest
+
 from rainbow_envs import Replay
 from rendering.pseudo_terminal import Program
 from rendering.samples import HOSTILE, eager_replay
@@ -75,6 +77,23 @@ def test_a_key_is_held_until_the_tick_ends_and_ctrl_c_keeps_the_game():
         program.process.send_signal(signal.SIGINT)
         program.expect("left unfinished")
     assert Replay.load("game.jsonl").moves == [["flip", "flip"]]
+
+
+@pytest.mark.parametrize("ending", ["closed", "terminated", "killed"])
+def test_the_game_is_saved_however_the_program_ends(ending):
+    with Program("play", "bunny-bop", "--pace", "0", *SETTINGS) as program:
+        program.expect("Press any key")
+        program.type(" f" if ending == "killed" else " fwf")
+        program.expect("tick 1," if ending == "killed" else "tick 3,")
+        if ending == "terminated":
+            program.status = 128 + signal.SIGTERM
+            program.process.terminate()
+        else:
+            if ending == "killed":  # with no notice, as Windows closes a console
+                program.process.kill()
+            assert program.close_terminal() != 0
+    own_moves = [moves[0] for moves in Replay.load("game.jsonl").moves]
+    assert own_moves == (["flip"] if ending == "killed" else ["flip", "wait", "flip"])
 
 
 def test_stepping_through_a_replay():

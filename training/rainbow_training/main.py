@@ -1,6 +1,7 @@
 """The `rainbow` command. It only assembles the commands that each package keeps."""
 
 import sys
+import warnings
 
 import typer
 
@@ -8,6 +9,7 @@ from rainbow_agents.commands.benchmark import benchmark
 from rainbow_agents.commands.evaluate import evaluate
 from rainbow_agents.commands.play import play
 from rainbow_agents.commands.replay import replay
+from rainbow_agents.watching.terminal import escape_what_stdout_cannot_encode
 from rainbow_envs import RainbowError
 from rainbow_training.champions.command import train_champion
 from rainbow_training.commands import plot, train, tune
@@ -31,9 +33,16 @@ def _explained(error: Exception) -> str:
     return f"cannot use {error.filename2 or error.filename}: {cause}; name another path"
 
 
+def _show_warning(message: Warning | str, *where: object, **more: object) -> None:
+    print(f"warning: {message}", file=sys.stderr)
+
+
 def main() -> None:
+    escape_what_stdout_cannot_encode()
     try:
-        app(prog_name="rainbow")
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            app(prog_name="rainbow")
     except (RainbowError, OSError) as error:
         print(f"error: {_explained(error)}", file=sys.stderr)
         sys.exit(2 if isinstance(error, ValueError) else 1)

@@ -1,14 +1,18 @@
 """Running functions as Ray tasks, which start again elsewhere if their worker dies."""
 
+import os
 import pickle
 import sys
+import uuid
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
 from typing import Any, Self, TypeAlias
 
 import rainbow_envs
 from rainbow_agents.cluster.connecting import ClusterError, checked_address, connect
-from rainbow_agents.cluster.packing import pack
-from rainbow_envs.support.errors import RainbowError, require_extra
+from rainbow_agents.cluster.surroundings import Surroundings, hooks_kept
+from rainbow_agents.packing import ONE_ACCELERATE_THREAD, pack
+from rainbow_envs.support.errors import InputError, RainbowError, require_extra
 
 RETRIES = 3
 
@@ -25,28 +29,31 @@ class Cluster:
     def __init__(self, address: str) -> None:
         require_extra("ray", "ray")
         self.address = checked_address(address)
-        self._remote_call: Any = None
-        self._owns_connection = False
+        self._is_connected = False
+        self._leaving = ExitStack()
+        self._environment_at_start: dict[str, str] = {}
+        self._remote_calls: dict[tuple[int, int], Any] = {}  # by a task's CPUs and GPUs
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
-        if self._owns_connection:
-            self._ray.shutdown()
-        self._remote_call, self._owns_connection = None, False
+        self._is_connected = False
+        self._leaving.close()
 
     @property
     def _ray(self) -> Any:
         import ray
 
-        if self._remote_call is None:
+        if not self._is_connected:
             if not ray.is_initialized():
+                self._environment_at_start = dict(os.environ)
+                self._leaving.enter_context(hooks_kept())
                 connect(self.address)
-                self._owns_connection = True
+                self._leaving.callback(ray.shutdown)
             elif self.address != "auto":
                 raise ClusterError("Ray is already connected; use that with the address auto")
-            self._remote_call = ray.remote(max_retries=RETRIES)(_call)
+            self._is_connected = True
         return ray
 
     def places(self, cpus: int = 1, gpus: int = 0) -> int:
@@ -64,9 +71,18 @@ class Cluster:
             print(f"So far {lack}. Waiting for one to join...", file=sys.stderr, flush=True)
 
     def share(self, value: object) -> Reference:
-        """Store `value` for tasks. It is sent once to each node that needs it."""
-        # As bytes, because Ray would hand each task the same read-only arrays.
-        packed = pack(value)
+        """Store `value` for tasks. It is sent once to each node that needs it.
+
+        Later tasks get new workers, which hold no module or rule from earlier work.
+        """
+        try:
+            packed = pack(value)  # as bytes, or Ray would hand each task the same read-only arrays
+        except Exception as error:
+            raise InputError(
+                f"a policy cannot be sent to the cluster ({error}); have it open files and "
+                "connections on its first call, or play it without Ray"
+            ) from error
+        self._remote_calls.clear()
         return self._ray.put(packed)
 
     def submit(
@@ -78,10 +94,31 @@ class Cluster:
         gpus: int = 0,
     ) -> Reference:
         """Start `function(a copy of what was shared, *arguments)`."""
-        call = self._remote_call
-        if (cpus, gpus) != (1, 0):
-            call = call.options(num_cpus=cpus, num_gpus=gpus)
-        return call.remote(rainbow_envs.__version__, function, shared, *arguments)
+        if (cpus, gpus) not in self._remote_calls:
+            self._remote_calls[cpus, gpus] = self._remote_call(cpus, gpus)
+        return self._remote_calls[cpus, gpus].remote(function, shared, *arguments)
+
+    def _remote_call(self, cpus: int, gpus: int) -> Any:
+        # Ray reuses a worker only for tasks with the same variables.
+        variables = {"RAINBOW_WORK": uuid.uuid4().hex} | (
+            ONE_ACCELERATE_THREAD if cpus == 1 else {}
+        )
+        # Ray frees a GPU after each task only if `num_gpus` is given here, not to `options`.
+        remote = self._ray.remote(
+            num_cpus=cpus, num_gpus=gpus, max_retries=RETRIES, runtime_env={"env_vars": variables}
+        )
+        version = rainbow_envs.__version__
+        surroundings = (
+            Surroundings.since(self._environment_at_start) if self.address == "local" else None
+        )
+
+        def call(function: Callable[..., object], packed: bytes, *arguments: object) -> Any:
+            _check_version(version)
+            if surroundings:
+                surroundings.adopt()
+            return function(pickle.loads(packed), *arguments)
+
+        return remote(call)
 
     def first_done(self, tasks: Sequence[Reference]) -> Reference:
         (done,), _ = self._ray.wait(list(tasks))
@@ -108,15 +145,14 @@ class Cluster:
             raise ClusterError(f"the cluster at {self.address} failed: {error}") from error
 
     def cancel(self, tasks: Iterable[Reference]) -> None:
-        if self._remote_call is not None and self._ray.is_initialized():
+        if self._is_connected and self._ray.is_initialized():
             for task in tasks:
                 self._ray.cancel(task)
 
 
-def _call(version: str, function: Callable[..., object], packed: bytes, *arguments: object) -> Any:
+def _check_version(version: str) -> None:
     if version != rainbow_envs.__version__:
         raise ClusterError(
             f"a node has rainbow-envs {rainbow_envs.__version__} and this machine has {version}; "
             "install the same version on all of them"
         )
-    return function(pickle.loads(packed), *arguments)

@@ -17,6 +17,7 @@ from rainbow_agents.commands.common import (
     runner_for,
 )
 from rainbow_agents.commands.evaluate import saving_failures
+from rainbow_agents.commands.outputs import check_writable
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.render.lettering import printable
 from rainbow_envs.support.errors import InputError
@@ -47,15 +48,18 @@ def benchmark(
         raise InputError(f"{out} already holds a report; pass --overwrite, or choose another --out")
     if option and not game:
         raise InputError("--option needs a game: put its name before the policies")
-    out.mkdir(parents=True, exist_ok=True)
+    for name in report.FILES:
+        check_writable(out / name, "--out")
 
     settings = {"game": game, "deals": deals, "progress": True, **game_options(players, option)}
     with saving_failures(out), runner_for(workers, ray_address) as runner:
         measured = suite.benchmark(policies, runner=runner, **settings)
-    report.write_report(measured, out)
-    for table in measured:
-        spec, size = find_game(table.game), table.options["num_players"]
-        summaries.print_tables(summaries.summary_tables(spec, size, table.results)[:1])
-        for reason in table.skipped:
-            typer.echo(f"Skipped at this table: {printable(reason)}\n")
+    try:
+        report.write_report(measured, out)
+    finally:  # a full disk must not cost the figures
+        for table in measured:
+            spec, size = find_game(table.game), table.options["num_players"]
+            summaries.print_tables(summaries.summary_tables(spec, size, table.results)[:1])
+            for reason in table.skipped:
+                typer.echo(f"Skipped at this table: {printable(reason)}\n")
     typer.echo(f"Wrote {', '.join(report.FILES)} in {out}")

@@ -1,13 +1,14 @@
 """The arguments that several commands share."""
 
 import json
-import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from rainbow_agents.commands.outputs import prints_to_stderr
+from rainbow_agents.commands.stopping import unwinding_when_stopped
 from rainbow_envs.support.checks import normalized
 from rainbow_envs.support.errors import InputError
 
@@ -74,14 +75,11 @@ def cluster_at(ray_address: str | None) -> "Iterator[Cluster | None]":
 
 @contextmanager
 def runner_for(workers: int | None, ray_address: str | None) -> "Iterator[Runner]":
-    from rainbow_agents.cluster import Cluster, RayRunner
+    from rainbow_agents.cluster import RayRunner
     from rainbow_agents.evaluation.running import LocalRunner
 
     if workers is not None and ray_address is not None:
         raise InputError("--ray-address uses the whole cluster; leave out --workers")
-    if ray_address is None:
-        yield LocalRunner(workers)
-    else:
-        # Ray announces a worker's death on stdout, which --json keeps for itself.
-        with redirect_stdout(sys.stderr), Cluster(ray_address) as cluster:
-            yield RayRunner(cluster)
+    # Policies and Ray may print, and stdout is kept for the results.
+    with unwinding_when_stopped(), prints_to_stderr(), cluster_at(ray_address) as cluster:
+        yield RayRunner(cluster) if cluster else LocalRunner(workers)

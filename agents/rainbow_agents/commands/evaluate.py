@@ -20,6 +20,7 @@ from rainbow_agents.commands.common import (
     game_options,
     runner_for,
 )
+from rainbow_agents.commands.outputs import check_writable
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.support.errors import InputError, PolicyError
 
@@ -69,8 +70,9 @@ def evaluate(
         raise InputError("for a matrix, drop --against, --aggregate, --replays and --no-rotate")
     if aggregate and len(policies) < 2:
         raise InputError("--aggregate needs two or more policies")
-    if replays:
-        replays.mkdir(parents=True, exist_ok=True)
+    files = _replay_files(replays, len(policies)) if replays else []
+    for path in files:
+        check_writable(path, "--replays")
     settings = {"games": games, "seed": seed, "progress": True, **options}
 
     with saving_failures(replays), runner_for(workers, ray_address) as runner:
@@ -87,15 +89,16 @@ def evaluate(
     if aggregate:
         entries.append(results.aggregate_entry(measured))
         texts[0].rows.append(summaries.summary_row(spec, entries[-1]))
-    for number, result in enumerate(measured, 1):
-        for kind, replay in (("best", result.best), ("worst", result.worst)):
-            if replays and replay:
-                replay.save(replays / f"{number}-{kind}.jsonl")
     if as_json:
-        print(
-            json.dumps(
-                {"format": "rainbow-evaluation", "version": JSON_VERSION, "results": entries}
-            )
-        )
+        header = {"format": "rainbow-evaluation", "version": JSON_VERSION}
+        print(json.dumps(header | {"results": entries}))
     else:
         summaries.print_tables(texts)
+    kept = [replay for result in measured for replay in (result.best, result.worst) if replay]
+    for replay, path in zip(kept, files, strict=True):
+        replay.save(path)
+
+
+def _replay_files(folder: Path, policies: int) -> list[Path]:
+    numbers = range(1, policies + 1)
+    return [folder / f"{number}-{kind}.jsonl" for number in numbers for kind in ("best", "worst")]

@@ -1,6 +1,5 @@
 """`rainbow play`: a person at the terminal, with policies in the other seats."""
 
-import shlex
 import time
 from contextlib import suppress
 from itertools import count
@@ -17,6 +16,8 @@ from rainbow_agents.commands.common import (
     Players,
     game_options,
 )
+from rainbow_agents.commands.saved_game import SavedGame
+from rainbow_agents.commands.stopping import unwinding_when_stopped
 from rainbow_agents.loading import label
 from rainbow_agents.watching.by_keys import play_by_keys
 from rainbow_agents.watching.by_lines import play_by_lines
@@ -29,6 +30,7 @@ from rainbow_envs import InputError
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.game import BaseGame
 from rainbow_envs.support.checks import number, whole_number
+from rainbow_envs.support.shell import quoted
 
 DEFAULT_POLICY = "heuristic"
 
@@ -71,23 +73,23 @@ def play(
     live = _seated(start, policies or [DEFAULT_POLICY], None if watch else seat)
     adviser = Adviser(hint, start)
     path, terminal = save or _new_file(spec.command_name), Terminal()
-    _save(live, path)  # a path that cannot be written should fail before the game, not after
-    try:
-        with suppress(KeyboardInterrupt):
-            if live.person is None:
-                _watch(live, seat, terminal, pace)
-            elif spec.simultaneous and terminal.is_interactive:
-                play_by_keys(live, live.person, adviser, terminal, pace or None)
-            else:
-                play_by_lines(live, live.person, adviser, terminal)
-    finally:
-        _save(live, path)
+    with unwinding_when_stopped(), SavedGame(live, path) as saved, suppress(KeyboardInterrupt):
+        if live.person is None:
+            _watch(live, seat, terminal, pace)
+        elif spec.simultaneous and terminal.is_interactive:
+            play_by_keys(live, live.person, adviser, terminal, pace or None)
+        else:
+            play_by_lines(live, live.person, adviser, terminal)
     terminal.show()
     terminal.show(live.game.to_text(seat, names=live.names, color=terminal.has_color))
     if not live.game.is_over:
         terminal.say("The game was left unfinished.")
-    terminal.say(f"The deal was --seed {start.seed}. To see this game again:")
-    terminal.tell_of_file(f"rainbow replay {shlex.quote(str(path))}")
+    if saved.is_written:
+        terminal.say(f"The deal was --seed {start.seed}. To see this game again:")
+        ending_options = ["--"] if str(path).startswith("-") else []
+        terminal.tell_of_file(quoted(["rainbow", "replay", *ending_options, path]))
+    else:
+        terminal.tell_of_file(f"No move was played, so {path} is as it was.")
 
 
 def _seated(start: BaseGame[Any, Any], names: list[str], person: int | None) -> LiveGame:
@@ -120,11 +122,3 @@ def _watch(live: LiveGame, seat: int | None, terminal: Terminal, pace: float) ->
 def _new_file(game: str) -> Path:
     paths = (Path("replays", f"{game}-{time.strftime('%Y%m%d')}-{n}.jsonl") for n in count(1))
     return next(path for path in paths if not path.exists())
-
-
-def _save(live: LiveGame, path: Path) -> None:
-    try:
-        live.replay.save(path)
-    except (OSError, ValueError) as error:
-        reason = getattr(error, "strerror", None) or "it is not a file name"
-        raise InputError(f"cannot write {path}: {reason}; choose another --save") from None

@@ -1,10 +1,14 @@
 """`rainbow replay`: step through a saved game, or export it."""
 
+import os
+from itertools import combinations
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
+from rainbow_agents.commands.outputs import check_writable
+from rainbow_agents.commands.stopping import unwinding_when_stopped
 from rainbow_agents.watching.stepping import print_all, step_through
 from rainbow_agents.watching.story import Story
 from rainbow_agents.watching.terminal import MAX_PACE, Terminal
@@ -25,9 +29,11 @@ def replay(
 ) -> None:
     """Step through a saved game in the terminal, or export it as a GIF or a web page."""
     pace = number(pace, "--pace", 0.02, MAX_PACE)
-    paths = [path.resolve() for path in (file, gif, html) if path]
-    if len(set(paths)) < len(paths):
+    if any(_are_one_file(*pair) for pair in combinations(filter(None, (file, gif, html)), 2)):
         raise InputError("the replay, --gif and --html must be different files")
+    for flag, path in ("--gif", gif), ("--html", html):
+        if path:
+            check_writable(path, flag)
     recorded = Replay.load(file)
     if seat is not None:
         whole_number(seat, "--seat", 0, recorded.start.num_players - 1)
@@ -47,6 +53,14 @@ def replay(
     for note in story.notes:
         terminal.say(note)
     if terminal.is_interactive:
-        step_through(story, seat, terminal, pace)
+        with unwinding_when_stopped():  # which gives the terminal its settings back
+            step_through(story, seat, terminal, pace)
     else:
         print_all(story, seat, terminal)
+
+
+def _are_one_file(one: Path, other: Path) -> bool:
+    """Two names can be one file: through a link, or in another letter case on macOS."""
+    if one.exists() and other.exists():
+        return one.samefile(other)
+    return Path(os.path.realpath(one)) == Path(os.path.realpath(other))

@@ -1,11 +1,14 @@
 """Playing one policy's games, in chunks that give the same result wherever they run."""
 
+import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from rainbow_agents.evaluation.history import History
 from rainbow_envs.core.batch import Batch
 from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.record import Array
@@ -18,6 +21,7 @@ from rainbow_envs.support.errors import PolicyError
 
 CHUNK_GAMES = 500
 SEARCH_CHUNK_GAMES = 8  # for policies that think about each game on its own
+_OURS = ("rainbow_envs.", "rainbow_agents.")
 
 
 class Player(NamedTuple):
@@ -57,6 +61,16 @@ class Match:
     def players(self) -> list[Player]:
         return [self.player] if self.others is None else [self.player, self.others]
 
+    @property
+    def title(self) -> str:
+        return " against ".join(player.name for player in self.players)
+
+    @property
+    def users_code(self) -> set[int]:
+        """The ids of what the user wrote, which may rely on more than its pickle holds."""
+        policies = [player.policy for player in self.players]
+        return {id(each) for each in policies if not type(each).__module__.startswith(_OURS)}
+
     def chunks(self) -> list[range]:
         thinks = any(
             getattr(player.policy, trait, False)
@@ -77,77 +91,98 @@ class Outcome(NamedTuple):
     decisions: int
     best: Replay | None
     worst: Replay | None
+    checksum: int = 0  # of a chunk's actions, to tell whether two copies of a policy play alike
 
 
 def play_chunk(match: Match, chunk: range) -> Outcome:
-    deals, seats = np.array(chunk) // match.rotations, np.array(chunk) % match.options.num_players
-    rows = np.arange(len(chunk))
-    batch = Batch(match.spec.id, len(chunk), auto_reset=False, **match.options.to_dict())
-    seeds = [derive_seed("deal", match.deals, deal) for deal in deals]
-    tables = Tables(batch, [player.policy for player in match.players])
-    tables.seating[:] = len(match.players) - 1
-    tables.seating[rows, seats] = 0
-    tables.seed(derive_seed("policies", match.deals, chunk.start))
-
-    seating, live = tables.seating.copy(), rows  # `live` are the rows still in the batch
-    history: list[tuple[Array, Array]] = []
-    all_scores, truncated = np.zeros(seating.shape, np.int8), np.zeros(len(rows), bool)
-
-    def replay_of(row: int) -> Replay:
-        names = [match.players[index].name for index in seating[row]]
-        notes = {"players": names, "deal": int(deals[row]), "picked_from": match.games}
-        steps = [actions[kept == row][0] for kept, actions in history if row in kept]
-        return _replay(match, seeds[row], steps, notes)
-
-    step = batch.reset(seeds)
     # One thread keeps a network's rounding the same in every process.
-    with threadpool_limits(1):
+    with threadpool_limits(1), History(match.spec.num_actors(match.options)) as history:
+        return _Chunk(match, chunk, history).play()
+
+
+class _Chunk:
+    """Some of a match's games, one a row."""
+
+    def __init__(self, match: Match, chunk: range, history: History) -> None:
+        self.match, self.history = match, history
+        self.rows = np.arange(len(chunk))
+        self.deals = np.array(chunk) // match.rotations
+        self.seats = np.array(chunk) % match.options.num_players  # the measured player's
+        self.seeds = [derive_seed("deal", match.deals, deal) for deal in self.deals]
+        self.seating = np.full((len(chunk), match.options.num_players), len(match.players) - 1)
+        self.seating[self.rows, self.seats] = 0
+
+        batch = Batch(match.spec.id, len(chunk), auto_reset=False, **match.options.to_dict())
+        self.tables = Tables(batch, [player.policy for player in match.players])
+        self.tables.seating[:] = self.seating
+        self.tables.seed(derive_seed("policies", match.deals, chunk.start))
+
+    def play(self) -> Outcome:
+        all_scores, truncated = self._play_out()
+        scores = all_scores[self.rows, self.seats]
+        drawn = ~truncated & ~all_scores.any(axis=1) & (not self.match.spec.cooperative)
+        best, worst = (
+            self._replay(int(row)) if self.match.keep_replays else None
+            for row in (scores.argmax(), scores.argmin())
+        )
+        thinking = float(self.tables.seconds[0]), int(self.tables.decisions[0])
+        return Outcome(scores, truncated, drawn, *thinking, best, worst, self.history.checksum)
+
+    def _play_out(self) -> tuple[Array, Array]:
+        """Every seat's score in each game, and which games were truncated."""
+        tables, live = self.tables, self.rows  # `live` are the rows still in the batch
+        scores, truncated = np.zeros(self.seating.shape, np.int8), np.zeros(len(live), bool)
+        step = tables.batch.reset(self.seeds)
+        self.history.keep_only(live)
         while True:
             playing = ~(step.terminated | step.truncated)
             if playing.sum() <= len(live) // 8:  # so that a few long games carry no dead weight
-                all_scores[live], truncated[live] = tables.batch.scores, step.truncated
+                scores[live], truncated[live] = tables.batch.scores, step.truncated
                 if not playing.any():
-                    break
+                    return scores, truncated
                 step, live, playing = tables.keep_only(playing), live[playing], playing[playing]
+                self.history.keep_only(live)
             try:
                 actions = tables.choose(step, playing)
             except PolicyError as error:
                 row = int(live[error.game or 0])
-                names = " against ".join(player.name for player in match.players)
-                where = f"{names}, deal {deals[row]} (seed {seeds[row]})"
-                raise PolicyFailedError(f"{where}: {error}", replay_of(row)) from error
-            history.append((live, actions.astype(np.int16)))
+                where = f"{self.match.title}, deal {self.deals[row]} (seed {self.seeds[row]})"
+                raise PolicyFailedError(f"{where}: {error}", self._replay(row)) from error
+            self.history.append(actions)
             step = tables.batch.step(actions.reshape(tables.batch.action_shape))
 
-    scores = all_scores[rows, seats]
-    drawn = ~truncated & ~all_scores.any(axis=1) & (not match.spec.cooperative)
-    best, worst = (
-        replay_of(int(row)) if match.keep_replays else None
-        for row in (scores.argmax(), scores.argmin())
-    )
-    thinking = float(tables.seconds[0]), int(tables.decisions[0])
-    return Outcome(scores, truncated, drawn, *thinking, best, worst)
+    def _replay(self, row: int) -> Replay:
+        match = self.match
+        names = [match.players[index].name for index in self.seating[row]]
+        notes = {"players": names, "deal": int(self.deals[row]), "picked_from": match.games}
+        game = match.spec.game_type(seed=self.seeds[row], **match.options.to_dict())
+        replay = Replay(game.clone(), notes=notes)
+        for actions in self.history.of(row):
+            if game.is_over:
+                break
+            game.step(actions)
+            if not game.is_mid_move:
+                replay.moves.append(game.last_move)
+        return replay
 
 
-def _replay(match: Match, seed: int, steps: list[Array], notes: dict[str, Any]) -> Replay:
-    game = match.spec.game_type(seed=seed, **match.options.to_dict())
-    replay = Replay(game.clone(), notes=notes)
-    for actions in steps:
-        if game.is_over:
-            break
-        game.step(actions.tolist())
-        if not game.is_mid_move:
-            replay.moves.append(game.last_move)
-    return replay
-
-
-def joined(parts: list[Outcome]) -> Outcome:
+def joined(outcomes: Iterable[Outcome]) -> Outcome:
+    """One outcome from a match's chunks. Only two replays are held at any time."""
+    parts: list[Outcome] = []
+    highest, lowest = -math.inf, math.inf
+    best = worst = None
+    for outcome in outcomes:
+        if outcome.scores.max() > highest:
+            highest, best = outcome.scores.max(), outcome.best
+        if outcome.scores.min() < lowest:
+            lowest, worst = outcome.scores.min(), outcome.worst
+        parts.append(outcome._replace(best=None, worst=None))
     return Outcome(
         np.concatenate([part.scores for part in parts]),
         np.concatenate([part.truncated for part in parts]),
         np.concatenate([part.drawn for part in parts]),
         sum(part.seconds for part in parts),
         sum(part.decisions for part in parts),
-        max(parts, key=lambda part: part.scores.max()).best,
-        min(parts, key=lambda part: part.scores.min()).worst,
+        best,
+        worst,
     )

@@ -6,12 +6,13 @@ import sys
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 ReadKey = Callable[[float | None], str | None]
 
 _NAMES = {
     **{" ": "space", "\r": "enter", "\n": "enter", "\t": "tab", "\x1b": "escape", "\x04": "q"},
+    "\x03": "q",  # Ctrl-C, if it comes while Windows is reading a key
     **{"\x1b[A": "up", "\x1b[B": "down", "\x1b[C": "right", "\x1b[D": "left"},
     **{"\x1b[H": "home", "\x1b[1~": "home", "\x1b[F": "end", "\x1b[4~": "end"},
     **{"\x1b[5~": "page-up", "\x1b[6~": "page-down"},
@@ -28,45 +29,51 @@ def single_keys() -> Iterator[ReadKey]:
 
     def read(seconds: float | None) -> str | None:
         if not waiting:
-            waiting.extend(_KEY.findall(_typed(seconds).replace("\x1bO", "\x1b[")))
+            waiting.extend(_KEY.findall(typed(seconds).replace("\x1bO", "\x1b[")))
         if not waiting:
             return None
         key = waiting.popleft()
         return _NAMES.get(key, key.lower())
 
-    with _unbuffered():
+    with _keyboard() as typed:
         yield read
 
 
-if sys.platform == "win32":
-    import msvcrt
-    from contextlib import nullcontext as _unbuffered
+@contextmanager
+def _keyboard() -> Iterator[Callable[[float | None], str]]:
+    """Gives `typed(seconds)`: the characters that came in that time, if any."""
+    if sys.platform == "win32":
+        import msvcrt
 
-    def _typed(seconds: float | None) -> str:
-        started = time.monotonic()
-        while not msvcrt.kbhit():
-            if seconds is not None and time.monotonic() - started >= seconds:
+        def typed(seconds: float | None) -> str:
+            started = time.monotonic()
+            while not msvcrt.kbhit():
+                if seconds is not None and time.monotonic() - started >= seconds:
+                    return ""
+                time.sleep(0.01)
+            # An arrow's prefix is also a letter. Only an arrow has a second half waiting, and
+            # `kbhit` sees that after `getch`, but not after `getwch`.
+            key = msvcrt.getch()
+            if key in b"\0\xe0" and msvcrt.kbhit():
+                return "\xe0" + msvcrt.getch().decode("latin-1")
+            return key.decode("ascii", "replace")
+
+        yield typed
+    else:
+        import select
+        import termios
+        import tty
+
+        def typed(seconds: float | None) -> str:
+            if not select.select([sys.stdin], [], [], seconds)[0]:
                 return ""
-            time.sleep(0.01)
-        key = msvcrt.getwch()
-        return "\xe0" + msvcrt.getwch() if key in "\0\xe0" else key
+            return os.read(sys.stdin.fileno(), 1024).decode("ascii", "replace") or "q"
 
-else:
-    import select
-    import termios
-    import tty
-
-    @contextmanager
-    def _unbuffered() -> Iterator[None]:
         before = termios.tcgetattr(sys.stdin)
         tty.setcbreak(sys.stdin)  # Ctrl-C still interrupts
         try:
-            yield
+            yield typed
         finally:
-            # Flushed, so that keys pressed as the game ended do not reach the shell.
-            termios.tcsetattr(sys.stdin, termios.TCSAFLUSH, before)
-
-    def _typed(seconds: float | None) -> str:
-        if not select.select([sys.stdin], [], [], seconds)[0]:
-            return ""
-        return os.read(sys.stdin.fileno(), 1024).decode("ascii", "replace") or "q"
+            with suppress(termios.error):  # the terminal may have been closed
+                # Flushed, so that keys pressed as the game ended do not reach the shell.
+                termios.tcsetattr(sys.stdin, termios.TCSAFLUSH, before)

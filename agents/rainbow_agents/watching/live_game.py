@@ -1,6 +1,6 @@
 """One game between policies and at most one person, recorded as it goes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,7 @@ class LiveGame:
         self.names = list(names)
         self.replay = Replay(start.clone(), notes={"players": self.names})
         self.person = policies.index(None) if None in policies else None
+        self.after_move: Callable[[], None] = lambda: None
         self._batch = Batch(start.spec.id, 1, auto_reset=False, **start.options.to_dict())
         self._step = self._batch.reset(positions=[start])
         # A policy in several seats is asked once a step, with a row for each.
@@ -53,6 +54,7 @@ class LiveGame:
                 break
         self.game = game
         self.replay.moves.append(game.last_move)
+        self.after_move()
 
     def suggestion(self, adviser: Policy) -> str:
         """The move that a policy would make in the person's seat. The game does not change."""

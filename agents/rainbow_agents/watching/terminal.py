@@ -15,9 +15,9 @@ MAX_PACE = 60  # seconds
 
 class Terminal:
     def __init__(self) -> None:
-        for stream in (sys.stdin, sys.stdout):
-            if isinstance(stream, TextIOWrapper):
-                stream.reconfigure(errors="replace")
+        if isinstance(sys.stdin, TextIOWrapper):
+            sys.stdin.reconfigure(errors="replace")
+        escape_what_stdout_cannot_encode()
         self._console = console = Console()
         self._is_typed = sys.stdin is not None and sys.stdin.isatty()
         self.has_color = console.color_system is not None and not console.no_color
@@ -52,6 +52,12 @@ class Terminal:
         """Gives a function that replaces everything on a temporary screen."""
         with self._console.screen() as screen:
             yield lambda drawing: screen.update(Text.from_ansi(drawing))
+
+
+def escape_what_stdout_cannot_encode() -> None:
+    """On Windows, output to a file or a pipe is in a code page that lacks most letters."""
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def sentence(message: str) -> str:
