@@ -33,7 +33,7 @@ class Surroundings(NamedTuple):
 
 @contextmanager
 def hooks_kept() -> Iterator[None]:
-    """`ray.init` takes over SIGTERM and uncaught errors, and `ray.shutdown` does not undo that."""
+    """Ray takes over SIGTERM and uncaught errors, and `ray.shutdown` does not undo that."""
     on_terminate, on_error = signal.getsignal(signal.SIGTERM), sys.excepthook
     try:
         yield

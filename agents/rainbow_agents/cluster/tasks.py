@@ -43,18 +43,23 @@ class Cluster:
 
     @property
     def _ray(self) -> Any:
+        if not self._is_connected:
+            self._connect()
         import ray
 
-        if not self._is_connected:
-            if not ray.is_initialized():
-                self._environment_at_start = dict(os.environ)
-                self._leaving.enter_context(hooks_kept())
-                connect(self.address)
-                self._leaving.callback(ray.shutdown)
-            elif self.address != "auto":
-                raise ClusterError("Ray is already connected; use that with the address auto")
-            self._is_connected = True
         return ray
+
+    def _connect(self) -> None:
+        self._leaving.enter_context(hooks_kept())
+        import ray
+
+        if not ray.is_initialized():
+            self._environment_at_start = dict(os.environ)
+            connect(self.address)
+            self._leaving.callback(ray.shutdown)
+        elif self.address != "auto":
+            raise ClusterError("Ray is already connected; use that with the address auto")
+        self._is_connected = True
 
     def places(self, cpus: int = 1, gpus: int = 0) -> int:
         """How many tasks of this size the cluster's nodes can run at once."""
