@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 from types import ModuleType
 
-import cloudpickle
+import cloudpickle  # type: ignore[import-untyped]
 
 _EVERYWHERE = ("rainbow_envs", "rainbow_agents", "rainbow_training")
 

@@ -15,7 +15,7 @@ from concurrent.futures import Future
 from multiprocessing.connection import Connection
 from typing import Any, Self
 
-import cloudpickle
+import cloudpickle  # type: ignore[import-untyped]
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
 from rainbow_agents.evaluation.matches import Match, Outcome, play_chunk
