@@ -52,11 +52,11 @@ class RainbowAECEnv(MultiAgentEnv, AECEnv):  # type: ignore[misc]
     def step(self, action: Any) -> None:
         if not self.agents:
             raise ResetNeededError("no game is in progress: call reset()")
-        if self._status != PLAYING:
-            if action is not None:
-                raise IllegalMoveError("the game is over: step each agent with None, then reset()")
+        if action is None and self._has_left(self.agent_selection):
             self._was_dead_step(None)
             return
+        if self._status != PLAYING:
+            raise IllegalMoveError("the game is over: step each agent with None, then reset()")
 
         chosen = [*self._chosen, checked_action(action, self.encoding.num_actions)]
         if len(chosen) < self._num_actors:
@@ -76,6 +76,10 @@ class RainbowAECEnv(MultiAgentEnv, AECEnv):  # type: ignore[misc]
         if self._status != PLAYING:
             ended = self.terminations if self._status == TERMINATED else self.truncations
             ended.update(dict.fromkeys(self.agents, True))
+
+    def _has_left(self, agent: str) -> bool:
+        """Read from the flags, because a wrapper ends an episode by setting them."""
+        return self.terminations[agent] or self.truncations[agent]
 
     def _hold(self, chosen: list[int]) -> None:
         seat = self._seats[self.agent_selection]

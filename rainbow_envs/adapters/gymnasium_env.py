@@ -7,25 +7,24 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from rainbow_envs.adapters.rendering import RENDER_FPS, RENDER_MODES
+from rainbow_envs.adapters.rendering import render_metadata
 from rainbow_envs.adapters.single_seat import SingleSeats
 from rainbow_envs.adapters.spaces import MaskedDiscrete, box_for
 from rainbow_envs.core.game import BaseGame, checked_action
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.rng import checked_seed
-from rainbow_envs.support.checks import as_array
+from rainbow_envs.support.checks import as_array, is_whole
 from rainbow_envs.support.errors import ResetNeededError
-
-_METADATA = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}
 
 
 class RainbowEnv(gymnasium.Env[Array, np.int64]):
     """`partners` or `opponents` is a policy, its name, or a list to draw each seat from."""
 
-    metadata = _METADATA
+    metadata = render_metadata()
 
     def __init__(self, game: str, **settings: Any) -> None:
         self._seats = SingleSeats(game, 1, **settings)
+        self.metadata = render_metadata()
         self.options = self._seats.batch.options
         self.encoding = self._seats.batch.encoding
         self.render_mode = self._seats.renderer.mode
@@ -79,7 +78,7 @@ class RainbowVectorEnv(VectorEnv[Array, Array, Array]):
 
     def __init__(self, game: str, num_envs: int = 1, **settings: Any) -> None:
         self._seats = SingleSeats(game, num_envs, **settings)
-        self.metadata = _METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
+        self.metadata = render_metadata() | {"autoreset_mode": AutoresetMode.NEXT_STEP}
         self.num_envs = self._seats.batch.num_envs
         self.options = self._seats.batch.options
         self.encoding = self._seats.batch.encoding
@@ -93,13 +92,14 @@ class RainbowVectorEnv(VectorEnv[Array, Array, Array]):
         self, *, seed: Any = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
         self._seats.reset(seed, options)
-        return self._seats.last.observation.copy(), self._info()
+        super().reset(seed=int(seed) if is_whole(seed) else None)
+        return self._seats.last.observation.copy(), self._report()
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         self._seats.step(as_array(actions))
         last = self._seats.last
         ending = last.terminated.copy(), last.truncated.copy()
-        return last.observation.copy(), last.reward.copy(), *ending, self._info()
+        return last.observation.copy(), last.reward.copy(), *ending, self._report()
 
     def action_masks(self) -> Array:
         return self._seats.last.action_mask.copy()
@@ -108,12 +108,16 @@ class RainbowVectorEnv(VectorEnv[Array, Array, Array]):
         return self._seats.batch.state()
 
     def render(self) -> tuple[Any, ...]:
-        games = map(self._seats.batch.game, range(self.num_envs))
-        return tuple(self._seats.renderer.render(game) for game in games)
+        """A drawing of each game. The one window of `"human"` shows the first."""
+        drawn = 1 if self._seats.renderer.is_live else self.num_envs
+        games = map(self._seats.batch.game, range(drawn))
+        return (*map(self._seats.renderer.render, games), *[None] * (self.num_envs - drawn))
 
     def close_extras(self, **kwargs: Any) -> None:
         self._seats.renderer.close()
 
-    def _info(self) -> dict[str, Any]:
+    def _report(self) -> dict[str, Any]:
+        if self._seats.renderer.is_live:
+            self.render()
         info = self._seats.info()
         return info | {f"_{name}": np.ones(self.num_envs, bool) for name in info}

@@ -1,18 +1,21 @@
 """What the AEC and Parallel environments share: one game, its spaces, and how a step is played."""
 
-from collections.abc import Mapping
+import contextlib
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, Protocol
 
+import numpy as np
 from gymnasium import spaces
 
+from rainbow_envs.adapters.copies import is_being_vectorized
 from rainbow_envs.adapters.illegal import PENALTY, is_strict, warn_illegal
-from rainbow_envs.adapters.rendering import RENDER_FPS, RENDER_MODES, Renderer
+from rainbow_envs.adapters.rendering import Renderer, render_metadata
 from rainbow_envs.adapters.spaces import MaskedDiscrete, box_for, masked_observation_space
 from rainbow_envs.core.game import BaseGame, dealt_game, engine_of, game_at
 from rainbow_envs.core.kernels import ALL_LEGAL
 from rainbow_envs.core.record import PLAYING, TERMINATED, Array
-from rainbow_envs.core.rng import checked_seed, next_seed
+from rainbow_envs.core.rng import checked_seed, derive_seed, next_seed
 from rainbow_envs.core.spec import GameSpec
 from rainbow_envs.support.checks import shown, suggestion
 from rainbow_envs.support.errors import IllegalMoveError, InputError, ResetNeededError
@@ -25,8 +28,18 @@ def position_in(options: object) -> Any:
     return (options or {}).get("position")
 
 
+class Listener(Protocol):
+    def on_deal(self, game: BaseGame[Any, Any]) -> None: ...
+
+    def on_move(self, game: BaseGame[Any, Any]) -> None: ...
+
+
 class MultiAgentEnv:
     """Checks are made inline, because PettingZoo's usual wrappers cost many times a step."""
+
+    # Defaults for pickles that lack them.
+    _listeners: tuple[Listener, ...] = ()
+    _np_random: np.random.Generator | None = None
 
     def __init__(
         self,
@@ -42,8 +55,7 @@ class MultiAgentEnv:
         self.encoding = spec.encoding(self.options)
         self.metadata = {
             "name": spec.id,
-            "render_modes": list(RENDER_MODES),
-            "render_fps": RENDER_FPS,
+            **render_metadata(),
             "is_parallelizable": spec.simultaneous,
         }
         self._renderer = Renderer(render_mode, render_seat, self.options.num_players)
@@ -58,7 +70,13 @@ class MultiAgentEnv:
         self.action_spaces = {a: MaskedDiscrete(self.encoding.num_actions) for a in self._seats}
         self.state_space = box_for(self.encoding.state)
         self._game: BaseGame[Any, Any] | None = None
-        self._next_seed: int | None = None
+        self._next_seed: int | None = None  # until a seed is given, each deal draws a fresh one
+        self._listeners = ()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if is_being_vectorized():
+            self._next_seed = self._np_random = None
 
     @property
     def game(self) -> BaseGame[Any, Any]:
@@ -75,6 +93,18 @@ class MultiAgentEnv:
     def max_cycles(self, value: int) -> None:
         """Takes effect at the next reset."""
         self.options = replace(self.options, max_cycles=value)
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        """For wrappers, such as those that skip frames. The game never draws from it."""
+        if self._np_random is None:
+            seed = None if self._next_seed is None else derive_seed("wrappers", self._next_seed)
+            self._np_random = np.random.default_rng(seed)
+        return self._np_random
+
+    @np_random.setter
+    def np_random(self, generator: np.random.Generator) -> None:
+        self._np_random = generator
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[agent]
@@ -99,16 +129,20 @@ class MultiAgentEnv:
 
     def _start(self, seed: int | None, options: object) -> None:
         position = position_in(options)
-        seed = checked_seed(self._next_seed if seed is None else seed)
+        seed = self._next_seed if seed is None else seed
+        is_seeded, seed = seed is not None, checked_seed(seed)
         if position is not None:
             self._game = game_at(position, self.game_spec, self.options, seed)
         else:
             self._game = dealt_game(self.game_spec, self.options, seed)
-        self._next_seed = next_seed(seed)
+        self._next_seed = next_seed(seed) if is_seeded else None
+        self._np_random = None
         self.agents = self.possible_agents.copy()
         self._status = PLAYING
         self._player = self._game.actors[0]
         self._offenders: list[int] = []
+        for listener in self._listeners:
+            listener.on_deal(self._game)
         if self._renderer.is_live:
             self.render()
 
@@ -124,6 +158,9 @@ class MultiAgentEnv:
             actions[actor] = self._idle_action
         status, player, *rewards = engine.outcome.tolist()
         self._status, self._player = int(status), int(player)
+        if self._listeners:
+            for listener in self._listeners:
+                listener.on_move(self.game)
         if self._renderer.is_live:
             self.render()
         return rewards if self.game_spec.simultaneous else rewards * len(self._seats)
@@ -142,3 +179,20 @@ class MultiAgentEnv:
             agent: {"score": scores[seat], "illegal_move": seat in self._offenders}
             for agent, seat in self._seats.items()
         }
+
+
+def current_game(env: Any) -> BaseGame[Any, Any] | None:
+    """The game beneath any wrappers, if the env is ours and has dealt one."""
+    table = env.unwrapped
+    return table._game if isinstance(table, MultiAgentEnv) else None
+
+
+@contextlib.contextmanager
+def listening(env: MultiAgentEnv, listener: Listener) -> Iterator[None]:
+    """Tell `listener` of each deal, and of each step that changes the game."""
+    others = env._listeners
+    env._listeners = (*others, listener)
+    try:
+        yield
+    finally:
+        env._listeners = others

@@ -1,55 +1,96 @@
 """Recording the games of a PettingZoo environment as replays."""
 
 import contextlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from pettingzoo import AECEnv, ParallelEnv
 from pettingzoo.utils.wrappers import BaseParallelWrapper, BaseWrapper
 
-from rainbow_envs.adapters.multi_agent import MultiAgentEnv
-from rainbow_envs.core.game import engine_of
+from rainbow_envs.adapters.multi_agent import MultiAgentEnv, current_game, listening
+from rainbow_envs.core.game import BaseGame, engine_of
 from rainbow_envs.core.replay import Replay
+from rainbow_envs.support.checks import shown
 from rainbow_envs.support.errors import InputError
 from rainbow_envs.support.files import PathLike
 
 
 class _Recorder:
+    """Listens to the innermost env, since a wrapper between may play many moves or deal anew."""
+
     env: Any
+    _earlier_unsaved: tuple[Replay, ...] = ()
+    _left_at: bytes | None = None  # the game's record, as the last call left it
 
     def __init__(self, env: Any, folder: PathLike | None) -> None:
         super().__init__(env)  # type: ignore[call-arg]
-        self.folder = None if folder is None else Path(folder)
+        self.folder = None if folder is None else _made_folder(folder)
         self.replay: Replay | None = None  # of the game in progress, or the one that just ended
         self._is_saved = True
         self._file_number = 0
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
-        self._save()
-        result = self.env.reset(seed=seed, options=options)
-        self.replay = Replay(self.env.unwrapped.game.clone())
-        return result
+        with self._recording():
+            return self.env.reset(seed=seed, options=options)
 
     def step(self, action: Any) -> Any:
-        game = self.env.unwrapped.game
-        before = engine_of(game).states.tobytes()
-        result = self.env.step(action)
-        if self.replay and engine_of(game).states.tobytes() != before and not game.is_mid_move:
-            self.replay.moves.append(game.last_move)
-            self._is_saved = False
-        if game.is_over or not self.env.agents:
-            self._save()
-        return result
+        game = current_game(self.env)
+        if game and (self.replay is None or self._left_at not in (None, _record_of(game))):
+            self.on_deal(game)  # it was dealt or moved without us, so go on from where it stands
+        with self._recording():
+            return self.env.step(action)
 
     def close(self) -> None:
-        self._save()
-        self.env.close()
+        try:
+            self._save(with_latest=True)
+        finally:
+            self.env.close()
 
-    def _save(self) -> None:
-        if self.folder is None or self.replay is None or self._is_saved:
+    def on_deal(self, game: BaseGame[Any, Any]) -> None:
+        if self.replay and self.folder and not self._is_saved:
+            self._earlier_unsaved += (self.replay,)
+        self.replay, self._is_saved = Replay(game.clone()), True
+
+    def on_move(self, game: BaseGame[Any, Any]) -> None:
+        if game.is_mid_move:
             return
-        self.replay.save(self._claim_file(self.folder))
-        self._is_saved = True
+        if self.replay is None or self.replay.start.is_mid_move:
+            self.on_deal(game)  # a replay holds whole moves
+        else:
+            self.replay.moves.append(game.last_move)
+            self._is_saved = False
+
+    @contextlib.contextmanager
+    def _recording(self) -> Iterator[None]:
+        """Files are written after the env's call, so that a full disk cannot cut a step short."""
+        table = self.env.unwrapped
+        try:
+            with listening(table, self):
+                yield
+        finally:
+            if game := current_game(table):
+                self._left_at = _record_of(game)
+                self._save(with_latest=game.is_over or not table.agents)
+
+    def _save(self, with_latest: bool) -> None:
+        """What fails to be saved is kept, and tried again in the next call."""
+        if self.folder is None:
+            return
+        while self._earlier_unsaved:
+            self._write(self._earlier_unsaved[0], self.folder)
+            self._earlier_unsaved = self._earlier_unsaved[1:]
+        if with_latest and self.replay and not self._is_saved:
+            self._write(self.replay, self.folder)
+            self._is_saved = True
+
+    def _write(self, replay: Replay, folder: Path) -> None:
+        path = self._claim_file(folder)
+        try:
+            replay.save(path)
+        except BaseException:
+            path.unlink()
+            raise
 
     def _claim_file(self, folder: Path) -> Path:
         """Creating the file claims its number, so that several processes can share a folder."""
@@ -61,9 +102,30 @@ class _Recorder:
                 path.touch(exist_ok=False)
                 return path
 
+    def __getstate__(self) -> dict[str, Any]:
+        """An unpickled game is rebuilt from its position, so its bytes may differ."""
+        return vars(self) | {"_left_at": None}
+
+
+def _record_of(game: BaseGame[Any, Any]) -> bytes:
+    return engine_of(game).states.tobytes()
+
+
+def _made_folder(folder: PathLike) -> Path:
+    """Absolute, so that a worker or a later `chdir` does not scatter the replays."""
+    try:
+        path = Path(folder).absolute()
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot save replays in {folder}: {error.strerror}") from None
+    except (TypeError, ValueError):
+        raise InputError(f"{shown(folder)} is not the path of a folder") from None
+    return path
+
 
 class _AECRecorder(_Recorder, BaseWrapper):  # type: ignore[misc]
-    pass
+    def agent_iter(self, max_iter: int = 2**63) -> Any:
+        return self.env.agent_iter(max_iter)
 
 
 class _ParallelRecorder(_Recorder, BaseParallelWrapper):  # type: ignore[misc]
@@ -72,6 +134,7 @@ class _ParallelRecorder(_Recorder, BaseParallelWrapper):  # type: ignore[misc]
 
 def record(env: AECEnv | ParallelEnv, folder: PathLike | None = None) -> Any:
     """Wrap `env` so that `.replay` holds its latest game, and save each game into `folder`."""
-    if not isinstance(getattr(env, "unwrapped", None), MultiAgentEnv):
+    is_pettingzoo = isinstance(env, AECEnv | ParallelEnv)
+    if not is_pettingzoo or not isinstance(env.unwrapped, MultiAgentEnv):
         raise InputError("record() takes the env() or parallel_env() of one of our games")
     return (_AECRecorder if isinstance(env, AECEnv) else _ParallelRecorder)(env, folder)

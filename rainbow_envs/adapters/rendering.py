@@ -15,6 +15,11 @@ RENDER_MODES = ("ansi", "rgb_array", "human")
 RENDER_FPS = 4
 
 
+def render_metadata() -> dict[str, Any]:
+    """New for each env, because Gymnasium's vector envs write into their first env's metadata."""
+    return {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}
+
+
 class Renderer:
     """Draws a game as `seat` sees it, or with every card showing if `seat` is `None`."""
 
@@ -40,10 +45,9 @@ class Renderer:
         if self.mode == "human":
             from rainbow_envs.render.window import Window
 
-            picture = game.to_picture(self.seat)
             if self._window is None:
-                self._window = Window(game.spec.title, (picture.width, picture.height), RENDER_FPS)
-            self._window.show(picture)
+                self._window = Window(game.spec.title, RENDER_FPS)
+            self._window.show(game.to_picture(self.seat))
         return None
 
     def close(self) -> None:

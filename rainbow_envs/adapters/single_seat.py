@@ -1,18 +1,29 @@
 """What the Gymnasium env and its vector form share: one learner a game, and lenient steps."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from rainbow_envs.adapters.copies import is_being_vectorized
 from rainbow_envs.adapters.illegal import PENALTY, is_strict, warn_illegal
 from rainbow_envs.adapters.multi_agent import position_in
 from rainbow_envs.adapters.rendering import Renderer
 from rainbow_envs.core.batch import Batch, checked_where
 from rainbow_envs.core.game import BaseGame, engine_of, game_at
 from rainbow_envs.core.record import Array
+from rainbow_envs.core.rng import checked_seed, next_seed
 from rainbow_envs.seating.policy import RandomPolicy, resolve_pool
 from rainbow_envs.seating.seat_batch import SeatBatch, SeatStep
+from rainbow_envs.support.checks import is_whole, whole_number
 from rainbow_envs.support.errors import InputError, ResetNeededError
+
+
+def _step_limit(steps: object) -> int | None:
+    """`gymnasium.make` wraps an env in `TimeLimit`, but leaves a vector env to limit itself."""
+    if steps is None or (is_whole(steps) and steps == -1):
+        return None
+    return whole_number(steps, "max_episode_steps", 1, 1 << 62)
 
 
 class SingleSeats:
@@ -28,6 +39,7 @@ class SingleSeats:
         render_mode: str | None = None,
         render_seat: int | None = None,
         threads: int = 1,
+        max_episode_steps: int | None = None,
         **options: Any,
     ) -> None:
         self.batch = batch = Batch(game, num_envs, threads=threads, auto_reset=False, **options)
@@ -44,6 +56,17 @@ class SingleSeats:
         self._idle_action = batch.encoding.action_from_text(batch.spec.idle_action)
         self._last: SeatStep | None = None
         self._illegal = np.zeros(num_envs, bool)
+        self._is_seeded = False  # until a seed is given, each reset draws a fresh one
+        self._steps = np.zeros(num_envs, np.int64)  # the learner's, in each game
+        self._max_steps = _step_limit(max_episode_steps)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Defaults for pickles that lack them.
+        self._is_seeded, self._max_steps = state["_last"] is not None, None
+        self._steps = np.zeros(len(state["_illegal"]), np.int64)
+        vars(self).update(state)
+        if is_being_vectorized():
+            self._is_seeded = False
 
     @property
     def last(self) -> SeatStep:
@@ -57,12 +80,31 @@ class SingleSeats:
 
     def reset(self, seed: Any, options: Any) -> None:
         position = position_in(options)
+        if isinstance(seed, list | tuple):
+            seed = self._without_gaps(seed)
         if (where := (options or {}).get("reset_mask")) is not None:
             self._reset_some(where, is_plain=seed is None and position is None)
             return
+        is_seeded = self._is_seeded or seed is not None
+        seed = seed if is_seeded else checked_seed(None)
         games = None if position is None else self._games_at(position, seed)
         self._last = self.seats.reset(seed, games)
-        self._illegal[:] = False
+        self._illegal[:], self._steps[:] = False, 0
+        self._is_seeded = is_seeded
+
+    def _without_gaps(self, seeds: Sequence[Any]) -> Sequence[Any] | None:
+        """Among a seed for each game, `None` stands for that game's next deal."""
+        gaps = [index for index, seed in enumerate(seeds) if seed is None]
+        if not gaps or len(seeds) != self.batch.num_envs:
+            return seeds
+        if len(gaps) == len(seeds):
+            return None
+        filled = list(seeds)
+        for index in gaps:
+            filled[index] = (
+                next_seed(self.batch.game(index).seed) if self._is_seeded else checked_seed(None)
+            )
+        return filled
 
     def _reset_some(self, where: Array, is_plain: bool) -> None:
         if not is_plain:
@@ -72,7 +114,7 @@ class SingleSeats:
         # A game that an illegal action ended has ended here, but not in the batch.
         for now, kept in zip(self._last, before, strict=True):
             now[~where] = kept[~where]
-        self._illegal &= ~where
+        self._illegal[where], self._steps[where] = False, 0
 
     def _games_at(self, position: Any, seed: Any) -> list[BaseGame[Any, Any]]:
         """The position in place of each game's deal, so that the deals after it still differ."""
@@ -98,6 +140,9 @@ class SingleSeats:
         step.reward[forfeited], step.terminated[forfeited] = PENALTY, True
         step.action_mask[step.terminated | step.truncated] = 0
         step.action_mask[step.terminated | step.truncated, self._idle_action] = 1
+        if self._max_steps is not None:
+            self._steps = np.where(had_ended, 0, self._steps + 1)
+            step.truncated[self._steps >= self._max_steps] = True
         self._last, self._illegal = step, illegal
 
     def info(self) -> dict[str, Array]:
