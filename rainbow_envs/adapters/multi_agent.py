@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 from gymnasium import spaces
 
-from rainbow_envs.adapters.copies import is_being_vectorized
+from rainbow_envs.adapters.callers import is_being_vectorized
 from rainbow_envs.adapters.illegal import PENALTY, is_strict, warn_illegal
 from rainbow_envs.adapters.rendering import Renderer, render_metadata
 from rainbow_envs.adapters.spaces import MaskedDiscrete, box_for, masked_observation_space

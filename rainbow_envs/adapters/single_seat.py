@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rainbow_envs.adapters.copies import is_being_vectorized
+from rainbow_envs.adapters.callers import is_being_vectorized, warn_if_scaled_as_integers
 from rainbow_envs.adapters.illegal import PENALTY, is_strict, warn_illegal
 from rainbow_envs.adapters.multi_agent import position_in
 from rainbow_envs.adapters.rendering import Renderer
@@ -79,6 +79,7 @@ class SingleSeats:
         return np.asarray(self.last.terminated | self.last.truncated)
 
     def reset(self, seed: Any, options: Any) -> None:
+        warn_if_scaled_as_integers()
         position = position_in(options)
         if isinstance(seed, list | tuple):
             seed = self._without_gaps(seed)
