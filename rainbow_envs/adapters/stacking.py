@@ -54,6 +54,8 @@ def _stacked_space(space: spaces.Space[Any], frames: int) -> spaces.Space[Any]:
 class _Stacking:
     """What both wrappers share. It goes before a PettingZoo wrapper among the bases."""
 
+    env: Any
+
     def __init__(self, env: Any, frames: int) -> None:
         super().__init__(env)  # type: ignore[call-arg]
         self.observation_spaces = {

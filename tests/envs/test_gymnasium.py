@@ -1,5 +1,6 @@
 """One seat as a Gymnasium env, with policies in the others."""
 
+import multiprocessing
 import random
 
 import gymnasium
@@ -10,6 +11,7 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.wrappers.vector import FlattenObservation, RecordEpisodeStatistics
 
 from helpers_envs import BUNNY, CELESTIAL, GYMNASIUM_IDS, MODULES, any_legal, celestial_position
+from helpers_wrappers import OTHERS, last_legal
 from rainbow_envs import (
     IllegalMoveError,
     IllegalMoveWarning,
@@ -19,12 +21,7 @@ from rainbow_envs import (
 )
 
 every_game = pytest.mark.parametrize("game_id", MODULES)
-OTHERS = {CELESTIAL: "partners", BUNNY: "opponents"}
 MUST_BUILD = celestial_position("red green / blue blue", "green green / red red")
-
-
-def last_legal(observations, masks):
-    return masks.shape[1] - 1 - masks[:, ::-1].argmax(axis=1)
 
 
 def make(game_id, others=None, **settings):
@@ -213,6 +210,7 @@ class TestMaskablePPO:
     def test_with_no_wrapper(self, game_id):
         self.learn(make(game_id, on_illegal="raise", max_cycles=9))
 
+    @pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
     @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
     def test_in_subprocesses(self):
         vec_env = pytest.importorskip("stable_baselines3.common.vec_env")

@@ -4,10 +4,13 @@ import copy
 
 import gymnasium
 import numpy as np
+import pettingzoo
 import pytest
 from pettingzoo.test import api_test, parallel_api_test
+from pettingzoo.utils.wrappers import DtypeObservationV1, RescaleObservationV1
 
 from helpers_envs import BUNNY, CELESTIAL, GYMNASIUM_IDS, MODULES, any_legal
+from helpers_wrappers import without_mask
 from rainbow_envs import IllegalMoveError, InputError, stack_frames
 
 both_games = pytest.mark.parametrize("game_id", [CELESTIAL, BUNNY])
@@ -64,7 +67,15 @@ def test_stacked_envs_conform(game_id):
     parallel_api_test(stack_frames(MODULES[game_id].parallel_env(2)), num_cycles=50)
 
 
+def test_the_space_covers_negative_values_from_a_wrapper_beneath():
+    env = DtypeObservationV1(without_mask(MODULES[BUNNY].env()), np.float32)
+    space = stack_frames(RescaleObservationV1(env, -2, -1), 2).observation_space("player_0")
+    assert (set(space.low), set(space.high), space.dtype) == ({-2}, {0}, np.float32)
+
+
 def test_bad_arguments_are_named():
+    with pytest.raises(InputError, match="stacks an array"):
+        stack_frames(pettingzoo.make("aec", "classic/rps-v2"))
     with pytest.raises(InputError, match="frames"):
         stack_frames(MODULES[BUNNY].env(), 0)
     with pytest.raises(InputError, match="FrameStackObservation"):

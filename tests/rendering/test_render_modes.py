@@ -4,6 +4,7 @@ import copy
 import pickle
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from unittest.mock import Mock
 
 import gymnasium
@@ -11,6 +12,7 @@ import numpy as np
 import pytest
 from pettingzoo.test import render_test
 
+from helpers_wrappers import fake_video_encoder
 from rainbow_envs import InputError, bunny_bop_v0, celestial_rainbows_v0
 from rainbow_envs.render.painting import pixels, pygame
 
@@ -22,6 +24,21 @@ def advance(env):
     env.step(
         {agent: env.game.observe(n)["action_mask"].argmax() for n, agent in enumerate(env.agents)}
     )
+
+
+def live_env(seed=0):
+    env = bunny_bop_v0.parallel_env(render_mode="human")
+    env.reset(seed=seed)
+    return env
+
+
+def window_of(env):
+    return env._renderer._window._window
+
+
+def shows(window, game):
+    shown = pygame.surfarray.array3d(window.get_surface()).swapaxes(0, 1)
+    return np.array_equal(shown, pixels(game.to_picture()))
 
 
 @each_game
@@ -73,14 +90,82 @@ def test_the_window_follows_the_game_until_it_is_closed():
     env = celestial_rainbows_v0.parallel_env(render_mode="human")
     env.reset(seed=0)
     advance(env)
-    window = env._renderer._window._window
-    shown = pygame.surfarray.array3d(window.get_surface()).swapaxes(0, 1)
-    assert np.array_equal(shown, pixels(env.game.to_picture()))
-    pygame.event.post(pygame.Event(pygame.WINDOWCLOSE, window=window))
+    assert shows(window_of(env), env.game)
+    pygame.event.post(pygame.Event(pygame.WINDOWCLOSE, window=window_of(env)))
     advance(env)
     advance(env)
-    assert env._renderer._window._window is None
+    assert window_of(env) is None
     env.close()
+
+
+def test_the_window_opens_again_after_another_env_has_closed():
+    env = live_env()
+    other = gymnasium.make("CartPole-v1", render_mode="human")
+    other.reset()
+    other.close()
+    env.reset(seed=1)
+    assert shows(window_of(env), env.game)
+    env.close()
+
+
+@pytest.mark.parametrize("stop", [pygame.quit, pygame.display.quit], ids=["all", "display"])
+@pytest.mark.parametrize("call", [advance, lambda env: env.close()], ids=["step", "close"])
+def test_a_lost_window_is_not_mistaken_for_a_later_one(stop, call):
+    stop()
+    env = live_env()
+    stop()
+    later, theirs = live_env(seed=1), pygame.Window("theirs")
+    handle = window_of(later)
+    call(env)
+    env.close()
+    assert shows(handle, later.game)
+    assert theirs.title == "theirs"
+    theirs.destroy()
+    later.close()
+
+
+def test_a_dismissal_closes_only_that_window_and_not_the_next_with_its_number():
+    pygame.quit()
+    first, second = live_env(), live_env()
+    pygame.event.post(pygame.Event(pygame.WINDOWCLOSE, window=window_of(first)))
+    advance(second)
+    assert (window_of(first), shows(window_of(second), second.game)) == (None, True)
+    pygame.quit()
+    advance(second)
+    assert shows(window_of(second), second.game)
+    second.close()
+
+
+def test_a_program_with_its_own_display_keeps_its_events():
+    env = live_env()
+    pygame.display.set_mode((8, 8))
+    pygame.event.post(pygame.Event(pygame.KEYDOWN, key=pygame.K_a))
+    advance(env)
+    assert [event.key for event in pygame.event.get(pygame.KEYDOWN)] == [pygame.K_a]
+    env.close()
+    pygame.quit()
+
+
+def test_on_macos_only_the_main_thread_touches_a_window(monkeypatch):
+    monkeypatch.setattr("rainbow_envs.render.window.sys", Mock(platform="darwin"))
+    env = live_env()
+    handle, before = window_of(env), env.game.clone()
+    with ThreadPoolExecutor(1) as thread:
+        with pytest.warns(UserWarning, match="main thread"):
+            thread.submit(advance, env).result()
+        with pytest.warns(UserWarning, match="main thread"):
+            assert window_of(thread.submit(live_env).result()) is None
+        thread.submit(env.close).result()
+    assert shows(handle, before)
+
+
+def test_a_vector_envs_window_follows_its_first_game():
+    envs = gymnasium.make_vec("rainbow/BunnyBop-v0", 3, render_mode="human")
+    envs.reset(seed=0)
+    envs.step(np.zeros(3, int))
+    assert shows(envs._seats.renderer._window._window, envs._seats.batch.game(0))
+    assert envs.render() == (None,) * 3
+    envs.close()
 
 
 @pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
@@ -109,10 +194,7 @@ def test_human_mode_says_so_when_there_is_no_display(monkeypatch):
 
 @pytest.mark.parametrize("env_id", ["rainbow/CelestialRainbows-v0", "rainbow/BunnyBop-v0"])
 def test_record_video_gets_every_frame(env_id, tmp_path, monkeypatch):
-    # MoviePy only encodes the frames, and installing it would hold Pillow back.
-    encoder = Mock()
-    for name in ("moviepy", "moviepy.video.io.ImageSequenceClip"):
-        monkeypatch.setitem(sys.modules, name, encoder)
+    encoded = fake_video_encoder(monkeypatch)
     env = gymnasium.make(env_id, render_mode="rgb_array")
     env = gymnasium.wrappers.RecordVideo(env, str(tmp_path / "videos"))
     _, info = env.reset(seed=0)
@@ -120,7 +202,7 @@ def test_record_video_gets_every_frame(env_id, tmp_path, monkeypatch):
         *_, info = env.step(info["action_mask"].argmax())
     frame = env.render()
     env.close()
-    (frames,) = encoder.ImageSequenceClip.call_args.args
+    frames = encoded()
     assert len({each.tobytes() for each in frames}) == 4
     assert np.array_equal(frames[-1], frame)
     assert frame.shape[0] % 16 == frame.shape[1] % 16 == 0  # or encoders would rescale it
@@ -140,4 +222,4 @@ def test_importing_a_game_loads_no_drawing_library():
         "import sys; from rainbow_envs import bunny_bop_v0, celestial_rainbows_v0;"
         "print({'pygame', 'PIL', 'rich', 'jinja2'} & set(sys.modules))"
     )
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+    assert subprocess.check_output([sys.executable, "-c", code], encoding="utf-8") == "set()\n"
