@@ -37,7 +37,7 @@ class Listener(Protocol):
 class MultiAgentEnv:
     """Checks are made inline, because PettingZoo's usual wrappers cost many times a step."""
 
-    # Defaults for pickles that lack them.
+    # Set on an env only when used: CPython reads attributes more slowly once it has 30 of them.
     _listeners: tuple[Listener, ...] = ()
     _np_random: np.random.Generator | None = None
 
@@ -71,7 +71,6 @@ class MultiAgentEnv:
         self.state_space = box_for(self.encoding.state)
         self._game: BaseGame[Any, Any] | None = None
         self._next_seed: int | None = None  # until a seed is given, each deal draws a fresh one
-        self._listeners = ()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -136,7 +135,8 @@ class MultiAgentEnv:
         else:
             self._game = dealt_game(self.game_spec, self.options, seed)
         self._next_seed = next_seed(seed) if is_seeded else None
-        self._np_random = None
+        if self._np_random is not None:
+            self._np_random = None
         self.agents = self.possible_agents.copy()
         self._status = PLAYING
         self._player = self._game.actors[0]
@@ -158,9 +158,8 @@ class MultiAgentEnv:
             actions[actor] = self._idle_action
         status, player, *rewards = engine.outcome.tolist()
         self._status, self._player = int(status), int(player)
-        if self._listeners:
-            for listener in self._listeners:
-                listener.on_move(self.game)
+        for listener in self._listeners:
+            listener.on_move(self.game)
         if self._renderer.is_live:
             self.render()
         return rewards if self.game_spec.simultaneous else rewards * len(self._seats)

@@ -1,6 +1,7 @@
 """The render modes that every environment shares. pygame is imported only when it is needed."""
 
 import os
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from rainbow_envs.core.game import BaseGame
@@ -30,7 +31,7 @@ class Renderer:
         if self.mode in ("rgb_array", "human"):
             require_extra("render", "pygame")
 
-    @property
+    @cached_property
     def is_live(self) -> bool:
         """Whether the env draws itself after every reset and step."""
         return self.mode == "human"
