@@ -4,7 +4,7 @@ from rainbow_envs.adapters.constructors import Constructors
 from rainbow_envs.celestial_rainbows.game import SPEC, Game
 from rainbow_envs.celestial_rainbows.notation import Move
 from rainbow_envs.celestial_rainbows.options import Options
-from rainbow_envs.celestial_rainbows.powers import replace_power
+from rainbow_envs.celestial_rainbows.replacing import replace_power
 from rainbow_envs.celestial_rainbows.view import View
 
 __all__ = ["Game", "Move", "Options", "View", "env", "parallel_env", "raw_env", "replace_power"]

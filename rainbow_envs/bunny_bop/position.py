@@ -5,14 +5,14 @@ from typing import Any
 
 from rainbow_envs.core.cards import COLORS, RAINBOW, WILD, bit, pack
 from rainbow_envs.core.options import MAX_CYCLES
-from rainbow_envs.core.positions import read_generator, read_keys, shared_keys
+from rainbow_envs.core.positions import read_keys, read_shared, shared_keys
 from rainbow_envs.core.record import Array, State
 from rainbow_envs.support.checks import flag, indices, items, table, whole_number
 from rainbow_envs.support.errors import IllegalMoveError, InputError
 from .notation import MOVES, read_moves
 from .options import Options
 from .rules import status_of
-from .state import GAME_ID, MAX_CARDS, NO_MOVE, NOBODY, blank_state, note_cards_in_sight
+from .state import GAME_ID, MAX_CARDS, NO_MOVE, NOBODY, note_cards_in_sight
 from .view import pile_and_deck, position_like, view_of
 
 
@@ -36,10 +36,8 @@ def write_position(state: State, options: Options) -> dict[str, Any]:
 
 def read_position(position: object) -> tuple[Options, Array]:
     keys = read_keys(position, GAME_ID, ("players", "stacks"), ("tick", "last_move", "landed"))
-    options = Options.from_dict(keys.get("options", {}))
-    states = blank_state(options)
+    options, states = read_shared(keys)
     state, players = states[0], options.num_players
-    read_generator(keys, state)
     entries = items(keys["players"], "players (one for each of num_players)", players, players)
     for seat, entry in enumerate(entries):
         _read_player(entry, state, seat)

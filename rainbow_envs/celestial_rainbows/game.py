@@ -24,7 +24,7 @@ from .options import Options
 from .picture import draw_picture
 from .position import read_position, write_position
 from .scene import Scene
-from .state import DOWN, GAME_ID, RECORD, TITLE, blank_state
+from .state import DOWN, GAME_ID, POWERS, RECORD, TITLE, blank_state
 from .view import View, position_like, view_of
 
 VERDICTS = (
@@ -39,7 +39,7 @@ VERDICTS = (
 )
 
 
-@kernel(TITLE)
+@kernel(TITLE, keeps_gil=True)
 def _list_moves(states: Array, moves: Array) -> int:
     return list_moves(states[0], moves)
 
@@ -157,4 +157,5 @@ SPEC = GameSpec(
     ),
     encoding=encoding.encoding_for,
     blank_state=blank_state,
+    powers=lambda options: POWERS if options.magic_powers == "house" else (),
 )

@@ -7,7 +7,7 @@ import numpy as np
 
 from rainbow_envs.core.cards import COLORS, RAINBOW, bit, count, names_of, pack, size
 from rainbow_envs.core.options import MAX_CYCLES
-from rainbow_envs.core.positions import read_generator, read_keys, shared_keys
+from rainbow_envs.core.positions import read_keys, read_shared, shared_keys
 from rainbow_envs.core.record import PLAYING, Array, State
 from rainbow_envs.support.checks import choice, flag, indices, items, shown, table, whole_number
 from rainbow_envs.support.errors import IllegalMoveError, InputError
@@ -31,7 +31,6 @@ from .state import (
     POWERS,
     ROW,
     UP,
-    blank_state,
 )
 from .view import position_like, view_of
 
@@ -55,10 +54,8 @@ def write_position(state: State, options: Options) -> dict[str, Any]:
 
 def read_position(position: object) -> tuple[Options, Array]:
     keys = read_keys(position, GAME_ID, ("hands", "deck"), _OPTIONAL)
-    options = Options.from_dict(keys.get("options", {}))
-    states = blank_state(options)
+    options, states = read_shared(keys)
     state = states[0]
-    read_generator(keys, state)
     _read_hands(keys["hands"], state)
     powers = [
         *_read_deck(keys["deck"], state),

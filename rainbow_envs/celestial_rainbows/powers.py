@@ -1,16 +1,12 @@
 """The Magic Powers' effects. These are house rules: the real ones are printed only on the cards.
 
-Each is one small function, so that an owner of the game can put in the real ones.
+Each is one small function, so that an owner of the game can put in the real ones:
+`replacing.py` swaps them by name.
 """
 
-from collections.abc import Callable
-
 from rainbow_envs.core.record import State
-from rainbow_envs.jit.cache import started
 from rainbow_envs.jit.compiling import compiled, inlined
-from rainbow_envs.support.checks import choice
-from rainbow_envs.support.errors import InputError
-from .state import DOWN, NOT_FINAL, POWERS, TITLE
+from .state import DOWN, NOT_FINAL, POWERS
 
 SECOND_WIND, PRISM, REVELATION, STILLNESS, TWILIGHT = range(len(POWERS))
 
@@ -86,18 +82,3 @@ def use_power(state: State, power: int) -> None:
         stillness(state)
     else:
         twilight(state)
-
-
-def replace_power(
-    name: str, effect: Callable[[State], None], usable: Callable[[State], bool] | None = None
-) -> None:
-    """Give a power another effect in this process. Call it before the first game is made.
-
-    Both functions take the record in `state.py` and are compiled with the rules, unchecked.
-    Without `usable`, the power can always be used.
-    """
-    name = choice(name, "power", POWERS)
-    if TITLE in started:
-        raise InputError("the rules are already compiled: call replace_power before making a game")
-    globals()[name] = inlined(effect)
-    globals()[f"{name}_is_usable"] = inlined(usable) if usable else always

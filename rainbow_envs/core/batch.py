@@ -1,23 +1,29 @@
 """Thousands of games stepped in one compiled call."""
 
 import copy
+import functools
+import threading
+import zlib
 from collections.abc import Mapping, Sequence
+from itertools import combinations
 from typing import Any, NamedTuple, Self, TypeAlias, cast
 
 import numpy as np
 
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.game import BaseGame, checked_action, game_at
+from rainbow_envs.core.house_rules import check_house_rules, house_rules
 from rainbow_envs.core.kernels import ALL_LEGAL, legal_bits_for
 from rainbow_envs.core.record import PLAYING, Array
 from rainbow_envs.core.rng import MAX_SEED, checked_seed, derive_seed, mix, next_seed
+from rainbow_envs.jit.compiling import Function
 from rainbow_envs.jit.threads import run_as_team
 from rainbow_envs.support.checks import as_array, flag, format_version, items, shown, whole_number
 from rainbow_envs.support.errors import IllegalMoveError, InputError, ResetNeededError
 
 MAX_ENVS = 1 << 20
 MAX_THREADS = 256
-PICKLE_VERSION = 1
+PICKLE_VERSION = 2
 
 Seeds: TypeAlias = int | Sequence[int] | None
 
@@ -33,6 +39,17 @@ class Step(NamedTuple):
     player: Array  # the seat that acts next; 0 in a simultaneous game
     score: Array  # * the true score that this step reached, before any auto-reset
     final_observation: Array  # * written only for games that ended
+
+
+def _locked(method: Function) -> Function:
+    """Kernels release the GIL, so two threads in one batch would tear its records."""
+
+    @functools.wraps(method)
+    def call(self: "Batch", *args: Any, **kwargs: Any) -> Any:
+        with self._lock:
+            return method(self, *args, **kwargs)
+
+    return cast(Function, call)
 
 
 class Batch:
@@ -56,6 +73,7 @@ class Batch:
         self.auto_reset = flag(auto_reset, "auto_reset")
         self._first_seed: Seeds = self._checked_seeds(seed)  # until the first reset
 
+        self._lock = threading.RLock()
         self._kernels = self.spec.kernels
         self._blank = self.spec.blank_state(self.options)
         self._states = np.repeat(self._blank, self.num_envs)
@@ -71,6 +89,7 @@ class Batch:
 
     # Starting games
 
+    @_locked
     def reset(self, seed: Seeds = None, *, positions: Any = None) -> Step:
         """Deal new games from one seed or a seed a game; with neither, each game's next deal.
 
@@ -86,12 +105,14 @@ class Batch:
             self._load(positions)
         return self._begin()
 
+    @_locked
     def restart(self, where: Array) -> Step:
         """Deal the next game wherever `where` is true."""
         self._require_reset()
         self._deal(np.flatnonzero(checked_where(where, self.num_envs)), None)
         return self.observe()
 
+    @_locked
     def resample(self, player: int, seed: Seeds = None) -> Step:
         """Replace game `i` with its own `Game.resample(player, seed + i)`."""
         self._require_reset()
@@ -130,6 +151,7 @@ class Batch:
 
     # Playing
 
+    @_locked
     def step(self, actions: Any, *, where: Array | None = None, out: Step | None = None) -> Step:
         """Apply one action a game, or one a seat. If any is illegal, no game changes.
 
@@ -146,11 +168,13 @@ class Batch:
             raise IllegalMoveError(f"game {game}: {self._why_illegal(game, actions[game])}")
         return self._run(actions, stepped, out)
 
+    @_locked
     def observe(self) -> Step:
         """The games as they stand, with no reward."""
         self._require_reset()
         return self._run(np.zeros(self._slots, np.int64), ~self._everywhere, None)
 
+    @_locked
     def sample_actions(self) -> Array:
         """Uniform legal actions, from a generator apart from the games' own."""
         self._require_reset()
@@ -193,6 +217,7 @@ class Batch:
 
     # Looking
 
+    @_locked
     def game(self, index: int) -> BaseGame[Any, Any]:
         """A copy of one game."""
         self._require_reset()
@@ -200,6 +225,7 @@ class Batch:
         states = self._states[index : index + 1].copy()
         return cast(BaseGame[Any, Any], self.spec.game_type._over(self.options, states))
 
+    @_locked
     def observe_seats(self, games: Any, seats: Any) -> Array:
         """The observation of `seats[i]` in `games[i]`, whether or not it is that seat's turn."""
         self._require_reset()
@@ -211,6 +237,7 @@ class Batch:
         self._kernels.observe_seats(self._states, games, seats, out)
         return out
 
+    @_locked
     def state(self) -> Array:
         """Each game's whole table, hidden cards included, for a centralized critic."""
         self._require_reset()
@@ -219,6 +246,7 @@ class Batch:
         return out
 
     @property
+    @_locked
     def scores(self) -> Array:
         """The true score of each seat in each game."""
         self._require_reset()
@@ -237,9 +265,8 @@ class Batch:
         if actions.dtype.kind not in "iu" or actions.shape != self.action_shape:
             wanted = f"actions must be whole numbers of shape {self.action_shape}"
             raise IllegalMoveError(f"{wanted}, not {_described(actions)}")
-        if actions.dtype != np.int64 or not actions.flags.carray:
-            actions = np.array(actions, np.int64, order="C")
-        return np.asarray(actions.reshape(self._slots))
+        # A copy, so that nothing can change them between the check and the step.
+        return np.array(actions, np.int64, order="C").reshape(self._slots)
 
     def _why_illegal(self, index: int, actions: Array) -> str:
         try:
@@ -259,6 +286,9 @@ class Batch:
                     raise InputError(
                         f"out.{name} must be writable, contiguous {_described(wanted)}"
                     )
+            for (name, one), (other_name, other) in combinations(out._asdict().items(), 2):
+                if np.may_share_memory(one, other):
+                    raise InputError(f"out.{name} and out.{other_name} share memory; part them")
             self._last_out = (
                 out,
                 tuple(a.reshape(b.shape) for a, b in zip(out, arrays, strict=True)),
@@ -273,6 +303,7 @@ class Batch:
 
     __copy__ = clone
 
+    @_locked
     def __getstate__(self) -> dict[str, Any]:
         return {
             "version": PICKLE_VERSION,
@@ -282,20 +313,34 @@ class Batch:
             "auto_reset": self.auto_reset,
             "first_seed": self._first_seed,
             "sampler_key": int(self._sampler_key[0]),
-            "states": self._states,
+            "states": self._states.copy(),
+            "checksum": _checksum(self._states),
+            "house_rules": house_rules(self.spec, self.options),
         }
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         format_version(saved["version"], "the pickled batch", PICKLE_VERSION)
         settings = {name: saved[name] for name in ("threads", "auto_reset")} | saved["options"]
         Batch.__init__(self, saved["game"], len(saved["states"]), **settings)
-        # Field by field, because kernels dispatch slowly on an unpickled dtype.
+        check_house_rules(saved.get("house_rules"), self.spec, self.options, "the pickled batch")
+        if saved["version"] > 1 and saved["checksum"] != _checksum(saved["states"]):
+            raise InputError("the pickled batch is damaged: its games do not match their checksum")
+        # Field by field: one that an older record lacks stays as the options set it.
         for name in saved["states"].dtype.names:
             self._states[name] = saved["states"][name]
         self._first_seed = saved["first_seed"]
         self._sampler_key[0] = saved["sampler_key"]
         if self._first_seed is None:
             self.observe()  # finds the legal actions again
+
+
+def records_of(batch: Batch) -> Array:
+    """The unchecked way into a batch, for searches and trainers."""
+    return batch._states
+
+
+def _checksum(states: Array) -> list[int]:
+    return [zlib.crc32(states[name].tobytes()) for name in states.dtype.names or ()]
 
 
 def _described(array: Array) -> str:

@@ -75,7 +75,8 @@ class Kernels:
     def __init__(self, title: str, rules: Rules) -> None:
         deal, write_legal, apply_actions, last_reward, true_score = rules[:5]
         write_observation, write_state, redeal_hidden = rules[5:]
-        entry_point = kernel(title)
+        # A `Game` has no lock, so what it calls keeps the GIL.
+        entry_point, atomic_entry_point = kernel(title), kernel(title, keeps_gil=True)
 
         @compiled
         def start(states: Array, game: int, blank: Array, seed: int) -> None:
@@ -101,13 +102,13 @@ class Kernels:
                 seed_game(states[game], seeds[game])
                 redeal_hidden(states[game], seat)
 
-        @entry_point
+        @atomic_entry_point
         def observe_one(states: Array, seat: int, legal: Array, seen: Array, mask: Array) -> None:
             write_observation(states[0], seat, seen)
             find_legal(states[0], seat, legal)
             write_mask(legal, mask)
 
-        @entry_point
+        @atomic_entry_point
         def step_one(
             states: Array, actions: Array, num_actions: int, legal: Array, outcome: Array
         ) -> int:
@@ -124,13 +125,13 @@ class Kernels:
                 outcome[2 + actor] = last_reward(state, actor)
             return ALL_LEGAL
 
-        @entry_point
+        @atomic_entry_point
         def write_scores(states: Array, out: Array) -> None:
             for game in range(len(states)):
                 for seat in range(out.shape[1]):
                     out[game, seat] = true_score(states[game], seat)
 
-        @entry_point
+        @atomic_entry_point
         def write_states(states: Array, out: Array) -> None:
             for game in range(len(states)):
                 write_state(states[game], out[game])

@@ -4,13 +4,14 @@ from collections.abc import Collection
 from typing import Any
 
 from rainbow_envs.core.catalog import find_game
+from rainbow_envs.core.house_rules import check_house_rules, house_rules
 from rainbow_envs.core.options import BaseOptions
-from rainbow_envs.core.record import State
+from rainbow_envs.core.record import Array, State
 from rainbow_envs.core.rng import MAX_SEED, mix
 from rainbow_envs.support.checks import format_version, table, whole_number, with_plain_keys
 from rainbow_envs.support.errors import InputError
 
-POSITION_VERSION = 1
+POSITION_VERSION = 2
 
 
 def read_keys(
@@ -22,20 +23,29 @@ def read_keys(
     if (written_for := find_game(keys.get("game", game_id)).id) != game_id:
         raise InputError(f"game: this is a position of {written_for}, not of {game_id}")
     format_version(keys.get("version", 1), "the position", POSITION_VERSION)
-    shared = ["version", "options", "seed", "rng"]
+    shared = ["version", "options", "house_rules", "seed", "rng"]
     return table(keys, "the position", ["game", *required], [*shared, *optional])
 
 
-def read_generator(keys: dict[str, Any], state: State) -> None:
+def read_shared(keys: dict[str, Any]) -> tuple[Any, Array]:
+    """The options, and a record with no cards whose generator is set."""
+    spec = find_game(keys["game"])
+    options = spec.options_type.from_dict(keys.get("options", {}))
+    check_house_rules(keys.get("house_rules"), spec, options, "this game")
+    states = spec.blank_state(options)
+    state = states[0]
     state.seed = seed = whole_number(keys.get("seed", 0), "seed", 0, MAX_SEED)
     state.rng = whole_number(keys.get("rng", mix(seed)), "rng", 0, MAX_SEED)
+    return options, states
 
 
 def shared_keys(game_id: str, options: BaseOptions, state: State) -> dict[str, Any]:
+    replaced = house_rules(find_game(game_id), options)
     return {
         "game": game_id,
-        "version": POSITION_VERSION,
+        "version": POSITION_VERSION if replaced else 1,  # the oldest that can hold it
         "options": options.to_dict(),
+        **({"house_rules": replaced} if replaced else {}),
         "seed": int(state.seed),
         "rng": int(state.rng),
     }

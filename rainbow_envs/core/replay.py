@@ -21,7 +21,8 @@ from rainbow_envs.support.checks import (
 from rainbow_envs.support.errors import IllegalMoveError, InputError
 from rainbow_envs.support.files import PathLike, parse_json, read_text, write_atomically
 
-FORMAT, VERSION = "rainbow-replay", 1
+FORMAT, VERSION = "rainbow-replay", 2
+MAX_REPLAY_BYTES = 1 << 30  # holds any game, at the highest `max_cycles`
 
 
 @dataclass
@@ -83,7 +84,7 @@ class Replay:
 
     def save(self, path: PathLike) -> None:
         start = self.start.to_dict()
-        header = {"format": FORMAT, "version": VERSION}
+        header = {"format": FORMAT, "version": start["version"]}
         header |= {"game": start.pop("game"), "options": start.pop("options"), "start": start}
         lines: list[dict[str, Any]] = [header | {"notes": self.notes}]
         game = self.start.clone()
@@ -95,12 +96,14 @@ class Replay:
             text = "".join(json.dumps(line) + "\n" for line in lines)
         except (TypeError, ValueError) as error:
             raise InputError(f"notes must hold only JSON values: {error}") from None
+        if len(text) > MAX_REPLAY_BYTES:
+            raise InputError(f"a replay may take {MAX_REPLAY_BYTES >> 20} MB; shorten its notes")
         write_atomically(path, text)
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
         """Read a replay, and check that each move is legal and that the result follows."""
-        numbered = enumerate(read_text(path).split("\n"), 1)
+        numbered = enumerate(read_text(path, MAX_REPLAY_BYTES).split("\n"), 1)
         lines = [(number, text) for number, text in numbered if text.strip()] or [(1, "")]
         number, text = lines[0]
         try:

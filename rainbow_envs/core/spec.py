@@ -1,6 +1,6 @@
 """What shared code needs to know about a game. Each game's folder fills in one `GameSpec`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -30,6 +30,7 @@ class GameSpec:
     rules: Rules
     encoding: Callable[[Any], Encoding]
     blank_state: Callable[[Any], Array]  # a one-game array with the options set and no cards
+    powers: Callable[[Any], Sequence[str]] = lambda options: ()  # those a user's rule may replace
 
     @property
     def id(self) -> str:

@@ -33,15 +33,15 @@ def renamed(function: Any, name: str) -> FunctionType:
     return copy
 
 
-def load_or_compile(function: Any, title: str, signature: tuple[Any, ...]) -> Any:
+def load_or_compile(function: Any, title: str, keeps_gil: bool, signature: tuple[Any, ...]) -> Any:
     """A dispatcher that takes `signature` alone."""
     started.add(title)
     jit = shortcuts.kernel_jit if shortcuts.ENABLED else numba.jit
     # Numba raises RuntimeError if no folder is writable.
     with contextlib.suppress(UnknowableError, RuntimeError, OSError):
         source = Path(inspect.getfile(function)).read_bytes()
-        name = f"{function.__name__}_{fingerprint(function, signature, source)}"
-        dispatcher = jit(renamed(function, name), **OPTIONS, nogil=True, cache=True)
+        name = f"{function.__name__}_{fingerprint(function, keeps_gil, signature, source)}"
+        dispatcher = jit(renamed(function, name), **OPTIONS, nogil=not keeps_gil, cache=True)
         folder = Path(dispatcher.stats.cache_path)
         seal = folder / f"{name}.sha256"
         if not seal.exists() or seal.read_bytes() != _checksum(folder, name):
@@ -54,7 +54,7 @@ def load_or_compile(function: Any, title: str, signature: tuple[Any, ...]) -> An
             seal.write_bytes(_checksum(folder, name))
         return dispatcher
     _announce(title)
-    return numba.jit([signature], **OPTIONS, nogil=True)(function)
+    return numba.jit([signature], **OPTIONS, nogil=not keeps_gil)(function)
 
 
 def _checksum(folder: Path, name: str) -> bytes:

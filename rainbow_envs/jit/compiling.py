@@ -1,7 +1,7 @@
 """How the rules become machine code, on Numba's public API.
 
 `@compiled` marks a function that other compiled code calls; called from Python, it runs as plain
-Python. `@kernel` marks an entry point from Python, and is cached on disk. Kernels release the GIL.
+Python. `@kernel` marks an entry point from Python, and is cached on disk.
 For speed, compiled code may not allocate, index from the end, or reach the same memory through
 two arguments. A signed product that may overflow is a `wrapping_product`.
 """
@@ -15,7 +15,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.extending import typeof_impl
+from numba.extending import is_jitted, typeof_impl
 
 from rainbow_envs.jit import cache, shortcuts
 from rainbow_envs.jit.fingerprint import is_ours
@@ -24,6 +24,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 JIT_DISABLED = bool(numba.config.DISABLE_JIT)
 _SCALARS = {int: numba.int64, float: numba.float64, bool: numba.boolean}
+_forgetters: list[Callable[[], None]] = []
 
 
 class Compiled(functools.partial[Any]):
@@ -51,9 +52,11 @@ if hasattr(os, "register_at_fork"):
 
 def compiled(function: Function, *, inline: bool = False) -> Function:
     """Compile `function` into the kernels that call it."""
+    if JIT_DISABLED or isinstance(function, Compiled) or is_jitted(function):
+        return function
     marked = Compiled(function)
     marked.inline = inline
-    return function if JIT_DISABLED else cast(Function, functools.update_wrapper(marked, function))
+    return cast(Function, functools.update_wrapper(marked, function))
 
 
 def inlined(function: Function) -> Function:
@@ -61,14 +64,21 @@ def inlined(function: Function) -> Function:
     return compiled(function, inline=True)
 
 
-def kernel(title: str) -> Callable[[Function], Function]:
-    """Compile an entry point on first use. Numbers are converted to their annotated types."""
+def kernel(title: str, *, keeps_gil: bool = False) -> Callable[[Function], Function]:
+    """Compile an entry point on first use. Numbers are converted to their annotated types.
+
+    One that keeps the GIL runs whole before another thread's begins, and is quicker to call.
+    """
 
     def decorate(function: Function) -> Function:
-        load = functools.cache(functools.partial(cache.load_or_compile, function, title))
+        load = functools.cache(functools.partial(cache.load_or_compile, function, title, keeps_gil))
 
-        def latest(*args: Any) -> Any:
-            raise TypeError
+        latest = _fits_nothing
+
+        def forget() -> None:
+            nonlocal latest
+            latest = _fits_nothing
+            load.cache_clear()
 
         def call(*args: Any) -> Any:
             nonlocal latest
@@ -81,6 +91,18 @@ def kernel(title: str) -> Callable[[Function], Function]:
             latest = matching = load(signature)
             return matching(*args)
 
+        _forgetters.append(forget)
         return function if JIT_DISABLED else cast(Function, functools.wraps(function)(call))
 
     return decorate
+
+
+def _fits_nothing(*args: Any) -> Any:
+    raise TypeError
+
+
+def forget_compiled() -> None:
+    """Have every kernel find its code anew, after a function that it calls was replaced."""
+    _dispatcher_of.cache_clear()
+    for forget in _forgetters:
+        forget()

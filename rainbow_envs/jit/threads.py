@@ -29,7 +29,10 @@ _hiring = threading.Lock()
 
 
 def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Those that this process may run on, within its container's quota."""
+    import joblib  # slow to import
+
+    return int(joblib.cpu_count())
 
 
 def run_as_team(kernel: Callable[..., None], games: int, threads: int, *args: Any) -> None:

@@ -1,8 +1,12 @@
 """Reading files as people save them, and writing files so that a crash loses nothing."""
 
+import errno
 import io
 import json
 import os
+import secrets
+import shutil
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -11,14 +15,16 @@ from rainbow_envs.support.errors import InputError
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
-MAX_TEXT_BYTES = 128 << 20  # holds the replay of any game, at the highest `max_cycles`
+MAX_TEXT_BYTES = 128 << 20
+_CHUNK = 1 << 20
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 
 
 def read_bytes(path: PathLike, limit: int) -> bytes:
     try:
         with Path(path).open("rb") as file:
-            data = file.read(limit + 1)
+            # One `read(limit)` would allocate the whole limit first.
+            data = b"".join(islice(iter(lambda: file.read(_CHUNK), b""), limit // _CHUNK + 1))
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except (TypeError, ValueError):
@@ -58,13 +64,24 @@ def parse_json(text: str, where: str) -> Any:
 
 
 def write_atomically(path: PathLike, content: str | bytes) -> None:
-    """Replace `path` in one step: a reader finds the old content or the new, never a part."""
-    path = Path(path)
+    """Replace a file in one step: a reader finds the old content or the new, never a part.
+
+    As with `open`, a link is followed, a file keeps its mode, and a pipe or device is written to.
+    """
+    path, data = Path(path), content.encode() if isinstance(content, str) else content
+    if path.exists() and not path.is_file():
+        path.write_bytes(data)
+        return
+    path = path.resolve()
+    if path.exists() and not os.access(path, os.W_OK):
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(path))
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.partial")
+    partial = path.with_name(f".{secrets.token_hex(8)}.partial")  # writers may race
     try:
-        with partial.open("wb") as file:
-            file.write(content.encode() if isinstance(content, str) else content)
+        with partial.open("xb") as file:
+            if path.exists():
+                shutil.copymode(path, partial)
+            file.write(data)
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)

@@ -88,7 +88,7 @@ def test_as_people_save_them(tmp_path, game_id, encoding):
         (CELESTIAL, {"final_turns": 2}, "final_turns must be null"),
         (CELESTIAL, {"picked": "swap down:green"}, "picked"),
         (CELESTIAL, {"bulit": 3}, "did you mean 'built'"),
-        (CELESTIAL, {"version": 2, "novelty": 0}, "upgrade"),
+        (CELESTIAL, {"version": 3, "novelty": 0}, "upgrade"),
         (BUNNY, {"game": CELESTIAL}, "not of bunny_bop_v0"),
         (BUNNY, {"players": [PLAYER, PLAYER | {"pile": ["red"] * 3}]}, r"players\[1\] holds 4 red"),
         (BUNNY, {"players": [PLAYER | {"pile": ["wild"]}, PLAYER]}, "wild_cards"),
