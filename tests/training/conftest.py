@@ -1,6 +1,16 @@
+import shutil
+
 import pytest
+import torch
 
 from rainbow_training import train
+from rainbow_training.runs.folder import RunFolder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_thread():
+    """Networks this small are slower on more."""
+    torch.set_num_threads(1)
 
 
 @pytest.fixture(scope="session")
@@ -14,3 +24,21 @@ def tiny():
 def celestial_run(tmp_path_factory, tiny):
     folder = tmp_path_factory.mktemp("runs") / "mes essais à moi"
     return train("celestial-rainbows", folder, steps=2048, options={"num_players": 3}, **tiny)
+
+
+@pytest.fixture(scope="session")
+def race(tiny):
+    """Settings for two updates of a short Bunny Bop."""
+    options = {"num_players": 2, "cards_per_color": 1, "max_cycles": 40}
+    return tiny | {"steps": 1024, "others": ["greedy"], "snapshots": 1, "options": options}
+
+
+@pytest.fixture(scope="session")
+def race_run(tmp_path_factory, race):
+    return train("bunny-bop", tmp_path_factory.mktemp("race"), **race)
+
+
+@pytest.fixture
+def folder(race_run, tmp_path):
+    """A copy of a finished run."""
+    return RunFolder(shutil.copytree(race_run.path, tmp_path / "my run"))

@@ -21,7 +21,7 @@ def config_from(tmp_path, data, **flags):
 @pytest.mark.parametrize("preset", PRESETS)
 def test_presets_survive_being_saved(game, preset, tmp_path):
     config = make_config(game, preset, None, {})
-    (tmp_path / "c").write_text(tomli_w.dumps(config.to_dict()))
+    (tmp_path / "c").write_bytes(tomli_w.dumps(config.to_dict()).encode())
     assert make_config(game, "quick", tmp_path / "c", {}) == config
 
 
@@ -90,6 +90,12 @@ def test_any_value_under_any_key_is_accepted_or_refused_cleanly():
         (["bunny-bop", "--device", "abacus"], "device 'abacus' cannot be used"),
         (["bunny-bop", "--set", "others=gready"], "did you mean 'greedy'"),
         (["bunny-bop", "--config", "absent.toml"], "cannot read absent.toml"),
+        (["bunny-bop", "--device", "meta"], "device 'meta' cannot be used"),
+        (["celestial-rainbows", "--set", "n_steps=16384"], "lower num_envs or n_steps, or raise"),
+        (["bunny-bop", "--set", "hidden=4096,4096,4096", "--set", "snapshots=60"], "or snapshots"),
+        (["bunny-bop", "--set", "hidden=4096,4096", "--set", "batch_size=32768"], "batch_size"),
+        (["bunny-bop", "--set", "hidden=" + "4096," * 10], "a policy of over 512 MB"),
+        (["bunny-bop", "--seed", 2**64 - 1, "--seeds", 2], "the last seed must be"),
         (["--resume", "absent"], "not a run folder"),
     ],
 )

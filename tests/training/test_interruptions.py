@@ -9,7 +9,7 @@ import time
 
 import pytest
 
-from rainbow_agents.networks.weights import read_tensors
+from rainbow_agents.networks.tensors import read_tensors
 from rainbow_training import resume, train
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")

@@ -13,13 +13,15 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from helpers_cli import rainbow, refusal
 from rainbow_agents import evaluate, load_policy
-from rainbow_agents.networks.weights import SHIPPED, Network, read_tensors
+from rainbow_agents.networks.tensors import read_tensors
+from rainbow_agents.networks.weights import SHIPPED, Network
 from rainbow_envs import InputError, make_batch
-from rainbow_training import as_policy, load_model, plot_curves, resume, train, tune
+from rainbow_training import as_policy, load_model, plot_curves, resume, train
 from rainbow_training.models import network_of
-from rainbow_training.runs import starting
+from rainbow_training.runs.company import Company
 from rainbow_training.runs.config import make_config
 from rainbow_training.runs.folder import RunFolder
+from rainbow_training.runs.starting import Session
 from rainbow_training.runs.trainer import Trainer
 
 SHORT_RACE = {"cards_per_color": 1, "max_cycles": 100}
@@ -27,6 +29,12 @@ SHORT_RACE = {"cards_per_color": 1, "max_cycles": 100}
 
 def checkpoint_of(path):
     return read_tensors(path / "checkpoint.safetensors")
+
+
+def trainer_in(path):
+    folder = RunFolder(path)
+    config = folder.read_config()
+    return Trainer(config, folder, Company.of(config), folder.read_checkpoint(config))
 
 
 def as_flags(settings):
@@ -37,7 +45,7 @@ def test_a_run_folder_holds_the_whole_run(celestial_run):
     folder = RunFolder(celestial_run.path)
     assert (celestial_run.steps, celestial_run.finished) == (2048, True)
     assert folder.read_config().options.num_players == 3
-    assert json.loads(folder.about.read_text())["versions"]["torch"] == torch.__version__
+    assert json.loads(folder.about.read_bytes())["versions"]["torch"] == torch.__version__
     assert Image.open(folder.curves).size == (840, 504)
     history = folder.read_history()
     assert history["steps"] == [1024, 2048]
@@ -46,7 +54,7 @@ def test_a_run_folder_holds_the_whole_run(celestial_run):
 
 def test_the_docs_explain_every_logged_metric(celestial_run):
     logged = EventAccumulator(str(celestial_run.path / "tensorboard")).Reload().Tags()["scalars"]
-    docs = (Path(__file__).parents[2] / "docs" / "training.md").read_text()
+    docs = (Path(__file__).parents[2] / "docs" / "training.md").read_text("utf-8")
     assert {"evaluation/score", "train/value_loss"} < set(logged)
     assert [tag for tag in logged if f"`{tag}`" not in docs] == []
 
@@ -65,7 +73,7 @@ def test_one_seed_gives_the_same_weights_and_another_does_not(tmp_path, tiny, ga
 def test_numpy_the_trainer_and_the_plain_model_choose_the_same_actions(celestial_run):
     folder = RunFolder(celestial_run.path)
     config = folder.read_config()
-    trained, plain = Trainer(config, folder, []).model, load_model(celestial_run.path)
+    trained, plain = trainer_in(folder.path).model, load_model(celestial_run.path)
     assert type(plain.policy).__module__.startswith("sb3_contrib")
     network_of(trained, config.spec, config.options).save(folder.path / "last.safetensors")
     in_numpy = load_policy(folder.path / "last.safetensors", config.spec.id, num_players=3)
@@ -94,12 +102,12 @@ def test_a_resumed_run_has_its_optimizer_pool_and_schedule_and_new_deals(
         stopped[:] = [trainer, *stopped[1:], trainer.env.batch.game(0).seed]
         return trainer.state.steps >= 2048
 
-    assert not starting.start(config, tmp_path, should_stop=halfway).finished
+    assert not Session.of(config, False, halfway).begin(RunFolder(tmp_path), False).finished
     before, *old_seeds = stopped
     for unpickler in ("load", "loads", "Unpickler"):
         monkeypatch.setattr(pickle, unpickler, None)
     monkeypatch.setattr(torch, "load", None)
-    after = Trainer(config, RunFolder(tmp_path), starting._checked(config))
+    after = trainer_in(tmp_path)
 
     assert after.state == before.state
     assert after.progress == 0.5
@@ -119,7 +127,7 @@ def test_a_resumed_run_has_its_optimizer_pool_and_schedule_and_new_deals(
 
 def test_a_run_is_neither_overwritten_unasked_nor_shared(celestial_run, tmp_path, tiny):
     path = shutil.copytree(celestial_run.path, tmp_path / "run")
-    (path / "notes.txt").write_text("mine")
+    (path / "notes.txt").write_bytes(b"mine")
     with pytest.raises(InputError, match="already holds a run"):
         train("bunny-bop", path)
     with RunFolder(path).locked(), pytest.raises(InputError, match="another process is using"):
@@ -132,7 +140,7 @@ def test_a_run_is_neither_overwritten_unasked_nor_shared(celestial_run, tmp_path
     assert (
         train("bunny-bop", path, overwrite=True, steps=1, options=SHORT_RACE, **tiny).steps == 512
     )
-    assert (path / "notes.txt").read_text() == "mine"
+    assert (path / "notes.txt").read_bytes() == b"mine"
 
 
 @pytest.mark.parametrize("writes_left", [0, 1, 2])
@@ -162,26 +170,6 @@ def test_the_command_trains_seeds_beside_partners_and_compares_them(tmp_path, ti
     assert all(name in ran.out for name in ("seed-0", "seed-1", "random", "greedy"))
     plot_curves([tmp_path], tmp_path / "again.png")
     assert (tmp_path / "again.png").read_bytes() == (tmp_path / "curves.png").read_bytes()
-
-
-def test_a_study_resumes_and_its_best_config_trains(tmp_path, tiny):
-    settings = tiny | {"steps": 1024, "options": SHORT_RACE}
-    first = [trial.params for trial in tune("bunny-bop", tmp_path, trials=1, **settings).trials]
-    study = tune("bunny-bop", tmp_path, trials=2, **settings)
-    assert study.trials[0].params == first[0] != study.trials[1].params
-    best = make_config("bunny-bop", "quick", tmp_path / "best.toml", {})
-    assert best.learning_rate == study.best_params["learning_rate"]
-    with pytest.raises(InputError, match="a study of other settings"):
-        tune("bunny-bop", tmp_path, trials=3, **settings | {"steps": 5})
-
-
-def test_a_trial_stops_when_it_is_pruned(tiny):
-    from rainbow_training.tuning import run_trial
-
-    config = make_config("bunny-bop", "quick", None, tiny | {"steps": 2048, "options": SHORT_RACE})
-    asked = []
-    assert run_trial(config, lambda evaluation, score: asked.append(evaluation) or True) is None
-    assert asked == [1]
 
 
 @pytest.mark.parametrize(

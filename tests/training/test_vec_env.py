@@ -7,7 +7,7 @@ from sb3_contrib.common.maskable.evaluation import evaluate_policy
 from stable_baselines3 import A2C, DQN, PPO
 
 from rainbow_agents import evaluate, load_policy
-from rainbow_envs import IllegalMoveError, bunny_bop_v0, celestial_rainbows_v0
+from rainbow_envs import IllegalMoveError, InputError, bunny_bop_v0, celestial_rainbows_v0
 from rainbow_training import as_policy, export_policy, make_vec_env
 from rainbow_training.fast_ppo import FastDistribution
 from rainbow_training.vec_env import nearest_legal
@@ -83,17 +83,62 @@ def test_arrays_are_never_reused(others):
 
 def test_sb3s_seed_reaches_the_deals_once():
     env, single = make_vec_env("celestial-rainbows", 2), celestial_rainbows_v0.env()
-    env.seed(0)
-    for seed in (1, None):
+    for seed in (env.seed(0)[1], None):
         single.reset(seed=seed)
         assert np.array_equal(env.reset()[1], single.last()[0]["observation"])
+
+
+@pytest.mark.parametrize("others", [None, "greedy"])
+def test_no_two_seeds_share_a_deal(others):
+    deals = []
+    for seed in range(3):
+        made = make_vec_env("bunny-bop", 8, others=others, seed=seed)
+        seeded = make_vec_env("bunny-bop", 8, others=others)
+        seeded.seed(seed)
+        assert np.array_equal(made.reset(), seeded.reset())
+        deals += [made.batch.game(index).seed for index in range(8)]
+    assert len(set(deals)) == 24
+
+
+def test_games_without_a_position_keep_their_deal_and_later_deals_differ():
+    position = celestial_rainbows_v0.Game(seed=7)
+    env, plain = (make_vec_env("celestial-rainbows", 3, seed=1) for _ in range(2))
+    env.set_options([{"position": position.to_dict()}, {}, {"position": position}])
+    seen = env.reset()
+    assert np.array_equal(seen[[0, 2]], [position.observe(0)["observation"]] * 2)
+    assert np.array_equal(seen[1], plain.reset()[1])
+    assert np.array_equal(env.reset(), plain.reset())
+
+
+def test_the_seats_of_one_race_share_a_position():
+    one, other = ({"position": bunny_bop_v0.Game(2, seed=seed).to_dict()} for seed in (1, 2))
+    env = make_vec_env("bunny-bop", 2, num_players=2)
+    env.set_options([one, one, {}, other])
+    env.reset()
+    decks = [game.to_dict()["players"] for game in env.get_attr("game")]
+    assert decks == [each["position"]["players"] for each in (one, one, other, other)]
+    for options, message in ([one, other, {}, {}], "seats of one game"), ([one], "or 4, not 1"):
+        env.set_options(options)
+        with pytest.raises(InputError, match=message):
+            env.reset()
+
+
+def test_what_the_games_cannot_do_one_by_one_is_refused():
+    env = make_vec_env("bunny-bop", 2)
+    for name in ("max_cycles", "options", "render_mode"):
+        with pytest.raises(InputError, match="fixed once the games are made"):
+            env.set_attr(name, 5)
+    with pytest.raises(AttributeError, match="call reset on the VecEnv"):
+        env.env_method("reset", indices=[0])
+    with pytest.raises(InputError, match="give others="):
+        make_vec_env("bunny-bop", 2, seat=0)
 
 
 @pytest.mark.parametrize("others", [None, "greedy"])
 def test_an_illegal_action_raises(others):
     env = make_vec_env("bunny-bop", 2, others=others)
     env.reset()
-    with pytest.raises(IllegalMoveError, match="pile is empty"):
+    with pytest.raises(IllegalMoveError, match=r"pile is empty.*masked=False"):
         env.step(np.full(env.num_envs, 2))
 
 

@@ -4,59 +4,74 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import optuna
 from optuna.trial import FrozenTrial, TrialState
 
 from rainbow_agents.cluster.tasks import Cluster, Reference
-from rainbow_agents.loading import load_policy
-from rainbow_envs.seating.policy import Policy
 from rainbow_envs.support.files import write_atomically
 from rainbow_training.command_line import DRIVERS_COMMAND, command_line
+from rainbow_training.runs.company import Company
 from rainbow_training.runs.config import Config
-from rainbow_training.runs.curves import plot_curves
 from rainbow_training.runs.folder import RunFolder
-from rainbow_training.runs.starting import Run, run_in
+from rainbow_training.runs.limits import check_size
+from rainbow_training.runs.replacing import replace_run, successor_of
+from rainbow_training.runs.seeds import SeedSet
+from rainbow_training.runs.starting import Run, Session
+from rainbow_training.study import quiet_optuna
+from rainbow_training.trials import Verdict, run_trial
 
-if TYPE_CHECKING:
-    from rainbow_training.runs.trainer import Trainer
-
-Files = dict[str, bytes]  # a folder, by relative path
+# A node may run another system than the driver, which cannot unpickle its kind of Path.
+Files = dict[str, bytes]  # a run's folder, by relative path
+Figures = tuple[int, float, float, bool]  # a Run without its path
 
 
 @dataclass(frozen=True)
 class _Cargo:
     """What a run would otherwise read from the driver's machine."""
 
-    others: list[Policy]
+    company: Company
     command: str
 
-    def train(self, config: Config, should_stop: "Callable[[Trainer], bool]") -> tuple[Run, Files]:
-        from rainbow_training.runs.trainer import check_device
+    def session(self, config: Config) -> Session:
+        from rainbow_training.torch_state import check_device
 
         check_device(config.device)
         DRIVERS_COMMAND.set(self.command)
-        with tempfile.TemporaryDirectory(prefix="rainbow-run-") as scratch:
-            folder = RunFolder(Path(scratch))
-            folder.create(config, overwrite=False)
-            run = run_in(config, folder, self.others, False, should_stop)
-            paths = (path for path in folder.path.rglob("*") if path.is_file())
-            return run, {path.relative_to(scratch).as_posix(): path.read_bytes() for path in paths}
+        return Session(config, self.company, False, lambda trainer: False)
 
 
 def _prepare(cluster: Cluster, config: Config) -> tuple[Reference, dict[str, int]]:
     """The cargo, and the size of one task."""
-    options = config.options.to_dict()
-    others = [load_policy(name, config.spec.id, **options) for name in config.others]
     size = {"cpus": config.threads, "gpus": int(config.device.startswith("cuda"))}
-    cargo = cluster.share(_Cargo(others, command_line()))
+    cargo = cluster.share(_Cargo(Company.of(config), command_line()))
     cluster.check_room(**size)
     return cargo, size
 
 
-def _train_seed(cargo: _Cargo, config: Config) -> tuple[Run, Files]:
-    return cargo.train(config, lambda trainer: False)
+def _packed(folder: RunFolder) -> Files:
+    paths = (*folder.files(), *folder.logs())
+    return {path.relative_to(folder.path).as_posix(): path.read_bytes() for path in paths}
+
+
+def _unpack(files: Files, folder: RunFolder) -> None:
+    for name, content in files.items():
+        write_atomically(folder.path / name, content)
+
+
+def _train_seed(cargo: _Cargo, config: Config, so_far: Files) -> tuple[Figures, Files]:
+    session = cargo.session(config)
+    with tempfile.TemporaryDirectory(prefix="rainbow-run-") as scratch:
+        _unpack(so_far, folder := RunFolder(Path(scratch)))
+        run = session.resume(folder) if so_far else session.begin(folder, overwrite=False)
+        return (run.steps, run.seconds, run.best_score, run.finished), _packed(folder)
+
+
+def _receive(files: Files, folder: RunFolder) -> None:
+    with folder.locked(), successor_of(folder) as successor:
+        _unpack(files, successor)
+        successor.read_checkpoint(successor.read_config())
+        replace_run(folder, successor)
 
 
 def start_seeds(
@@ -67,55 +82,56 @@ def start_seeds(
     overwrite: bool = False,
     report: Callable[[str], None] = lambda line: None,
 ) -> list[Run]:
-    """Like `starting.start_seeds`, all at once. Each run's files arrive here as soon as it ends."""
+    """Like `SeedSet.train`, all at once. Each run's files arrive here as soon as it ends."""
+    check_size(config)
+    plan = SeedSet.planned(config, seeds, out, overwrite) if seeds > 1 else None
+    folders = {s: plan.folder(s) for s in plan.seeds} if plan else {config.seed: RunFolder(out)}
     cargo, size = _prepare(cluster, config)
-    configs = [replace(config, seed=config.seed + index) for index in range(seeds)]
-    folders = [RunFolder(out / f"seed-{each.seed}" if seeds > 1 else out) for each in configs]
-    for each, folder in zip(configs, folders, strict=True):
-        with folder.locked():
-            folder.create(each, overwrite)
-
-    pending = {
-        cluster.submit(_train_seed, cargo, each, **size): folder
-        for each, folder in zip(configs, folders, strict=True)
-    }
-    report(f"Training on the cluster, {min(seeds, cluster.places(**size))} of {seeds} at a time")
-    runs = {}
+    pending: dict[Reference, int] = {}
+    runs: dict[int, Run] = {}
     try:
-        while pending:
-            folder = pending.pop(task := cluster.first_done(list(pending)))
-            run, files = cluster.result(task)
+        for seed, folder in folders.items():
+            own = replace(config, seed=seed)
             with folder.locked():
-                for name, content in files.items():
-                    write_atomically(folder.path / name, content)
-            runs[folder] = replace(run, path=folder.path)
-            report(f"{len(runs)} of {seeds} done: {folder.path}")
+                replaces = seed in plan.to_replace if plan else overwrite and bool(folder.files())
+                if not replaces and not (plan and plan.has_begun(seed)):
+                    folder.create(own)
+                so_far = _packed(folder) if folder.checkpoint.exists() and not replaces else {}
+            if plan and not replaces:
+                plan.note_begun(seed)
+            pending[cluster.submit(_train_seed, cargo, own, so_far, **size)] = seed
+        at_once = min(seeds, cluster.places(**size))
+        report(f"Training on the cluster, {at_once} of {seeds} at a time")
+        while pending:
+            seed = pending.pop(task := cluster.first_done(list(pending)))
+            figures, files = cluster.result(task)
+            _receive(files, folders[seed])
+            if plan:
+                plan.note_begun(seed)
+            runs[seed] = Run(folders[seed].path, *figures)
+            report(f"{len(runs)} of {seeds} done: {folders[seed].path}")
     finally:
         cluster.cancel(pending)
-    if seeds > 1:
-        plot_curves([folder.path for folder in folders], RunFolder(out).curves)
-    return [runs[folder] for folder in folders]
+    if plan:
+        plan.plot([folder.path for folder in folders.values()])
+    return [runs[seed] for seed in folders]
 
 
 def _run_trial(
     cargo: _Cargo, config: Config, pruner: optuna.pruners.BasePruner, earlier: list[FrozenTrial]
-) -> tuple[float | None, dict[int, float]]:
-    """The score, or `None` if pruned, and the curve. A copy of the study does the pruning."""
-    optuna.logging.set_verbosity(optuna.logging.WARNING)
-    study = optuna.create_study(direction="maximize", pruner=pruner)
+) -> tuple[Verdict, dict[int, float]]:
+    """The verdict and the curve. A copy of the study does the pruning."""
+    with quiet_optuna():
+        study = optuna.create_study(direction="maximize", pruner=pruner)
     study.add_trials(earlier)
-    trial, curve, is_pruned = study.ask(), {}, False
+    trial, curve = study.ask(), {}
 
-    def should_stop(trainer: "Trainer") -> bool:
-        nonlocal is_pruned
-        if (evaluation := trainer.state.evaluations_due) and evaluation not in curve:
-            curve[evaluation] = trainer.state.history[-1]["score"]
-            trial.report(curve[evaluation], evaluation)
-            is_pruned = trial.should_prune()
-        return is_pruned
+    def should_prune(evaluation: int, score: float) -> bool:
+        curve[evaluation] = score
+        trial.report(score, evaluation)
+        return trial.should_prune()
 
-    run, _ = cargo.train(config, should_stop)
-    return None if is_pruned else run.best_score, curve
+    return run_trial(cargo.session(config), should_prune), curve
 
 
 def run_trials(
@@ -124,7 +140,7 @@ def run_trials(
     base: Config,
     count: int,
     config_for: Callable[[optuna.Trial], Config],
-) -> Iterator[tuple[optuna.Trial, float | None]]:
+) -> Iterator[tuple[optuna.Trial, Verdict]]:
     """Yield `count` trials as they end, with as many running as the cluster has room for."""
     cargo, size = _prepare(cluster, base)
     pending: dict[Reference, optuna.Trial] = {}
@@ -136,9 +152,9 @@ def run_trials(
                 arguments = config_for(trial), study.pruner, earlier
                 pending[cluster.submit(_run_trial, cargo, *arguments, **size)] = trial
             trial = pending.pop(task := cluster.first_done(list(pending)))
-            score, curve = cluster.result(task)
+            verdict, curve = cluster.result(task)
             for evaluation, value in curve.items():
                 trial.report(value, evaluation)
-            yield trial, score
+            yield trial, verdict
     finally:
         cluster.cancel(pending)

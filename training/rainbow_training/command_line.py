@@ -1,9 +1,10 @@
 """The command that is running, to store beside what it makes."""
 
-import shlex
 import sys
 from contextvars import ContextVar
 from pathlib import Path
+
+from rainbow_envs.support.shell import quoted
 
 #: On a node of a cluster, the command that sent the work there.
 DRIVERS_COMMAND = ContextVar("drivers_command", default="")
@@ -13,4 +14,4 @@ def command_line() -> str:
     program = Path(sys.argv[0])
     is_ours = program == Path(__file__).with_name("main.py")
     words = ["rainbow" if is_ours else program.name, *sys.argv[1:]]
-    return DRIVERS_COMMAND.get() or shlex.join(words)
+    return DRIVERS_COMMAND.get() or quoted(words)

@@ -1,7 +1,7 @@
 """`rainbow train`, `rainbow tune` and `rainbow plot`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Option
@@ -18,8 +18,12 @@ from rainbow_agents.commands.common import (
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.support.checks import whole_number
 from rainbow_envs.support.errors import InputError
+from rainbow_envs.support.shell import quoted
 from rainbow_training.extra import require_training
 from rainbow_training.runs.config import Config, make_config
+
+if TYPE_CHECKING:
+    from rainbow_training.runs.starting import Run
 
 FINAL_GAMES = 4000
 
@@ -59,13 +63,16 @@ def train(
     device: Device = None,
     out: Annotated[Path | None, Option(help="The run's folder; under runs/ unless told.")] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace a run in --out.")] = False,
-    resume: Annotated[Path | None, Option(help="Carry on the run in this folder.")] = None,
+    resume: Annotated[
+        Path | None, Option(help="Carry on the run, or seeds, in this folder.")
+    ] = None,
     ray_address: RayAddress = None,
 ) -> None:
     """Train MaskablePPO, then compare it with the baselines."""
     require_training()
     from rainbow_training.runs import starting
     from rainbow_training.runs.folder import RunFolder
+    from rainbow_training.runs.seeds import MAX_SEEDS, SeedSet
 
     options = game_options(players, option)
     flags = _flags(options, settings, minutes=minutes, steps=steps, seed=seed, device=device)
@@ -82,16 +89,13 @@ def train(
             raise InputError(
                 "--resume keeps the run's own settings and folder; drop the other flags"
             )
-        chosen = RunFolder(resume).read_config()
-        if game and find_game(game) is not chosen.spec:
-            raise InputError(f"{resume} is a run of {chosen.spec.id}, not of {find_game(game).id}")
-        done = [starting.resume(resume, progress=True, **flags)]
+        folder, (chosen, done) = resume, _resumed(resume, game, flags)
     elif game is None:
         raise InputError("name a game (celestial-rainbows or bunny-bop), or --resume a run")
     else:
         chosen = make_config(game, preset or "quick", config, flags)
         folder = out or starting.default_folder(chosen)
-        seeds = whole_number(seeds, "--seeds", 1, 1000)
+        seeds = whole_number(seeds, "--seeds", 1, MAX_SEEDS)
         with cluster_at(ray_address) as cluster:
             if cluster:
                 from rainbow_training.cluster import start_seeds
@@ -100,14 +104,29 @@ def train(
             elif seeds == 1:
                 done = [starting.start(chosen, folder, overwrite, progress=True)]
             else:
-                done = starting.start_seeds(chosen, seeds, folder, overwrite)
+                done = SeedSet.planned(chosen, seeds, folder, overwrite).train()
 
     for run in done:
         typer.echo(f"{run.path}: {run.steps:,} steps in {run.seconds:.0f} s")
     if done[-1].finished:
         _compare(chosen, [run.path for run in done])
     else:
-        typer.echo(f"Stopped and saved. Carry on with --resume and that folder: {done[-1].path}")
+        typer.echo(f"Stopped and saved. Carry on with: {RunFolder(folder).resume_command()}")
+
+
+def _resumed(path: Path, game: str | None, flags: dict[str, Any]) -> "tuple[Config, list[Run]]":
+    from rainbow_training.runs.folder import RunFolder
+    from rainbow_training.runs.seeds import PLAN, SeedSet
+    from rainbow_training.runs.starting import resume
+
+    is_set = (path / PLAN).exists() and not RunFolder(path).config.exists()
+    seeds = SeedSet.read(path) if is_set else None
+    config = seeds.config if seeds else RunFolder(path).read_config()
+    if game and find_game(game) is not config.spec:
+        raise InputError(f"{path} is a run of {config.spec.id}, not of {find_game(game).id}")
+    if seeds:
+        return config, seeds.with_changes(flags).train()
+    return config, [resume(path, progress=True, **flags)]
 
 
 def _compare(config: Config, runs: list[Path]) -> None:
@@ -155,7 +174,10 @@ def tune(
             cluster=cluster,
             **flags,
         )
-    typer.echo(f"The best trial scored {study.best_value:.3f}: --config {out / 'best.toml'}")
+    if all(trial.state.name != "COMPLETE" for trial in study.trials):
+        raise InputError("no trial ran to its end; give more --trials, or other settings")
+    best = study.best_trial.user_attrs.get("verdict", f"{study.best_value:.3f}")
+    typer.echo(f"The best trial scored {best}: {quoted(['--config', out / 'best.toml'])}")
 
 
 def plot(

@@ -13,6 +13,7 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 
 from rainbow_envs.core.record import Array
 from rainbow_envs.jit.compiling import kernel
+from rainbow_training.errors import DivergedError
 
 _LARGEST_INPUT = 3
 
@@ -85,6 +86,8 @@ class FastDistribution(MaskableCategoricalDistribution):
     def sample(self) -> torch.Tensor:
         legal, log_probs = self._legal_and_log_probs()
         totals = ((legal >= 0) * log_probs.clamp(min=-50).exp()).cumsum(1)
+        if not (totals[:, -1] > 0).all():
+            raise DivergedError("the policy's outputs are not finite")
         # A mark in (0, total] always lands on an action whose chance is above zero.
         marks = (1 - torch.rand_like(totals[:, :1])) * totals[:, -1:]
         return legal.gather(1, torch.searchsorted(totals, marks))[:, 0]

@@ -1,39 +1,58 @@
-"""Between SB3 models and our policies, in both directions."""
+"""SB3 models as our policies: played through torch, or exported to a weights file."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import torch
+from gymnasium import spaces
 from sb3_contrib import MaskablePPO
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from sb3_contrib.common.recurrent.policies import RecurrentActorCriticPolicy
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.torch_layers import FlattenExtractor
+from stable_baselines3.common.vec_env import VecEnv
 
-from rainbow_agents.networks.policy import check_fit
+from rainbow_agents.networks.inputs import (
+    checked_memory,
+    memory_size,
+    prepared,
+    seen_without_memory,
+)
+from rainbow_agents.networks.policy import check_fit, check_table, warn_of_other_options
 from rainbow_agents.networks.weights import MAX_TEMPERATURE, Network
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.spec import GameSpec
 from rainbow_envs.seating.policy import Policy
-from rainbow_envs.support.checks import number
+from rainbow_envs.support.checks import number, with_plain_keys
 from rainbow_envs.support.errors import InputError
 from rainbow_envs.support.files import PathLike
 from rainbow_training.fast_ppo import Scaled
+from rainbow_training.trained_with import TrainedWith, trained_with
 from rainbow_training.vec_env import nearest_legal
 
 _ACTIVATIONS = {torch.nn.ReLU: "relu", torch.nn.Tanh: "tanh"}
+_NOT_EXPORTABLE = (
+    "only MaskablePPO's MlpPolicy with ReLU or Tanh can be exported; "
+    "evaluate any other model through as_policy(model)"
+)
+_TRIALS = 256  # inputs on which an exported network must agree with its model
 
 
 def network_of(model: Any, spec: GameSpec, options: BaseOptions) -> Network:
-    """A copy of a MaskablePPO model's policy network, for NumPy."""
+    """A copy of a MaskablePPO model's layers, for NumPy."""
     policy = model.policy
-    is_plain = isinstance(model, MaskablePPO) and policy.activation_fn in _ACTIVATIONS
-    if not is_plain or type(policy.pi_features_extractor) not in (FlattenExtractor, Scaled):
-        raise InputError(
-            "only MaskablePPO's MlpPolicy with ReLU or Tanh can be exported; "
-            "evaluate any other model through as_policy(model)"
-        )
-    linears = [*policy.mlp_extractor.policy_net[::2], policy.action_net]
+    is_plain = (
+        isinstance(model, MaskablePPO)
+        and policy.activation_fn in _ACTIVATIONS
+        and type(policy.pi_features_extractor) in (FlattenExtractor, Scaled)
+        and isinstance(getattr(policy.mlp_extractor, "policy_net", None), torch.nn.Sequential)
+    )
+    linears = [*policy.mlp_extractor.policy_net[::2], policy.action_net] if is_plain else []
+    if {type(layer) for layer in linears} != {torch.nn.Linear}:
+        raise InputError(_NOT_EXPORTABLE)
     weights = [layer.weight.detach().T for layer in linears]
     if isinstance(policy.pi_features_extractor, Scaled):
         weights[0] = weights[0] * policy.pi_features_extractor.scale[:, None]
@@ -47,33 +66,133 @@ def network_of(model: Any, spec: GameSpec, options: BaseOptions) -> Network:
 
 
 def export_policy(
-    model: MaskablePPO, path: PathLike, game: str, *, temperature: float = 0, **options: Any
+    model: MaskablePPO,
+    path: PathLike,
+    game: str,
+    *,
+    temperature: float = 0,
+    env: VecEnv | None = None,
+    **options: Any,
 ) -> None:
-    """Save your own MaskablePPO model as a weights file, which every command accepts."""
-    spec = find_game(game)
-    checked = spec.options_type.from_dict(options)
-    network = network_of(model, spec, checked)
-    network.temperature = number(temperature, "temperature", 0, MAX_TEMPERATURE)
+    """Save your own MaskablePPO model as a weights file, which every command accepts.
+
+    Its options, normalization and frame stack are read from `env`, or else from the model's own.
+    """
+    spec, training = find_game(game), trained_with(model, env)
+    checked = _options_for(spec, training, options)
+    network = replace(
+        network_of(model, spec, checked),
+        temperature=number(temperature, "temperature", 0, MAX_TEMPERATURE),
+        inputs=training.stages,
+    )
     try:
         check_fit(network, spec, checked)
     except InputError as error:
-        raise InputError(f"cannot export the model: {error}; check num_players") from None
+        fix = "check num_players, or pass env=, wrapped as in training"
+        raise InputError(f"cannot export the model: {error}; {fix}") from None
+    _check_agreement(network, model)
     network.save(path)
 
 
+def _options_for(spec: GameSpec, training: TrainedWith, given: dict[str, Any]) -> BaseOptions:
+    if training.spec is not spec or training.options is None:
+        return spec.options_type.from_dict(given)
+    own = training.options.to_dict()
+    checked = spec.options_type.from_dict(own | with_plain_keys(given, "options"))
+    if checked.memory != training.options.memory:
+        raise InputError(f"the model was trained with memory={own['memory']}; leave out memory")
+    warn_of_other_options(own, checked)
+    return checked
+
+
+def _check_agreement(network: Network, model: MaskablePPO) -> None:
+    """A subclass of the policy can compute anything with layers that look plain."""
+    rng, (first, _), (_, last) = np.random.default_rng(0), network.layers[0], network.layers[-1]
+    inputs = rng.integers(0, 3, (_TRIALS, len(first))).astype(np.float32)
+    masks = rng.random((_TRIALS, len(last))) < 0.5
+    masks[:, 0] |= ~masks.any(axis=1)
+    logits = network(inputs)
+    if not np.isfinite(logits).all():
+        raise InputError("cannot export the model: its weights are not finite, so it has diverged")
+    chosen, _ = model.predict(inputs, deterministic=True, action_masks=masks)
+    regret = np.where(masks, logits, -np.inf).max(axis=1) - logits[np.arange(_TRIALS), chosen]
+    if regret.max() > 1e-3 * np.abs(logits).max() + 1e-5:
+        raise InputError(_NOT_EXPORTABLE)
+
+
 class _ModelPolicy:
-    def __init__(self, model: BaseAlgorithm) -> None:
-        self._policy: Any = model.policy
-        self._knows_masks = isinstance(model, MaskablePPO)
+    """Its memory holds the stacked frames, and then an LSTM's two states."""
+
+    def __init__(self, model: BaseAlgorithm, training: TrainedWith) -> None:
         self.__name__ = type(model).__name__
+        self._policy: Any = model.policy
+        self._training = training
+        self._frames_size = self.memory_size = memory_size(training.stages)
+        if isinstance(model.policy, RecurrentActorCriticPolicy):
+            training.refuse_shared_memory()
+            lstm = model.policy.lstm_actor
+            self.memory_size += 2 * lstm.num_layers * lstm.hidden_size
+        self._seen: Array | None = None
+        self._idle_action: int | None = None
+        if training.spec and training.options:
+            encoding = training.spec.encoding(training.options)
+            if not training.options.memory:
+                self._seen = seen_without_memory(encoding.observation)
+            if training.idles_if_illegal:
+                self._idle_action = encoding.action_from_text(training.spec.idle_action)
 
-    def __call__(self, observations: Array, masks: Array) -> Array:
-        if self._knows_masks:
-            actions, _ = self._policy.predict(observations, deterministic=True, action_masks=masks)
+    def check_table(self, spec: GameSpec, options: BaseOptions) -> None:
+        if self._training.spec and self._training.options:
+            trained = self._training.options.to_dict()
+            try:
+                check_table(self._training.spec.id, trained, spec, options)
+            except InputError as error:
+                raise InputError(f"cannot use this {self.__name__}: {error}") from None
+            warn_of_other_options(trained, options)
+
+    def __call__(self, observations: Array, masks: Array, memory: Array | None = None) -> Array:
+        memory = checked_memory(memory, len(masks), self.memory_size)
+        frames, state = np.hsplit(memory, [self._frames_size])
+        inputs = self._inputs(observations, masks, frames)
+        if isinstance(self._policy, MaskableActorCriticPolicy):
+            actions, _ = self._policy.predict(inputs, deterministic=True, action_masks=masks)
             return np.asarray(actions)
-        return nearest_legal(self._policy.predict(observations, deterministic=True)[0], masks)
+        if isinstance(self._policy, RecurrentActorCriticPolicy):
+            actions = self._recurrent_actions(inputs, state)
+        else:
+            actions, _ = self._policy.predict(inputs, deterministic=True)
+        if self._idle_action is None:
+            return nearest_legal(actions, masks)
+        return np.where(masks[np.arange(len(masks)), actions], actions, self._idle_action)
+
+    def _inputs(self, observations: Array, masks: Array, frames: Array) -> Any:
+        if self._seen is not None:
+            observations = observations * self._seen
+        inputs = prepared(self._training.stages, observations, frames)
+        space = self._policy.observation_space
+        if isinstance(space, spaces.Dict):  # as the PettingZoo envs give them
+            return {"observation": inputs, "action_mask": masks}
+        if inputs.shape[1:] != space.shape:
+            raise InputError(
+                f"the model reads inputs of shape {space.shape}, and these are {inputs.shape[1:]}; "
+                "check num_players, or give as_policy its env=, wrapped as in training"
+            )
+        return inputs
+
+    def _recurrent_actions(self, inputs: Any, state: Array) -> Array:
+        layers = self._policy.lstm_actor.num_layers
+        before = np.ascontiguousarray(
+            state.reshape(len(state), 2, layers, -1).transpose(1, 2, 0, 3)
+        )
+        actions, after = self._policy.predict(inputs, tuple(before), deterministic=True)
+        state[:] = np.stack(after).transpose(2, 0, 1, 3).reshape(state.shape)
+        return np.asarray(actions)
 
 
-def as_policy(model: BaseAlgorithm) -> Policy:
-    """Any SB3 model as a policy. One without masks plays as under `make_vec_env(masked=False)`."""
-    return _ModelPolicy(model)
+def as_policy(model: BaseAlgorithm, *, env: VecEnv | None = None) -> Policy:
+    """Any SB3 model as a policy, with its normalization, frame stack and recurrent state.
+
+    Those are read from `env`, or else from the model's own. An illegal action from a model that
+    knows no masks is replaced as it was in training.
+    """
+    return _ModelPolicy(model, trained_with(model, env))

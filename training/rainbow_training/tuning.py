@@ -1,29 +1,25 @@
 """Searching PPO's settings with Optuna."""
 
-import tempfile
-import tomllib
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import optuna
 import tomli_w
 from optuna.trial import TrialState
 
 from rainbow_agents.cluster import Cluster
-from rainbow_envs.core.rng import derive_seed
-from rainbow_envs.support.checks import format_version, whole_number
-from rainbow_envs.support.errors import InputError
+from rainbow_envs.support.checks import whole_number
 from rainbow_envs.support.files import PathLike, write_atomically
 from rainbow_training.cluster import run_trials
 from rainbow_training.runs.config import Config, make_config
-from rainbow_training.runs.folder import RunFolder
-from rainbow_training.runs.starting import start
+from rainbow_training.runs.folder import RunFolder, unless_held_open
+from rainbow_training.runs.limits import check_size
+from rainbow_training.runs.starting import Session
+from rainbow_training.signals import catching_signals
+from rainbow_training.study import BEST, finish_trial, open_study, quiet_optuna
+from rainbow_training.trials import Verdict, run_trial
 
-if TYPE_CHECKING:
-    from rainbow_training.runs.trainer import Trainer
-
-VERSION = 1
 _DONE = (TrialState.COMPLETE, TrialState.PRUNED)
 
 
@@ -39,54 +35,9 @@ def suggest_settings(trial: optuna.Trial) -> dict[str, Any]:
     }
 
 
-def run_trial(config: Config, should_prune: Callable[[int, float], bool]) -> float | None:
-    """The best held-out score, or `None` if `should_prune(evaluation, score)` ended the run."""
-    reported, is_pruned = 0, False
-
-    def should_stop(trainer: "Trainer") -> bool:
-        nonlocal reported, is_pruned
-        if trainer.state.evaluations_due > reported:
-            reported = trainer.state.evaluations_due
-            is_pruned = should_prune(reported, trainer.state.history[-1]["score"])
-        return is_pruned
-
-    with tempfile.TemporaryDirectory(prefix="rainbow-trial-") as folder:
-        run = start(config, folder, should_stop=should_stop)
-    if not run.finished and not is_pruned:
-        raise KeyboardInterrupt
-    return None if is_pruned else run.best_score
-
-
-def open_study(base: Config, folder: Path) -> optuna.Study:
-    """The study in `folder`, new or resumed. Trials that a kill left running count as failed."""
-    optuna.logging.set_verbosity(optuna.logging.WARNING)
-    path = (folder / "study.sqlite3").resolve().as_posix()
-    study = optuna.create_study(
-        storage=f"sqlite:///{path.replace('%', '%25').replace('?', '%3F')}",
-        study_name="rainbow",
-        direction="maximize",
-        pruner=optuna.pruners.MedianPruner(
-            n_startup_trials=4, n_warmup_steps=base.evaluations // 2
-        ),
-        load_if_exists=True,
-    )
-    described = tomli_w.dumps(base.to_dict())
-    format_version(study.user_attrs.get("version", VERSION), "the study", VERSION)
-    stored = tomllib.loads(study.user_attrs.get("config", described))
-    if Config.from_layers(stored["game"], stored) != base:
-        raise InputError(f"{folder} holds a study of other settings; repeat them, or change --out")
-    study.set_user_attr("version", VERSION)
-    study.set_user_attr("config", described)
-    for trial in study.get_trials(states=(TrialState.RUNNING,)):
-        study.tell(trial.number, state=TrialState.FAIL)
-    seed = derive_seed("tuning", base.seed, len(study.trials)) % 2**32
-    study.sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=6, constant_liar=True)
-    return study
-
-
 def _one_by_one(
     study: optuna.Study, count: int, config_for: Callable[[optuna.Trial], Config]
-) -> Iterator[tuple[optuna.Trial, float | None]]:
+) -> Iterator[tuple[optuna.Trial, Verdict]]:
     for _ in range(count):
         trial = study.ask()
 
@@ -94,7 +45,19 @@ def _one_by_one(
             trial.report(score, evaluation)
             return trial.should_prune()
 
-        yield trial, run_trial(config_for(trial), should_prune)
+        with catching_signals() as interrupted:
+            session = Session.of(config_for(trial), False, lambda _: interrupted.is_set())
+            verdict = run_trial(session, should_prune)
+        yield trial, verdict
+        if interrupted.is_set():  # as that trial ended
+            raise KeyboardInterrupt
+
+
+def _keep_best(study: optuna.Study, base: Config, path: Path) -> None:
+    if study.get_trials(deepcopy=False, states=(TrialState.COMPLETE,)):
+        best = Config.from_layers(base.spec.id, base.to_dict(), study.best_params)
+        with unless_held_open(path):
+            write_atomically(path, tomli_w.dumps(best.to_dict()))
 
 
 def tune(
@@ -111,23 +74,26 @@ def tune(
     """Run trials until the study in `out` has `trials`, and keep the best in `out/best.toml`."""
     base, folder = make_config(game, preset, config, settings), Path(out)
     trials = whole_number(trials, "trials", 1, 100_000)
-    with RunFolder(folder).locked():
+    if cluster is None:
+        Session.of(base, False, lambda _: False)  # a mistake would bind the study to wrong settings
+
+    def config_for(trial: optuna.Trial) -> Config:
+        config = Config.from_layers(game, base.to_dict(), suggest_settings(trial))
+        check_size(config)
+        return config
+
+    with RunFolder(folder).locked(), quiet_optuna():
         study = open_study(base, folder)
+        _keep_best(study, base, folder / BEST)
         count = trials - len(study.get_trials(deepcopy=False, states=_DONE))
-
-        def config_for(trial: optuna.Trial) -> Config:
-            return Config.from_layers(game, base.to_dict(), suggest_settings(trial))
-
-        for trial, score in (
+        for trial, verdict in (
             run_trials(cluster, study, base, count, config_for)
             if cluster and count > 0
             else _one_by_one(study, count, config_for)
         ):
-            study.tell(trial, score, TrialState.PRUNED if score is None else TrialState.COMPLETE)
-            outcome = "pruned" if score is None else f"{base.spec.score_name} {score:.3f}"
+            trial.set_user_attr("verdict", verdict.text)
+            finish_trial(study, trial, verdict.score)
+            _keep_best(study, base, folder / BEST)
             values = ", ".join(f"{name} {value:.4g}" for name, value in trial.params.items())
-            report(f"trial {trial.number}: {outcome} ({values})")
-            if study.get_trials(deepcopy=False, states=(TrialState.COMPLETE,)):
-                best = Config.from_layers(game, base.to_dict(), study.best_params)
-                write_atomically(folder / "best.toml", tomli_w.dumps(best.to_dict()))
+            report(f"trial {trial.number}: {verdict.text}; {values}")
     return study

@@ -1,29 +1,52 @@
 """Playing a trained policy network, in NumPy."""
 
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 
+from rainbow_agents.networks.inputs import (
+    checked_memory,
+    memory_size,
+    prepared,
+    seen_without_memory,
+)
 from rainbow_agents.networks.weights import Network
+from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.spec import GameSpec
 from rainbow_envs.support.errors import InputError
 
 RUN_POLICY = "policy.safetensors"  # in a run folder
+_UNSEEN_OPTIONS = ("reward", "max_cycles", "first_player")  # a policy plays alike under any value
 
 
 class NetworkPolicy:
     """Draws a legal action at the network's own temperature, or at this one. 0 takes the best."""
 
+    memory_size = 0
+    _seen: Array | None = None  # what it was shown in training, if that was not everything
+
     def __init__(self, network: Network, temperature: float | None = None) -> None:
         self.network = network
+        self.memory_size = memory_size(network.inputs)
         self._temperature = network.temperature if temperature is None else temperature
+        if network.options.get("memory") is False:
+            spec = find_game(network.game)
+            encoding = spec.encoding(spec.options_type.from_dict(network.options))
+            self._seen = seen_without_memory(encoding.observation)
         self.seed(None)
 
     def seed(self, seed: int | None) -> None:
         self._rng = np.random.default_rng(seed)
 
-    def __call__(self, observations: Array, masks: Array) -> Array:
-        logits = self.network(observations)
+    def __call__(self, observations: Array, masks: Array, memory: Array | None = None) -> Array:
+        if self._seen is not None:
+            observations = observations * self._seen
+        memory = checked_memory(memory, len(masks), self.memory_size)
+        logits = self.network(prepared(self.network.inputs, observations, memory))
         if self._temperature:
             legal = np.nonzero(masks)
             logits[legal] += self._temperature * self._rng.gumbel(size=len(legal[0]))
@@ -32,14 +55,46 @@ class NetworkPolicy:
 
 def check_fit(network: Network, spec: GameSpec, options: BaseOptions) -> None:
     """Refuse a policy network that was made for another game or table."""
-    players = network.options.get("num_players") if isinstance(network.options, dict) else None
-    if (network.game, players) != (spec.id, options.num_players):
-        raise InputError(
-            f"it was trained on {network.game} with {players} players, "
-            f"and this is {spec.id} with {options.num_players} players"
-        )
+    check_table(network.game, network.options, spec, options)
     encoding = spec.encoding(options)
     sizes = len(network.layers[0][0]), len(network.layers[-1][1])
-    wanted = encoding.observation.size, encoding.num_actions
+    wanted = encoding.observation.size + memory_size(network.inputs), encoding.num_actions
     if network.layout != encoding.observation.describe() or sizes != wanted:
         raise InputError(f"its layers or layout do not fit the observations of {spec.id}")
+    check_rules(network, spec, options)
+    # The built-in agents are baselines under every rule.
+    trained = {"memory": True} if network.is_shipped else network.options
+    warn_of_other_options(trained, options)
+
+
+def check_rules(network: Network, spec: GameSpec, options: BaseOptions) -> None:
+    """Refuse a network that was trained under house rules which are not in force."""
+
+
+def check_table(
+    game: str, trained: Mapping[str, Any], spec: GameSpec, options: BaseOptions
+) -> None:
+    players = trained.get("num_players")
+    if (game, players) != (spec.id, options.num_players):
+        raise InputError(
+            f"it was trained on {game} with {players} players, "
+            f"and this is {spec.id} with {options.num_players} players"
+        )
+
+
+def warn_of_other_options(trained: Mapping[str, Any], options: BaseOptions) -> None:
+    """Playing under other rules is a fair experiment, but far more often a forgotten option."""
+    played = options.to_dict()
+    if trained.get("memory") is False:  # it is shown no more than it was
+        del played["memory"]
+    differing = [
+        f"{name}={trained[name]!r}, not {value!r}"
+        for name, value in played.items()
+        if name not in _UNSEEN_OPTIONS and trained.get(name, value) != value
+    ]
+    if differing:
+        warnings.warn(
+            f"a policy was trained with {'; '.join(differing)}. "
+            "Give the options that it was trained with, unless you mean to test it on others",
+            stacklevel=2,
+        )

@@ -1,44 +1,27 @@
-"""Trained networks: run in NumPy, and stored as safetensors, which cannot hold code."""
+"""Trained networks: run in NumPy, and stored as weights files."""
 
-import json
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-import safetensors
-import safetensors.numpy
 
+from rainbow_agents.networks.inputs import Stage, restored, stored
+from rainbow_agents.networks.tensors import read_tensors, write_tensors
+from rainbow_agents.networks.unsummed import SHIPPED
 from rainbow_envs.core.layout import Layout
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.spec import GameSpec
-from rainbow_envs.support.checks import choice, format_version, number, table
+from rainbow_envs.support.checks import choice, number, table
 from rainbow_envs.support.errors import InputError
-from rainbow_envs.support.files import PathLike, parse_json, read_bytes, write_atomically
+from rainbow_envs.support.files import PathLike
 
-VERSION = 1
-MAX_BYTES = 512 << 20
+__all__ = ["MAX_TEMPERATURE", "SHIPPED", "Network", "layers_in", "shipped_ppo", "value_network"]
+
 MAX_TEMPERATURE = 10
-SHIPPED = Path(__file__).parents[1] / "weights"
-_KEY = "rainbow"
 _ACTIVATIONS = ("relu", "tanh")
-
-
-def read_tensors(path: PathLike) -> tuple[dict[str, Array], Any]:
-    """A safetensors file's arrays, and the JSON header that `write_tensors` gave it."""
-    data = read_bytes(path, MAX_BYTES)
-    try:
-        tensors = safetensors.numpy.load(data)
-        length = int.from_bytes(data[:8], "little")
-        header = json.loads(data[8 : 8 + length])["__metadata__"][_KEY]
-    except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
-        raise InputError(f"{path} is damaged, or not written by rainbow-envs ({error})") from None
-    return tensors, parse_json(header, f"the header of {path}")
-
-
-def write_tensors(path: PathLike, tensors: dict[str, Array], header: dict[str, Any]) -> None:
-    tensors = {name: np.asarray(array, order="C") for name, array in tensors.items()}
-    write_atomically(path, safetensors.numpy.save(tensors, {_KEY: json.dumps(header)}))
+_REQUIRED = ("kind", "game", "options", "layout")
+_OPTIONAL = ("activation", "temperature", "notes", "house_rules", "inputs")
 
 
 @dataclass
@@ -53,6 +36,9 @@ class Network:
     activation: str = "relu"
     temperature: float = 0.0  # at which a policy draws its actions
     notes: dict[str, Any] = field(default_factory=dict)  # such as the command that made it
+    house_rules: dict[str, str] = field(default_factory=dict)  # that it was trained under
+    inputs: tuple[Stage, ...] = ()  # between the observation and the first layer
+    is_shipped: bool = False
 
     def __call__(self, inputs: Array) -> Array:
         weight, _ = self.layers[0]
@@ -78,26 +64,41 @@ class Network:
         }
 
     def save(self, path: PathLike) -> None:
-        header = {name: value for name, value in vars(self).items() if name != "layers"}
-        write_tensors(path, self.tensors(), {"version": VERSION, **header})
+        stages, tensors = stored(self.inputs)
+        tensors |= self.tensors()
+        header = {name: getattr(self, name) for name in (*_REQUIRED, *_OPTIONAL)}
+        header["inputs"] = stages
+        try:
+            self._from(tensors, header)
+        except InputError as error:
+            raise InputError(f"{path} is not written, since it would not load: {error}") from None
+        write_tensors(path, tensors, header)
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
         tensors, header = read_tensors(path)
         try:
-            if isinstance(header, dict):
-                format_version(header.pop("version", None), "the file", VERSION)
-            keys = table(header, "the header", ("kind", "game", "options", "layout"), _OPTIONAL)
-            network = cls(layers_in(tensors), **keys)
-            network.kind = choice(network.kind, "kind", ("policy", "value"))
-            network.temperature = number(network.temperature, "temperature", 0, MAX_TEMPERATURE)
-            network.activation = choice(network.activation, "activation", _ACTIVATIONS)
+            network = cls._from(tensors, header)
         except InputError as error:
             raise InputError(f"{path} does not hold a policy: {error}") from None
+        network.is_shipped = Path(path).parent == SHIPPED
         return network
 
-
-_OPTIONAL = ("activation", "temperature", "notes")
+    @classmethod
+    def _from(cls, tensors: dict[str, Array], header: dict[str, Any]) -> Self:
+        keys = table(header, "the header", _REQUIRED, _OPTIONAL)
+        network = cls(layers_in(tensors), **keys)
+        network.kind = choice(network.kind, "kind", ("policy", "value"))
+        network.temperature = number(network.temperature, "temperature", 0, MAX_TEMPERATURE)
+        network.activation = choice(network.activation, "activation", _ACTIVATIONS)
+        network.inputs = restored(network.inputs, tensors, len(network.layers[0][0]))
+        if network.inputs and network.kind == "value":
+            raise InputError("a value network reads its features as they are")
+        network.options = network.options if isinstance(network.options, dict) else {}
+        for name in ("notes", "house_rules"):
+            if not isinstance(getattr(network, name), dict):
+                raise InputError(f"its {name} are not a table")
+        return network
 
 
 def layers_in(tensors: dict[str, Array], prefix: str = "") -> list[tuple[Array, Array]]:

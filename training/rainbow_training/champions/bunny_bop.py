@@ -18,6 +18,7 @@ from rainbow_envs.core.record import Array
 from rainbow_envs.core.rng import derive_seed
 from rainbow_envs.jit.compiling import kernel
 from rainbow_envs.seating.tables import Tables
+from rainbow_training.torch_state import borrowed_globals, seed_globals
 
 #: Options, and their share of the games.
 TABLES: tuple[tuple[dict[str, Any], float], ...] = (
@@ -118,13 +119,14 @@ def _targets(net: OutlookNet, record: Record, decay: float) -> torch.Tensor:
 def train_values(
     out: Path, games: int, seed: int, notes: dict[str, Any], report: Callable[[str], None]
 ) -> None:
-    torch.manual_seed(seed)
     records = [
         record_games(options, min(GAMES_AT_ONCE, left), derive_seed("champion", seed, table, left))
         for table, (options, share) in enumerate(TABLES)
         for left in range(max(round(games * share), 1), 0, -GAMES_AT_ONCE)
     ]
-    net = _fit(records, report)
+    with borrowed_globals("cpu"):
+        seed_globals(seed, "cpu")
+        net = _fit(records, report)
     Network(net.to_layers(), "value", GAME_ID, {}, FACTS.describe(), notes=notes).save(out)
 
 

@@ -29,7 +29,8 @@ from rainbow_training.champions.celestial_self_play import (
     Steps,
     value_targets,
 )
-from rainbow_training.runs.trainer import check_device
+from rainbow_training.errors import DivergedError
+from rainbow_training.torch_state import borrowed_globals, check_device, seed_globals
 
 HIDDEN = (384, 256, 256)
 STEPS_PER_ROUND = 16
@@ -126,14 +127,29 @@ def train_values(
     report: Callable[[str], None],
 ) -> None:
     """Train for `settings.minutes`, saving the network to `out` at every report."""
-    torch.manual_seed(settings.seed)
+    precision = torch.get_float32_matmul_precision()
+    try:
+        with borrowed_globals(settings.device):
+            seed_globals(settings.seed, settings.device)
+            torch.set_float32_matmul_precision("high")
+            _train(settings, out, start, notes, report)
+    finally:
+        torch.set_float32_matmul_precision(precision)
+
+
+def _train(
+    settings: Settings,
+    out: Path,
+    start: Network | None,
+    notes: dict[str, Any],
+    report: Callable[[str], None],
+) -> None:
     layout = CHEATING if settings.cheating else FAIR
     learner = ValueNet(layout)
     if start:
         learner.start_from(start)
     learner.to(get_device(settings.device))
     on_gpu = learner.scale.is_cuda
-    torch.set_float32_matmul_precision("high")
     actor = copy.deepcopy(learner).to(torch.float16 if on_gpu else torch.float32)
     optimizer = torch.optim.Adam(learner.parameters(), fused=True)
     teams = [
@@ -159,6 +175,11 @@ def train_values(
             optimizer.param_groups[0]["lr"] = rate
             loss = _learn(learner, optimizer, rounds, settings)
             rounds = [future.result() for future in playing]
+            if not np.isfinite(loss):
+                raise DivergedError(
+                    f"training diverged after {moves:,} moves, and nothing since the last report "
+                    "was saved; lower --learning-rate"
+                )
             moves += sum(steps.score.size for steps in rounds)
             _note_scores(scores, teams, rounds)
 

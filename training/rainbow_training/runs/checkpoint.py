@@ -1,18 +1,17 @@
 """A run's whole state in one safetensors file. SB3's own format is a pickle, so it is not used."""
 
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-import torch
-from sb3_contrib import MaskablePPO
+import numpy as np
 
-from rainbow_agents.networks.weights import Network, layers_in, read_tensors, write_tensors
-from rainbow_envs.support.checks import format_version
+from rainbow_agents.networks.tensors import Tensors, read_tensors, write_tensors
+from rainbow_envs.support.checks import items, number, table, whole_number
 from rainbow_envs.support.errors import InputError
-
-VERSION = 1
+from rainbow_training.runs.config import Config
+from rainbow_training.runs.history import COLUMNS, Row
+from rainbow_training.runs.limits import checkpoint_limit
 
 
 @dataclass
@@ -22,44 +21,43 @@ class RunState:
     updates: int = 0
     snapshots_taken: int = 0
     evaluations_due: int = 0  # how many of the run's evaluations have come round
-    history: list[dict[str, float]] = field(default_factory=list)  # one row an evaluation
+    history: list[Row] = field(default_factory=list)  # one row an evaluation
+    held_out: str = "validation"  # names their deals; runs of version 1 all have these
+
+    def __post_init__(self) -> None:
+        for name in ("steps", "updates", "snapshots_taken", "evaluations_due"):
+            whole_number(getattr(self, name), name, 0, 2**63)
+        number(self.seconds, "seconds", 0, 1e12)
+        for row in items(self.history, "history", 0, 10**7):
+            table(row, "each evaluation", COLUMNS[:-1], COLUMNS[-1:])
+
+    def progress(self, config: Config) -> float:
+        """The share of the budget that is spent."""
+        if config.steps is not None:
+            return self.steps / config.steps
+        return self.seconds / (60 * (config.minutes or 0))
 
 
-def save_checkpoint(
-    path: Path, model: MaskablePPO, state: RunState, snapshots: Sequence[Network]
-) -> None:
-    tensors = {f"policy/{name}": value for name, value in model.policy.state_dict().items()}
-    for index, moments in model.policy.optimizer.state_dict()["state"].items():
-        tensors |= {f"optimizer/{index}/{name}": value for name, value in moments.items()}
-    arrays = {name: tensor.cpu().numpy() for name, tensor in tensors.items()}
-    for index, network in enumerate(snapshots):
-        arrays |= network.tensors(f"snapshot/{index}/")
-    write_tensors(path, arrays, {"version": VERSION, "kind": "checkpoint", "run": asdict(state)})
+@dataclass(frozen=True)
+class Checkpoint:
+    arrays: Tensors
+    state: RunState
+    config: dict[str, Any] | None  # version 1 holds neither of these
+    house_rules: dict[str, str] | None
+
+    @classmethod
+    def read(cls, path: Path, config: Config) -> Self:
+        arrays, header = read_tensors(path, checkpoint_limit(config))
+        try:
+            state = RunState(**header["run"])
+        except (KeyError, TypeError, InputError) as error:
+            raise InputError(f"{path} does not hold a checkpoint: {error}") from None
+        if not all(np.isfinite(array).all() for array in arrays.values()):
+            raise InputError(f"{path} holds values that are not finite: that training diverged")
+        return cls(arrays, state, header.get("config"), header.get("house_rules"))
 
 
-def restore_checkpoint(
-    path: Path, model: MaskablePPO, snapshots: Sequence[Network] = (), with_optimizer: bool = True
-) -> RunState:
-    arrays, header = read_tensors(path)
-    try:
-        format_version(header["version"], "the checkpoint", VERSION)
-        state = RunState(**header["run"])
-        weights: dict[str, torch.Tensor] = {}
-        moments: dict[int, dict[str, Any]] = {}
-        for name, array in arrays.items():
-            part, *keys = name.split("/")
-            if part == "policy":
-                weights[keys[0]] = torch.tensor(array)
-            elif part == "optimizer":
-                moments.setdefault(int(keys[0]), {})[keys[1]] = torch.tensor(array)
-        model.policy.load_state_dict(weights)
-        if with_optimizer:
-            optimizer = model.policy.optimizer
-            optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
-        for index, network in enumerate(snapshots):
-            network.layers = layers_in(arrays, f"snapshot/{index}/")
-    except (KeyError, TypeError, ValueError, RuntimeError) as error:
-        reason = " ".join(str(error).split())[:300]
-        raise InputError(f"{path} does not fit the run's config.toml: {reason}") from None
-    model.num_timesteps, model._n_updates = state.steps, state.updates
-    return state
+def write_checkpoint(path: Path, arrays: Tensors, state: RunState, config: Config) -> None:
+    header = {"kind": "checkpoint", "run": asdict(state), "config": config.to_dict()}
+    header["house_rules"] = config.house_rules
+    write_tensors(path, arrays, header, checkpoint_limit(config))

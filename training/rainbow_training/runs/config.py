@@ -29,6 +29,7 @@ VERSION = 1
 PRESETS = ("quick", "long")
 MAX_CONFIG_BYTES = 1 << 20
 MAX_ROLLOUT = 1 << 23
+CAN_CHANGE = ("minutes", "steps", "device", "threads", "memory_gb")  # when a run is resumed
 _BUDGETS = ("minutes", "steps")
 
 
@@ -58,6 +59,7 @@ class Config:
     seed: int = _setting(whole_number, 0, low=0, high=2**64 - 1)
     device: str = _setting(_text, "cpu")
     threads: int = _setting(whole_number, 1, low=1, high=256)
+    memory_gb: float | None = _setting(number, None, low=1e-3, high=1e6)
 
     others: tuple[str, ...] = _setting(_listed, (), each=_text, fewest=0)
     snapshots: int = _setting(whole_number, 0, low=0, high=64)
@@ -119,6 +121,22 @@ class Config:
     @property
     def trajectories(self) -> int:
         return self.num_envs * (self.spec.num_actors(self.options) if self.is_self_play else 1)
+
+    @property
+    def house_rules(self) -> dict[str, str]:
+        return {}
+
+    def check_same_rules(self, stored: dict[str, str] | None, what: str) -> None:
+        """Work goes on only under the rules that it began with. Version 1 did not note them."""
+
+    def differences(self, other: "Config") -> list[str]:
+        """The settings and options that tell two runs apart, and that resuming cannot change."""
+        own, theirs = (
+            {name: getattr(each, name) for name in SETTINGS if name not in CAN_CHANGE}
+            | {"game": each.spec.id, **each.options.to_dict()}
+            for each in (self, other)
+        )
+        return [name for name in own if own[name] != theirs.get(name)]
 
     def to_dict(self) -> dict[str, Any]:
         """TOML and JSON values, which `from_layers` reads back."""

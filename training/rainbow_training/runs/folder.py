@@ -1,28 +1,40 @@
 """A run's folder: its files, and the lock that gives it to one process."""
 
-import csv
-import io
 import json
 import platform
-import shutil
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
 import filelock
 import tomli_w
 
 from rainbow_agents.networks.policy import RUN_POLICY
 from rainbow_envs import __version__
+from rainbow_envs.support.checks import format_version, with_plain_keys
 from rainbow_envs.support.errors import InputError
-from rainbow_envs.support.files import read_text, write_atomically
+from rainbow_envs.support.files import parse_json, read_text, write_atomically
+from rainbow_envs.support.shell import quoted
 from rainbow_training.command_line import command_line
+from rainbow_training.runs.checkpoint import Checkpoint
 from rainbow_training.runs.config import Config, read_toml
+from rainbow_training.runs.history import COLUMNS, Row, history_text, read_rows
 
-VERSION = 1
-HISTORY_COLUMNS = ("steps", "seconds", "score", "low", "high")
+VERSION = 2
+SPEED_METRIC = "time/steps_per_second"  # every log of ours holds it
 _PACKAGES = ("numpy", "numba", "gymnasium", "torch", "stable-baselines3", "sb3-contrib")
+
+
+@contextmanager
+def unless_held_open(path: Path) -> Iterator[None]:
+    """Windows cannot replace a file that a spreadsheet or a viewer holds. That ends no run."""
+    try:
+        yield
+    except PermissionError:
+        warnings.warn(f"{path} is out of date: close any program that has it open", stacklevel=1)
 
 
 class RunFolder:
@@ -50,45 +62,115 @@ class RunFolder:
         finally:
             lock.release()
 
-    def create(self, config: Config, overwrite: bool) -> None:
-        # The config goes last: without it the rest could not be resumed by mistake.
-        own = [self.checkpoint, self.policy, self.history, self.curves, self.about, self.config]
-        if not overwrite and any(path.exists() for path in (*own, self.tensorboard)):
-            raise InputError(
-                f"{self.path} already holds a run: carry it on with --resume, "
-                "replace it with --overwrite, or choose another --out"
-            )
-        shutil.rmtree(self.tensorboard, ignore_errors=True)
-        for path in own:
-            path.unlink(missing_ok=True)
-        self.write_config(config)
+    # What is there
+
+    def files(self) -> list[Path]:
+        """Those that have the name of a run's file, with the config first."""
+        names = self.config, self.about, self.checkpoint, self.policy, self.history, self.curves
+        return [path for path in names if path.exists()]
+
+    def logs(self) -> list[Path]:
+        """The TensorBoard files that a run wrote. Other experiments may share their folder."""
+        found = []
+        for path in filter(Path.is_file, self.tensorboard.glob("events.out.tfevents.*")):
+            with path.open("rb") as file:
+                if SPEED_METRIC.encode() in file.read(1 << 16):
+                    found.append(path)
+        return found
+
+    def read_about(self) -> dict[str, Any] | None:
+        """`None` unless a run wrote it."""
+        try:
+            about = parse_json(read_text(self.about), str(self.about))
+        except InputError:
+            return None
+        is_ours = isinstance(about, dict) and {"version", "command", "versions"} <= about.keys()
+        return about if is_ours else None
+
+    # Writing
+
+    def refuse_if_taken(self) -> None:
+        if not (taken := self.files()):
+            return
+        if self.read_about() is None:
+            raise InputError(f"{taken[0]} is in the way of a run; move it, or choose another --out")
+        raise InputError(
+            f"{self.path} already holds a run: carry it on with {self.resume_command()}, "
+            "replace it with --overwrite, or choose another --out"
+        )
+
+    def resume_command(self) -> str:
+        return quoted(["rainbow", "train", "--resume", self.path])
+
+    def create(self, config: Config) -> None:
+        self.refuse_if_taken()
         versions = {"python": platform.python_version(), "rainbow-envs": __version__}
         versions |= {name: metadata.version(name) for name in _PACKAGES}
         about = {"version": VERSION, "command": command_line(), "versions": versions}
-        write_atomically(self.about, json.dumps(about | {"system": platform.platform()}, indent=2))
+        about |= {"system": platform.platform(), "house_rules": config.house_rules}
+        self.write_config(config)
+        write_atomically(self.about, json.dumps(about, indent=2))
 
     def write_config(self, config: Config) -> None:
         write_atomically(self.config, tomli_w.dumps(config.to_dict()))
+
+    def write_history(self, rows: list[Row]) -> None:
+        with unless_held_open(self.history):
+            write_atomically(self.history, history_text(rows))
+
+    # Reading
 
     def read_config(self) -> Config:
         if not self.config.is_file():
             raise InputError(f"{self.path} is not a run folder: it has no {self.config.name}")
         saved = read_toml(self.config)
         try:
-            return Config.from_layers(saved.get("game"), saved)
+            config = Config.from_layers(saved.get("game"), saved)
         except InputError as error:
             raise InputError(f"{self.config}: {error}") from None
+        # A run writes every key, so a default would stand in for one that was lost.
+        whole, saved = config.to_dict(), with_plain_keys(saved, "the config")
+        given = {"version", *saved, *with_plain_keys(saved.get("options", {}), "options")}
+        for name in (*whole, *whole["options"]):
+            if name not in given:
+                raise InputError(f"{self.config} is damaged: it has lost {name}; restore a copy")
+        return config
 
-    def write_history(self, rows: list[dict[str, float]]) -> None:
-        text = io.StringIO()
-        writer = csv.DictWriter(text, HISTORY_COLUMNS)
-        writer.writeheader()
-        writer.writerows(rows)
-        write_atomically(self.history, text.getvalue())
+    def read_checkpoint(self, config: Config) -> Checkpoint | None:
+        """`None` if there is none. It must belong with `config`."""
+        if not self.checkpoint.exists():
+            return None
+        checkpoint = Checkpoint.read(self.checkpoint, config)
+        if checkpoint.config is not None:
+            own = Config.from_layers(checkpoint.config["game"], checkpoint.config)
+            for name in own.differences(config)[:1]:
+                was = (checkpoint.config | own.options.to_dict())[name]
+                raise InputError(
+                    f"{self.config} is damaged or edited: the run has {name} = {was!r}; "
+                    "put that back, or start a new run with --config"
+                )
+        return checkpoint
+
+    def checkpoint_to_resume(self, config: Config) -> Checkpoint | None:
+        """`None` if the run has not begun. A run that has lost something says so."""
+        if (about := self.read_about()) is None:
+            warnings.warn(f"{self.about} is damaged or missing", stacklevel=1)
+            about = {"version": 1}
+        version = format_version(about["version"], str(self.about), VERSION)
+        checkpoint = self.read_checkpoint(config)
+        # Version 1 could save its first policy before its first checkpoint.
+        has_begun = self.history.exists() or (version > 1 and self.policy.exists())
+        if checkpoint is None and has_begun:
+            raise InputError(
+                f"{self.checkpoint} is missing; restore a copy, or start again with --overwrite"
+            )
+        if checkpoint is None and self.policy.exists():
+            warnings.warn(f"{self.path} has no checkpoint, and starts from step 0", stacklevel=1)
+        stored = about.get("house_rules") if checkpoint is None else checkpoint.house_rules
+        config.check_same_rules(stored, f"the run {self.path}")
+        return checkpoint
 
     def read_history(self) -> dict[str, list[float]]:
-        rows = list(csv.DictReader(read_text(self.history).splitlines()))
-        try:
-            return {name: [float(row[name]) for row in rows] for name in HISTORY_COLUMNS}
-        except (KeyError, TypeError, ValueError):
-            raise InputError(f"{self.history} is damaged; resuming the run rewrites it") from None
+        """The CSV's columns."""
+        rows = read_rows(self.history)
+        return {name: [row.get(name, 0.0) for row in rows] for name in COLUMNS}

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
+from rainbow_training.runs.history import truncation_remark
+
 if TYPE_CHECKING:
     from rainbow_training.runs.trainer import Trainer
 
@@ -28,10 +30,10 @@ def progress_display(enabled: bool) -> "Iterator[Callable[[Trainer], None]]":
 
         def show(trainer: "Trainer") -> None:
             nonlocal lines_shown
-            score = f"{trainer.config.spec.score_name} {trainer.recent_score:.2f}"
-            status = f"{trainer.state.steps:,} steps" + (
-                f", {score}" if trainer.env.recent_scores else ""
-            )
+            status = f"{trainer.state.steps:,} steps"
+            if trainer.env.recent_scores:
+                status += f", {trainer.config.spec.score_name} {trainer.recent_score:.2f}"
+                status += truncation_remark(trainer.recent_truncated)
             bar.update(task, completed=trainer.progress, description=status)
             if not console.is_terminal and int(trainer.progress * _LINES) > lines_shown:
                 lines_shown = int(trainer.progress * _LINES)

@@ -1,26 +1,29 @@
 """Starting and resuming runs."""
 
-import signal
-import threading
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
-from rainbow_agents.loading import load_policy
-from rainbow_envs.seating.policy import Policy
 from rainbow_envs.support.errors import InputError
 from rainbow_envs.support.files import PathLike
-from rainbow_training.runs.config import Config, make_config
-from rainbow_training.runs.folder import RunFolder
+from rainbow_training.runs.company import Company
+from rainbow_training.runs.config import CAN_CHANGE, Config, make_config
+from rainbow_training.runs.folder import RunFolder, unless_held_open
+from rainbow_training.runs.limits import check_size
 from rainbow_training.runs.progress import progress_display
+from rainbow_training.runs.replacing import replace_run, successor_of
+from rainbow_training.signals import catching_signals
 
 if TYPE_CHECKING:
     from rainbow_training.runs.trainer import Trainer
 
-_CAN_CHANGE = ("minutes", "steps", "device", "threads")
+ShouldStop: TypeAlias = "Callable[[Trainer], bool]"
+
+PROBATION_SECONDS = 30  # that a new run must last before it replaces an old one
 
 
 @dataclass(frozen=True)
@@ -51,93 +54,110 @@ def default_folder(config: Config) -> Path:
 
 
 def start(
-    config: Config,
-    out: PathLike | None,
-    overwrite: bool = False,
-    progress: bool = False,
-    should_stop: "Callable[[Trainer], bool]" = lambda trainer: False,
+    config: Config, out: PathLike | None, overwrite: bool = False, progress: bool = False
 ) -> Run:
     folder = RunFolder(default_folder(config) if out is None else Path(out))
-    with _catching_signals() as interrupted:
-        others = _checked(config)  # before the folder is touched, so a mistake costs no run
-        with folder.locked():
-            folder.create(config, overwrite)
-            return run_in(
-                config, folder, others, progress, lambda t: interrupted.is_set() or should_stop(t)
-            )
-
-
-def start_seeds(config: Config, seeds: int, out: Path, overwrite: bool) -> list[Run]:
-    """One run for each seed from the config's, in `out/seed-N`, and one plot of them all."""
-    from rainbow_training.runs.curves import plot_curves
-
-    runs = []
-    for seed in range(config.seed, config.seed + seeds):
-        runs.append(start(replace(config, seed=seed), out / f"seed-{seed}", overwrite, True))
-        if not runs[-1].finished:
-            break
-    plot_curves([run.path for run in runs], RunFolder(out).curves)
-    return runs
+    check_size(config)
+    with catching_signals() as interrupted:
+        session = Session.of(config, progress, lambda trainer: interrupted.is_set())
+        return session.begin(folder, overwrite)
 
 
 def resume(run: PathLike, *, progress: bool = False, **changes: Any) -> Run:
     """Carry a run on from its checkpoint. A new `minutes` or `steps` is the new total."""
     folder = RunFolder(Path(run))
-    saved = folder.read_config()
+    config = changed(folder.read_config(), changes)
+    with catching_signals() as interrupted:
+        return Session.of(config, progress, lambda trainer: interrupted.is_set()).resume(folder)
+
+
+def changed(saved: Config, changes: dict[str, Any]) -> Config:
     config = Config.from_layers(saved.spec.id, saved.to_dict(), changes)
-    for name, value in vars(saved).items():
-        if name not in _CAN_CHANGE and getattr(config, name) != value:
-            allowed = ", ".join(_CAN_CHANGE)
-            raise InputError(f"a resumed run keeps its own {name}; only {allowed} can change")
-    with _catching_signals() as interrupted, folder.locked():
-        others = _checked(config)
-        if config != saved:
-            folder.write_config(config)
-        return run_in(config, folder, others, progress, lambda trainer: interrupted.is_set())
+    for name in saved.differences(config)[:1]:
+        allowed = ", ".join(CAN_CHANGE)
+        raise InputError(f"a resumed run keeps its own {name}; only {allowed} can change")
+    return config
 
 
-def _checked(config: Config) -> list[Policy]:
-    """Check what only loading can, and return the other seats' policies."""
-    if config.device != "cpu":
-        from rainbow_training.runs.trainer import check_device
+@dataclass(frozen=True)
+class Session:
+    """One stretch of one run. Torch takes seconds to import, so it waits for the folder."""
 
-        check_device(config.device)
-    return [load_policy(name, config.spec.id, **config.options.to_dict()) for name in config.others]
+    config: Config
+    company: Company
+    progress: bool
+    should_stop: ShouldStop
+
+    @classmethod
+    def of(cls, config: Config, progress: bool, should_stop: ShouldStop) -> Self:
+        """Checks what only loading can, so that a mistake leaves no folder."""
+        if config.device != "cpu":
+            from rainbow_training.torch_state import check_device
+
+            check_device(config.device)
+        return cls(config, Company.of(config), progress, should_stop)
+
+    def begin(
+        self, folder: RunFolder, overwrite: bool, on_begun: Callable[[], None] = lambda: None
+    ) -> Run:
+        """`on_begun` is called as soon as the folder holds the new run."""
+        with folder.locked():
+            if overwrite and folder.files():
+                return self._replace(folder, on_begun)
+            folder.create(self.config)
+            on_begun()
+            return self._carry_on(folder)
+
+    def resume(self, folder: RunFolder) -> Run:
+        with folder.locked():
+            return self._carry_on(folder)
+
+    def _carry_on(self, folder: RunFolder) -> Run:
+        with self._training(folder) as (trainer, should_stop):
+            if folder.read_config() != self.config:
+                folder.write_config(self.config)
+            trainer.run(should_stop)
+        return _plotted(trainer)
+
+    def _replace(self, folder: RunFolder, on_begun: Callable[[], None]) -> Run:
+        """The old run stays until the new one has trained, been evaluated and saved."""
+        with successor_of(folder) as successor:
+            successor.create(self.config)
+            with self._training(successor) as (trainer, should_stop):
+                trainer.run(lambda t: should_stop(t) or t.state.seconds >= PROBATION_SECONDS)
+                if trainer.progress < 1 and trainer.state.seconds < PROBATION_SECONDS:
+                    warnings.warn(f"stopped early, so {folder.path} keeps its run", stacklevel=1)
+                    raise KeyboardInterrupt
+                replace_run(folder, successor)
+                trainer.folder = folder
+                on_begun()
+                if trainer.progress < 1:
+                    trainer.run(should_stop)
+        return _plotted(trainer)
+
+    @contextmanager
+    def _training(self, folder: RunFolder) -> "Iterator[tuple[Trainer, ShouldStop]]":
+        from rainbow_training.runs.trainer import Trainer
+        from rainbow_training.torch_state import borrowed_globals
+
+        config = self.config
+        with borrowed_globals(config.device), progress_display(self.progress) as show:
+
+            def should_stop(trainer: Trainer) -> bool:
+                show(trainer)
+                return self.should_stop(trainer)
+
+            try:
+                trainer = Trainer(config, folder, self.company, folder.checkpoint_to_resume(config))
+                yield trainer, should_stop
+            except MemoryError:
+                raise InputError("out of memory; lower num_envs, n_steps or hidden") from None
 
 
-def run_in(
-    config: Config,
-    folder: RunFolder,
-    others: list[Policy],
-    progress: bool,
-    should_stop: "Callable[[Trainer], bool]",
-) -> Run:
-    # Torch takes seconds to import, and by now a kill leaves a run that resumes.
+def _plotted(trainer: "Trainer") -> Run:
     from rainbow_training.runs.curves import plot_curves
-    from rainbow_training.runs.trainer import Trainer
 
-    trainer = Trainer(config, folder, others)
-    with progress_display(progress) as show:
-
-        def after_update(trainer: Trainer) -> bool:
-            show(trainer)
-            return should_stop(trainer)
-
-        trainer.run(after_update)
-    plot_curves([folder.path], folder.curves)
-    state = trainer.state
+    folder, state = trainer.folder, trainer.state
+    with unless_held_open(folder.curves):
+        plot_curves([folder.path], folder.curves)
     return Run(folder.path, state.steps, state.seconds, trainer.best_score, trainer.progress >= 1)
-
-
-@contextmanager
-def _catching_signals() -> Iterator[threading.Event]:
-    """Ctrl-C and SIGTERM set the event, so that the run can stop between updates and save."""
-    interrupted = threading.Event()
-    is_main = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM) if is_main else ()
-    before = {number: signal.signal(number, lambda *_: interrupted.set()) for number in numbers}
-    try:
-        yield interrupted
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)

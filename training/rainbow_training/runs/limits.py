@@ -1,0 +1,48 @@
+"""What a run's settings will cost in bytes, known before anything is made."""
+
+from itertools import pairwise
+
+from rainbow_agents.networks.tensors import MAX_BYTES
+from rainbow_envs.support.errors import InputError
+from rainbow_training.runs.config import Config
+
+DEFAULT_MEMORY_GB = 4
+_FLOAT = 4
+_BESIDE_EACH_STEP = 32  # its action, reward, value, return, advantage and the like
+
+
+def check_size(config: Config) -> None:
+    if _policy_bytes(config) > MAX_BYTES:
+        raise InputError(f"hidden gives a policy of over {MAX_BYTES >> 20} MB; use smaller layers")
+    encoding = config.spec.encoding(config.options)
+    inputs, actions = encoding.observation.size, encoding.num_actions
+    steps = config.trajectories * config.n_steps
+    rows = max(config.trajectories, min(config.batch_size, steps))
+    costs = {
+        # SB3 copies the rollout as it reorders it, and saving makes two copies of a checkpoint.
+        "num_envs or n_steps": 2 * steps * (inputs + actions + _BESIDE_EACH_STEP),
+        "batch_size or hidden": rows * _FLOAT * (2 * inputs + 4 * actions + 4 * sum(config.hidden)),
+        "hidden or snapshots": 3 * checkpoint_bytes(config),
+    }
+    needed, allowed = sum(costs.values()) / 2**30, config.memory_gb or DEFAULT_MEMORY_GB
+    if needed > allowed:
+        raise InputError(
+            f"these settings need about {needed:.1f} GB, and memory_gb is {allowed:g}; "
+            f"lower {max(costs, key=costs.__getitem__)}, or raise memory_gb"
+        )
+
+
+def checkpoint_limit(config: Config) -> int:
+    """The largest file that can be this run's checkpoint."""
+    return MAX_BYTES + checkpoint_bytes(config)
+
+
+def checkpoint_bytes(config: Config) -> int:
+    """Two networks, Adam's two moments of each, and the snapshots."""
+    return (6 + config.snapshots) * _policy_bytes(config)
+
+
+def _policy_bytes(config: Config) -> int:
+    encoding = config.spec.encoding(config.options)
+    sizes = encoding.observation.size, *config.hidden, encoding.num_actions
+    return _FLOAT * sum((inputs + 1) * outputs for inputs, outputs in pairwise(sizes))

@@ -1,0 +1,125 @@
+"""A set of runs that differ only in their seed, each in a folder `seed-N`."""
+
+import json
+import warnings
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+from rainbow_envs.core.rng import MAX_SEED
+from rainbow_envs.support.checks import format_version, items, table, whole_number
+from rainbow_envs.support.errors import InputError
+from rainbow_envs.support.files import parse_json, read_text, write_atomically
+from rainbow_training.runs.config import Config
+from rainbow_training.runs.folder import RunFolder, unless_held_open
+from rainbow_training.runs.limits import check_size
+from rainbow_training.runs.starting import Run, Session, changed
+from rainbow_training.signals import catching_signals
+
+VERSION = 1
+MAX_SEEDS = 1000
+PLAN = "seeds.json"
+_KEYS = ("config", "seeds", "to_replace")
+
+
+@dataclass
+class SeedSet:
+    out: Path
+    config: Config  # of the first seed
+    count: int
+    to_replace: list[int] = field(default_factory=list)  # seeds whose folders hold an older run
+
+    @classmethod
+    def planned(cls, config: Config, count: int, out: Path, overwrite: bool) -> Self:
+        """Without `overwrite`, an unfinished set of the same settings is taken up where it was."""
+        whole_number(config.seed + count - 1, "the last seed", 0, MAX_SEED)
+        check_size(config)
+        plan = cls(out, config, count)
+        if overwrite:
+            plan.to_replace = [seed for seed in plan.seeds if plan.folder(seed).files()]
+            return plan
+        if (out / PLAN).exists() and (earlier := cls.read(out)).config == config:
+            plan.to_replace = earlier.to_replace
+        for seed in filter(plan.has_begun, plan.seeds):
+            folder = plan.folder(seed)
+            if folder.read_about() is None or folder.read_config() != plan.config_of(seed):
+                folder.refuse_if_taken()
+        if all(map(plan.is_finished, plan.seeds)):
+            plan.folder(config.seed).refuse_if_taken()
+        return plan
+
+    @classmethod
+    def read(cls, out: Path) -> Self:
+        path = out / PLAN
+        try:
+            keys = table(parse_json(read_text(path), "it"), "it", ["version"], _KEYS)
+            format_version(keys["version"], "it", VERSION)
+            saved = table(keys, "it", ["version", *_KEYS])["config"]
+            config = Config.from_layers(saved["game"], saved)
+            count = whole_number(keys["seeds"], "seeds", 1, MAX_SEEDS)
+            return cls(out, config, count, items(keys["to_replace"], "to_replace", 0, MAX_SEEDS))
+        except (InputError, KeyError, TypeError) as error:
+            raise InputError(f"{path} cannot be used: {error}") from None
+
+    def with_changes(self, changes: dict[str, Any]) -> Self:
+        return replace(self, config=changed(self.config, changes))
+
+    @property
+    def seeds(self) -> range:
+        return range(self.config.seed, self.config.seed + self.count)
+
+    def config_of(self, seed: int) -> Config:
+        return replace(self.config, seed=seed)
+
+    def folder(self, seed: int) -> RunFolder:
+        return RunFolder(self.out / f"seed-{seed}")
+
+    def has_begun(self, seed: int) -> bool:
+        return seed not in self.to_replace and bool(self.folder(seed).files())
+
+    def is_finished(self, seed: int) -> bool:
+        if not self.has_begun(seed):
+            return False
+        config = self.config_of(seed)
+        checkpoint = self.folder(seed).checkpoint_to_resume(config)
+        return checkpoint is not None and checkpoint.state.progress(config) >= 1
+
+    def note_begun(self, seed: int) -> None:
+        self.to_replace = [other for other in self.to_replace if other != seed]
+        values = self.config.to_dict(), self.count, self.to_replace
+        plan = {"version": VERSION} | dict(zip(_KEYS, values, strict=True))
+        write_atomically(self.out / PLAN, json.dumps(plan, indent=2))
+
+    def train(self) -> list[Run]:
+        """One seed after another. The last run is unfinished if the set is."""
+        runs: list[Run] = []
+        with catching_signals() as interrupted:
+            for seed in self.seeds:
+                session = Session.of(self.config_of(seed), True, lambda _: interrupted.is_set())
+                try:
+                    runs.append(self._train_one(seed, session))
+                except KeyboardInterrupt:
+                    if runs:
+                        command = RunFolder(self.out).resume_command()
+                        warnings.warn(f"finish the seeds with: {command}", stacklevel=1)
+                    raise
+                if not runs[-1].finished:
+                    break
+        self.plot([run.path for run in runs])
+        return runs
+
+    def _train_one(self, seed: int, session: Session) -> Run:
+        folder = self.folder(seed)
+        if not self.has_begun(seed):
+            return session.begin(folder, seed in self.to_replace, lambda: self.note_begun(seed))
+        changed(folder.read_config(), session.config.to_dict())  # refuses another set's run
+        self.note_begun(seed)
+        return session.resume(folder)
+
+    def plot(self, runs: list[Path]) -> None:
+        from rainbow_training.runs.curves import plot_curves
+
+        outer = RunFolder(self.out)
+        image = self.out / "seeds.png" if outer.config.exists() else outer.curves
+        with unless_held_open(image):
+            plot_curves(runs, image)

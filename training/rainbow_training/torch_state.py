@@ -1,0 +1,44 @@
+"""Devices, and the process-wide state that SB3 and torch draw on."""
+
+import random
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+import numpy as np
+import torch
+from stable_baselines3.common.utils import get_device
+
+from rainbow_envs.support.errors import InputError
+
+
+def check_device(device: str) -> None:
+    try:
+        torch.zeros(1, device=get_device() if device == "auto" else device).item()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        reason = str(error).splitlines()[0][:200]
+        raise InputError(f"device {device!r} cannot be used ({reason}); try cpu") from None
+
+
+@contextmanager
+def borrowed_globals(device: str) -> Iterator[None]:
+    """Afterwards the global generators and torch's settings are as the caller left them."""
+    kind = get_device(device).type
+    with ExitStack() as restore:
+        restore.callback(random.setstate, random.getstate())
+        restore.callback(np.random.set_state, np.random.get_state(legacy=False))
+        restore.callback(torch.set_rng_state, torch.get_rng_state())
+        restore.callback(torch.set_num_threads, torch.get_num_threads())
+        if kind != "cpu":
+            devices = range(torch.get_device_module(kind).device_count())
+            restore.enter_context(torch.random.fork_rng(devices, device_type=kind))
+        yield
+
+
+def seed_globals(seed: int, device: str) -> None:
+    """As SB3's `set_random_seed`, which would also seed every GPU for a run on the CPU."""
+    random.seed(seed)
+    np.random.seed(seed % 2**32)
+    if get_device(device).type == "cpu":
+        torch.default_generator.manual_seed(seed)
+    else:
+        torch.manual_seed(seed)
