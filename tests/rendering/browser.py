@@ -1,89 +1,106 @@
-"""Headless Chromium on local files, driven through its DevTools pipe."""
+"""A headless Chromium, Chrome or Edge that is already on this machine, driven by Playwright.
 
-import json
+Run as a program, this prints the browser's path, or fails if there is none.
+"""
+
 import os
-import select
 import shutil
-import subprocess
-from collections.abc import Iterator
-from contextlib import contextmanager
+import sys
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
-FLAGS = [
-    *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
-    *("--disable-background-networking", "--disable-component-update", "--window-size=1400,900"),
-]
-PATIENCE = 60  # seconds
+from playwright.sync_api import sync_playwright
+
+SETTING, REQUIRED = "RAINBOW_TEST_BROWSER", "RAINBOW_REQUIRE_BROWSER"
+MISSING = (
+    "found no Chromium, Chrome or Edge: install one, "
+    f"run `playwright install --with-deps chromium`, or name one in {SETTING}"
+)
+SCREENS = {
+    "desktop": {"viewport": {"width": 1400, "height": 900}},
+    "phone": {"viewport": {"width": 390, "height": 844}, "is_mobile": True, "has_touch": True},
+    "sideways": {"viewport": {"width": 844, "height": 390}, "is_mobile": True, "has_touch": True},
+}
+#: No name or address resolves, so the browser can connect to nothing.
+FLAGS = ["--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server", "--disable-gpu"]
+ORIGIN = "http://pages.invalid"
+
+_COMMANDS = ("google-chrome", "chromium", "chromium-browser", "microsoft-edge")
+_MAC_APPS = ("Google Chrome", "Chromium", "Microsoft Edge")
+_WINDOWS_ROOTS = ("PROGRAMFILES", "PROGRAMFILES(X86)", "LOCALAPPDATA")
+_WINDOWS_PROGRAMS = (
+    "Google/Chrome/Application/chrome.exe",
+    "Chromium/Application/chrome.exe",
+    "Microsoft/Edge/Application/msedge.exe",
+)
 
 
-class Page:
-    def __init__(self, process: subprocess.Popen) -> None:
-        self._process, self._unread, self._calls, self._target = process, b"", 0, {}
-        self.events: list[dict] = []
-        tab = self.call("Target.createTarget", url="about:blank")
-        self._target = self.call("Target.attachToTarget", **tab, flatten=True)
-        for domain in ("Page", "Runtime", "Network"):
-            self.call(f"{domain}.enable")
+def find_browser(playwrights_own):
+    if named := os.environ.get(SETTING):
+        assert shutil.which(named), f"{SETTING} names {named}, which is not a program"
+        return shutil.which(named)
+    windows_roots = filter(None, map(os.environ.get, _WINDOWS_ROOTS))
+    places = [
+        Path(sys.prefix, "browser", "chromium"),  # from .ci/install-browser
+        playwrights_own,
+        *_COMMANDS,
+        *(
+            Path(root, "Applications", f"{app}.app", "Contents", "MacOS", app)
+            for root in ("/", Path.home())
+            for app in _MAC_APPS
+        ),
+        *(Path(root, program) for root in windows_roots for program in _WINDOWS_PROGRAMS),
+    ]
+    return next(filter(None, map(shutil.which, map(str, places))), None)
 
-    def open(self, path: Path) -> None:
-        self.events.clear()
-        self.call("Page.navigate", url=path.resolve().as_uri())
-        while not self.seen("Page.loadEventFired") or not self.value("!!document.title"):
-            self.events.append(self._receive())
 
-    def seen(self, event: str) -> list[dict]:
-        return [each["params"] for each in self.events if each.get("method") == event]
+class Tab:
+    """Shows the files of one folder, and notes every request and every error.
 
-    def value(self, script: str):
-        reply = self.call(
-            "Runtime.evaluate", expression=script, returnByValue=True, awaitPromise=True
-        )
-        assert "exceptionDetails" not in reply, reply
-        return reply["result"].get("value")
+    Playwright hands the files over, since a browser from a snap cannot read the temporary folder.
+    """
 
-    def press(self, *keys: str) -> None:
+    def __init__(self, context, folder):
+        self.page, self.requests, self.errors = context.new_page(), [], []
+        self._folder = folder
+        context.route("**/*", self._answer)
+        self.page.on("pageerror", lambda error: self.errors.append(error.message))
+        self.page.on("console", lambda line: line.type == "error" and self.errors.append(line.text))
+
+    def _answer(self, route):
+        name = unquote(urlsplit(route.request.url).path).lstrip("/")
+        self.requests.append(name)
+        route.fulfill(path=self._folder / name)
+
+    def open(self, name):
+        self.page.goto(f"{ORIGIN}/{name}")
+
+    def press(self, *keys):
         for key in keys:
-            for kind in ("keyDown", "keyUp"):
-                self.call("Input.dispatchKeyEvent", type=kind, key=key)
+            self.page.keyboard.press(key)
 
-    def click(self, selector: str) -> None:
-        box = self.value(f"document.querySelector('{selector}').getBoundingClientRect().toJSON()")
-        middle = {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2}
-        for kind in ("mousePressed", "mouseReleased"):
-            self.call("Input.dispatchMouseEvent", type=kind, button="left", clickCount=1, **middle)
+    def texts(self, selector):
+        return self.page.locator(selector).all_text_contents()
 
-    def call(self, method: str, **params) -> dict:
-        self._calls += 1
-        message = {"id": self._calls, "method": method, "params": params} | self._target
-        os.write(self._process.stdin.fileno(), json.dumps(message).encode() + b"\0")
-        while (reply := self._receive()).get("id") != self._calls:
-            self.events.append(reply)
-        assert "error" not in reply, reply
-        return reply["result"]
+    def boxes(self, selector):
+        """The `left`, `right`, `top`, `bottom`, `width` and `height` of each match."""
+        measure = "(all) => all.map((each) => each.getBoundingClientRect().toJSON())"
+        return self.page.locator(selector).evaluate_all(measure)
 
-    def _receive(self) -> dict:
-        while b"\0" not in self._unread:
-            assert select.select([self._process.stdout], [], [], PATIENCE)[0], "Chromium hangs"
-            more = os.read(self._process.stdout.fileno(), 1 << 20)
-            assert more, "Chromium quit"
-            self._unread += more
-        message, _, self._unread = self._unread.partition(b"\0")
-        return json.loads(message)
+    def is_on_screen(self, selector):
+        """Whether every match can be seen whole, without scrolling or zooming out."""
+        screen, boxes = self.page.viewport_size, self.boxes(selector)
+        return bool(boxes) and all(
+            0 <= box["left"] < box["right"] <= screen["width"]
+            and 0 <= box["top"] < box["bottom"] <= screen["height"]
+            for box in boxes
+        )
+
+    def scrolls_sideways(self):
+        width = self.page.evaluate("document.documentElement.scrollWidth")
+        return width > self.page.viewport_size["width"]
 
 
-@contextmanager
-def chromium(profile: Path) -> Iterator[Page]:
-    program = shutil.which("chromium")
-    assert program, "these tests need chromium on PATH"
-    command = [program, *FLAGS, "--remote-debugging-pipe", f"--user-data-dir={profile}"]
-    if hasattr(os, "geteuid") and os.geteuid() == 0:
-        command.append("--no-sandbox")  # without which it refuses to run as root
-    # The pipe is descriptors 3 and 4, which only a shell can set up portably.
-    shell = ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1', "sh"]
-    with subprocess.Popen(
-        shell + command, stdin=subprocess.PIPE, stdout=subprocess.PIPE
-    ) as process:
-        try:
-            yield Page(process)
-        finally:
-            process.terminate()
+if __name__ == "__main__":
+    with sync_playwright() as playwright:
+        print(find_browser(playwright.chromium.executable_path) or sys.exit(MISSING))

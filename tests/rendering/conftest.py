@@ -1,4 +1,9 @@
+import os
+
 import pytest
+from playwright.sync_api import sync_playwright
+
+from rendering.browser import FLAGS, MISSING, REQUIRED, SCREENS, Tab, find_browser
 
 
 @pytest.fixture(autouse=True)
@@ -8,3 +13,21 @@ def no_display(monkeypatch, tmp_path):
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
     for name in ("DISPLAY", "WAYLAND_DISPLAY", "NO_COLOR", "FORCE_COLOR", "COLUMNS", "LINES"):
         monkeypatch.delenv(name, raising=False)
+
+
+# Not for the session: Playwright's event loop would be running in other modules' tests.
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        if not (program := find_browser(playwright.chromium.executable_path)):
+            (pytest.fail if os.environ.get(REQUIRED) else pytest.skip)(MISSING)
+        yield playwright.chromium.launch(executable_path=program, args=FLAGS)
+
+
+@pytest.fixture
+def tab(request, browser, tmp_path):
+    """A desktop's, unless the test is parametrized with the name of another screen."""
+    with browser.new_context(**SCREENS[getattr(request, "param", "desktop")]) as context:
+        tab = Tab(context, tmp_path)
+        yield tab
+    assert not tab.errors

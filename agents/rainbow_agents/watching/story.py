@@ -1,6 +1,7 @@
 """A replay laid out for a viewer: each position, with the move that led to it."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any, Self
@@ -20,6 +21,7 @@ class Story:
     first: int  # how many moves came before `games[0]`
     names: list[str]  # of the seats, if the notes give them
     notes: list[str]
+    ending: str  # the result in words; empty if the replay goes on past `games`
 
     @classmethod
     def of(cls, replay: Replay, first: int = 0, last: int | None = None) -> Self:
@@ -28,13 +30,22 @@ class Story:
         first = whole_number(max(0, total + first) if first < 0 else first, "--first", 0, total)
         last = total if last is None else whole_number(last, "--last", first, total)
         require_at_most(MAX_MOVES, last - first, "a viewer")
-        games = list(islice(replay.games(), first, last + 1))
-        captions = map(caption, games, replay.moves[first:last])
+        earlier = max(0, first - 1)  # the first caption needs the position before it
+        games = list(islice(replay.games(), earlier, last + 1))
+        captions = ["start", *map(caption, games, replay.moves[earlier:last])]
+        if first:
+            del games[0], captions[0]
         names = replay.notes.get("players")
         if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
             names = []
         notes = [printable(f"{key}: {_written(value)}") for key, value in replay.notes.items()]
-        return cls(games, ["start", *captions], first, names, notes)
+        ending = _ending(games[-1]) if last == total else ""
+        return cls(games, captions, first, names, notes, ending)
+
+    @property
+    def last(self) -> int:
+        """How many moves came before `games[-1]`."""
+        return self.first + len(self.games) - 1
 
     @property
     def viewpoints(self) -> list[int | None]:
@@ -43,7 +54,37 @@ class Story:
 
 
 def caption(before: BaseGame[Any, Any], move: Any) -> str:
-    return ", ".join(move) if before.spec.simultaneous else f"player {before.actors[0]}: {move}"
+    """Who made a move and, where seats race, what came of it."""
+    if not before.spec.simultaneous:
+        return f"player {before.actors[0]}: {move}"
+    seats_by_outcome: dict[str, list[str]] = {}
+    for seat, outcome in enumerate(_outcomes(before, move)):
+        seats_by_outcome.setdefault(outcome, []).append(str(seat))
+    return "; ".join(
+        f"player{'s' * (len(seats) > 1)} {', '.join(seats)}: {outcome}"
+        for outcome, seats in seats_by_outcome.items()
+    )
+
+
+def _outcomes(before: BaseGame[Any, Any], moves: list[str]) -> Iterator[str]:
+    """What became of each seat's move, in the picture's words."""
+    after: Any = before.clone()
+    after.play(moves)
+    landed = after.landed
+    for seat, move in enumerate(moves):
+        have_landed = [rival in landed for rival, made in enumerate(moves) if made == move]
+        if move in ("flip", "wait") or all(have_landed):
+            yield move
+        elif any(have_landed):
+            yield f"{'won' if seat in landed else 'lost'} {move}"
+        else:
+            yield "too late"
+
+
+def _ending(game: BaseGame[Any, Any]) -> str:
+    if not game.is_over:
+        return "The replay stops here, with the game unfinished."
+    return f"Truncated by max_cycles. {game.verdict}" if game.is_truncated else game.verdict
 
 
 def require_at_most(limit: int, moves: int, holder: str) -> None:

@@ -47,6 +47,6 @@ def save_webpage(story: Story, path: Path, seat: int | None, pace: float) -> Non
         story=story,
         views=list(zip(map(point_of_view, story.viewpoints), names, strict=True)),
         first_view=story.viewpoints.index(seat),
-        data={"shapes": catalog.shapes, "frames": frames, "pace": pace, "first": story.first},
+        data={"shapes": catalog.shapes, "frames": frames, "pace": pace},
     )
     write_atomically(path, page)
