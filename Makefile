@@ -9,7 +9,8 @@ train: $(INSTALLED)
 	$(BIN)/rainbow train celestial-rainbows --minutes 3
 
 test: $(INSTALLED)
-	$(BIN)/pytest -n 2 --dist loadfile
+	sh .ci/install-browser .venv
+	$(BIN)/pytest -ra -n 2 --dist loadfile
 
 test-ecosystem:
 	bash .ci/ecosystem
@@ -27,8 +28,10 @@ speed: $(INSTALLED)
 install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15))' \
+		|| { echo "This needs Python 3.11 to 3.14. Name one, as in: make PYTHON=python3.13"; exit 1; }
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --upgrade "pip>=25.1"
-	bash .ci/install-torch $(BIN)/python
+	sh .ci/install-torch $(BIN)/python
 	$(BIN)/pip install --quiet --editable ".[dev]"
 	touch $@

@@ -75,7 +75,7 @@ class Fresh:
 
     def install(self, *requirements, with_torch=False):
         if with_torch:
-            run("bash", ROOT / ".ci/install-torch", self.bin / "python")
+            run("sh", ROOT / ".ci/install-torch", self.bin / "python")
         self.run("pip", "install", "--quiet", "--no-compile", *requirements)
 
     def means(self, game, *policies, games):
