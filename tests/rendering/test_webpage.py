@@ -167,11 +167,14 @@ def test_the_browser_paints_what_pygame_paints(tab, game_id):
     recorded = eager_replay(game_id, 4)
     open_viewer(tab, recorded, first=30, last=30)
     expected = pixels(list(recorded.games())[30].to_picture())
-    shot = Image.open(
-        io.BytesIO(tab.page.screenshot(clip=tab.page.locator("#table").bounding_box()))
-    )
-    difference = np.abs(np.array(shot.convert("RGB"), int) - expected)
-    assert (difference.max(axis=2) > 40).mean() < 0.03  # the fonts differ
+    table = tab.page.locator("#table").bounding_box()
+    shot = Image.open(io.BytesIO(tab.page.screenshot(clip=table)))
+    differs = np.abs(np.array(shot.convert("RGB"), int) - expected).max(axis=2) > 40
+    assert differs.mean() < 0.06  # each system has its own fonts
+    for box in tab.boxes("svg text"):
+        left, top = int(box["left"] - table["x"]), int(box["top"] - table["y"])
+        differs[top : top + int(box["height"]) + 2, left : left + int(box["width"]) + 2] = False
+    assert differs.mean() < 0.015
 
 
 def test_notes_and_names_stay_text(tab):

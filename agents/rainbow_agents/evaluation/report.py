@@ -10,9 +10,12 @@ from typing import Any
 import jinja2
 
 from rainbow_agents.evaluation.benchmark import SUITE_VERSION, TableResults
-from rainbow_agents.evaluation.summaries import figure, summary_tables
+from rainbow_agents.evaluation.results import Result
+from rainbow_agents.evaluation.summaries import figure_of, summary_tables, truncation_note
 from rainbow_envs import __version__
 from rainbow_envs.core.catalog import find_game
+from rainbow_envs.core.spec import GameSpec
+from rainbow_envs.render.lettering import printable
 from rainbow_envs.support.files import write_atomically
 
 VERSION = 1
@@ -21,8 +24,11 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
 def write_report(tables: Sequence[TableResults], folder: Path) -> None:
-    for name, render in zip(FILES, (as_json, as_csv, as_html), strict=True):
-        write_atomically(folder / name, render(tables))
+    """An old report is untouched until the whole of the new one is ready."""
+    texts = [render(tables) for render in (as_json, as_csv, as_html)]
+    for name, text in zip(FILES, texts, strict=True):
+        # A policy named after a path can hold bytes that are not UTF-8.
+        write_atomically(folder / name, text.encode(errors="backslashreplace"))
 
 
 def as_json(tables: Sequence[TableResults]) -> str:
@@ -51,6 +57,7 @@ def as_csv(tables: Sequence[TableResults]) -> str:
             "draws": result.draws,
             "seconds_per_move": result.seconds_per_move,
             "histogram": " ".join(map(str, result.histogram)),
+            "house_rules": json.dumps(result.house_rules) if result.house_rules else "",
         }
         for table in tables
         for result in table.results
@@ -68,23 +75,44 @@ def _not_a_formula(text: str) -> str:
 
 
 def as_html(tables: Sequence[TableResults]) -> str:
-    pages = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
+    pages = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."),
+        autoescape=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+    )
     page = pages.get_template("report.html")
     return page.render(sections=map(_section, tables), suite=SUITE_VERSION, release=__version__)
 
 
 def _section(table: TableResults) -> dict[str, Any]:
     spec, players = find_game(table.game), table.options["num_players"]
-    defaults = spec.options_type.from_dict({"num_players": players}).to_dict()
+    yours = [result for result in table.results if result.policy in table.entered]
     return {
         "table": table,
         "title": f"{spec.title}, {players} players",
-        "changed": {
-            name: value for name, value in table.options.items() if value != defaults[name]
-        },
+        "settings": _settings(spec, table),
+        "entered": {*table.entered, *map(_flagged_name, yours)},
         "top": spec.max_score,
         "par": None if spec.cooperative else 1 / players,
         "score_name": spec.score_name,
-        "figures": [figure(spec, result.mean, result.ci95) for result in table.results],
+        "figures": [figure_of(spec, result) for result in table.results],
+        "flagged_names": list(map(_flagged_name, table.results)),
         "texts": summary_tables(spec, players, table.results),
     }
+
+
+def _settings(spec: GameSpec, table: TableResults) -> list[str]:
+    """All that another run must share for its figures to be comparable."""
+    players, first = table.options["num_players"], table.results[0]
+    defaults = spec.options_type.from_dict({"num_players": players}).to_dict()
+    return [
+        f"{players} players",
+        f"{first.deals:,} deals",
+        *(f"{name} = {value}" for name, value in table.options.items() if value != defaults[name]),
+        *(f"{power} replaced by {label}" for power, label in first.house_rules.items()),
+    ]
+
+
+def _flagged_name(result: Result) -> str:
+    note = truncation_note(result.truncations, result.games)
+    return f"{result.policy} ({note})" if note else result.policy
