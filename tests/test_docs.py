@@ -46,7 +46,7 @@ def test_the_sample_replay_loads(tmp_path):
     sample = next(
         block for block in blocks(DOCS / "formats.md", "json") if "rainbow-replay" in block
     )
-    (tmp_path / "sample.jsonl").write_text(sample)
+    (tmp_path / "sample.jsonl").write_text(sample, "utf-8")
     assert Replay.load(tmp_path / "sample.jsonl").final().winner == 0
 
 

@@ -27,7 +27,7 @@ def test_commands_run(pages, tmp_path, monkeypatch):
 
 def test_every_other_command_is_a_make_target():
     covered = {ON_RAY, *(page for pages in READINGS for page in pages)}
-    makefile = (ROOT / "Makefile").read_text()
+    makefile = (ROOT / "Makefile").read_text("utf-8")
     for page in PAGES:
         for words in shell_lines(page) if page.name not in covered else []:
             assert words[0] == "make"
@@ -36,7 +36,7 @@ def test_every_other_command_is_a_make_target():
 
 def test_the_sample_config_trains(tmp_path):
     (sample,) = blocks(DOCS / "training.md", "toml")
-    (config := tmp_path / "sample.toml").write_text(sample)
+    (config := tmp_path / "sample.toml").write_text(sample, "utf-8")
     words = ["rainbow", "train", "bunny-bop", "--config", str(config), "--out", f"{tmp_path}/run"]
     assert rainbow(*shrunk(words)).code == 0
-    assert "num_players = 3" in (tmp_path / "run" / "config.toml").read_text()
+    assert "num_players = 3" in (tmp_path / "run" / "config.toml").read_text("utf-8")

@@ -3,6 +3,7 @@
 Training is tried on the oldest supported Python found, and the core install on the newest too.
 """
 
+import filecmp
 import json
 import os
 import re
@@ -17,7 +18,7 @@ import pytest
 import yaml
 
 ROOT = Path(__file__).parents[2]
-PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
 SOURCES = {
     "rainbow_envs": ROOT,
     "rainbow_agents": ROOT / "agents",
@@ -25,6 +26,7 @@ SOURCES = {
 }
 GAMES = ("celestial-rainbows", "bunny-bop")
 NEWEST_MINOR = 14  # that PettingZoo and Numba support
+OLDEST_MINOR = int(re.search(r">=3\.(\d+)", PROJECT["requires-python"])[1])
 
 
 def run(*command, cwd=None, status=0, **environment):
@@ -44,7 +46,7 @@ def run(*command, cwd=None, status=0, **environment):
 @pytest.fixture(scope="module")
 def pythons():
     """Each supported Python on PATH or under pyenv that can make an environment, oldest first."""
-    minors = range(int(PROJECT["requires-python"].removeprefix(">=3.")), NEWEST_MINOR + 1)
+    minors = range(OLDEST_MINOR, NEWEST_MINOR + 1)
     candidates = [sys.executable, *filter(None, (shutil.which(f"python3.{n}") for n in minors))]
     if shutil.which("pyenv"):
         candidates += Path(run("pyenv", "root").stdout.strip()).glob("versions/3.*/bin/python")
@@ -89,7 +91,7 @@ class Fresh:
         done = self.run("python", golden / "playthroughs.py", written, PYTHONPATH=golden.parent)
         assert done.stderr.count("Compiling") == len(GAMES)
         stored, made = (
-            {page.name: page.read_text() for page in folder.glob("*.txt")}
+            {page.name: page.read_text("utf-8") for page in folder.glob("*.txt")}
             for folder in (golden, written)
         )
         assert made == stored
@@ -103,7 +105,7 @@ class Fresh:
 
     def check_training(self, game):
         self.run("rainbow", "train", game, "--players=2", "--steps=40000", "--out=run")
-        assert "[options]" in (self.folder / "run/config.toml").read_text()
+        assert "[options]" in (self.folder / "run/config.toml").read_text("utf-8")
         assert len(self.means(game, "run", games=100)) == 1
 
 
@@ -166,6 +168,25 @@ def test_an_install_from_git_trains_and_evaluates(fresh, pythons):
     env.check_shipped_agents(["bunny-bop"])
 
 
+def test_a_checkout_with_windows_line_endings_changes_no_file(tmp_path):
+    for setting in ("true", "false"):
+        run("git", "clone", f"--config=core.autocrlf={setting}", ROOT, tmp_path / setting)
+    names = run("git", "ls-files", cwd=tmp_path / "true").stdout.splitlines()
+    _same, different, unread = filecmp.cmpfiles(tmp_path / "true", tmp_path / "false", names, False)
+    assert different + unread == []
+    assert b"\r\n" in (tmp_path / "true/tests/formats/fixtures/v1/report/results.csv").read_bytes()
+
+
+@pytest.mark.parametrize("minor", [OLDEST_MINOR - 1, NEWEST_MINOR + 1])
+def test_make_refuses_an_unsupported_python_before_it_builds_anything(tmp_path, minor):
+    for name in ("Makefile", "pyproject.toml"):
+        shutil.copy(ROOT / name, tmp_path)
+    (tmp_path / "sitecustomize.py").write_text(f"import sys; sys.version_info = (3, {minor}, 0)")
+    done = run("make", f"PYTHON={sys.executable}", cwd=tmp_path, status=2, PYTHONPATH=tmp_path)
+    assert f"needs Python 3.{OLDEST_MINOR} to 3.{NEWEST_MINOR}" in done.stdout
+    assert not (tmp_path / ".venv").exists()
+
+
 def test_the_citation_names_this_version(wheel):
-    citation = yaml.safe_load((ROOT / "CITATION.cff").read_text())
+    citation = yaml.safe_load((ROOT / "CITATION.cff").read_text("utf-8"))
     assert wheel.name.startswith(f"rainbow_envs-{citation['version']}-")

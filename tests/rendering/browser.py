@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+import pytest
 from playwright.sync_api import sync_playwright
 
 SETTING, REQUIRED = "RAINBOW_TEST_BROWSER", "RAINBOW_REQUIRE_BROWSER"
@@ -25,6 +26,7 @@ SCREENS = {
 FLAGS = ["--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server", "--disable-gpu"]
 ORIGIN = "http://pages.invalid"
 
+MAC_APPLICATIONS = Path("/Applications")
 _COMMANDS = ("google-chrome", "chromium", "chromium-browser", "microsoft-edge")
 _MAC_APPS = ("Google Chrome", "Chromium", "Microsoft Edge")
 _WINDOWS_ROOTS = ("PROGRAMFILES", "PROGRAMFILES(X86)", "LOCALAPPDATA")
@@ -45,13 +47,18 @@ def find_browser(playwrights_own):
         playwrights_own,
         *_COMMANDS,
         *(
-            Path(root, "Applications", f"{app}.app", "Contents", "MacOS", app)
-            for root in ("/", Path.home())
+            Path(root, f"{app}.app", "Contents", "MacOS", app)
+            for root in (MAC_APPLICATIONS, Path.home() / "Applications")
             for app in _MAC_APPS
         ),
         *(Path(root, program) for root in windows_roots for program in _WINDOWS_PROGRAMS),
     ]
     return next(filter(None, map(shutil.which, map(str, places))), None)
+
+
+def browser_for_tests(playwrights_own):
+    stop = pytest.fail if os.environ.get(REQUIRED) else pytest.skip
+    return find_browser(playwrights_own) or stop(MISSING)
 
 
 class Tab:

@@ -1,9 +1,7 @@
-import os
-
 import pytest
 from playwright.sync_api import sync_playwright
 
-from rendering.browser import FLAGS, MISSING, REQUIRED, SCREENS, Tab, find_browser
+from rendering.browser import FLAGS, SCREENS, Tab, browser_for_tests
 
 
 @pytest.fixture(autouse=True)
@@ -19,8 +17,7 @@ def no_display(monkeypatch, tmp_path):
 @pytest.fixture(scope="module")
 def browser():
     with sync_playwright() as playwright:
-        if not (program := find_browser(playwright.chromium.executable_path)):
-            (pytest.fail if os.environ.get(REQUIRED) else pytest.skip)(MISSING)
+        program = browser_for_tests(playwright.chromium.executable_path)
         yield playwright.chromium.launch(executable_path=program, args=FLAGS)
 
 
