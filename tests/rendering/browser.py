@@ -29,7 +29,7 @@ ORIGIN = "http://pages.invalid"
 MAC_APPLICATIONS = Path("/Applications")
 _COMMANDS = ("google-chrome", "chromium", "chromium-browser", "microsoft-edge")
 _MAC_APPS = ("Google Chrome", "Chromium", "Microsoft Edge")
-_WINDOWS_ROOTS = ("PROGRAMFILES", "PROGRAMFILES(X86)", "LOCALAPPDATA")
+WINDOWS_ROOTS = ("PROGRAMFILES", "PROGRAMFILES(X86)", "LOCALAPPDATA")
 _WINDOWS_PROGRAMS = (
     "Google/Chrome/Application/chrome.exe",
     "Chromium/Application/chrome.exe",
@@ -41,7 +41,7 @@ def find_browser(playwrights_own):
     if named := os.environ.get(SETTING):
         assert shutil.which(named), f"{SETTING} names {named}, which is not a program"
         return shutil.which(named)
-    windows_roots = filter(None, map(os.environ.get, _WINDOWS_ROOTS))
+    windows_roots = filter(None, map(os.environ.get, WINDOWS_ROOTS))
     places = [
         Path(sys.prefix, "browser", "chromium"),  # from .ci/install-browser
         playwrights_own,

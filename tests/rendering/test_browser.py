@@ -7,21 +7,14 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import Error
 
-from rendering.browser import REQUIRED, SETTING, browser_for_tests, find_browser
+from rendering.browser import REQUIRED, SETTING, WINDOWS_ROOTS, browser_for_tests, find_browser
 
 SUFFIX = ".exe" if sys.platform == "win32" else ""
 
 
 @pytest.fixture
 def bare_machine(monkeypatch, tmp_path):
-    for name in (
-        "PATH",
-        "HOME",
-        "USERPROFILE",
-        "PROGRAMFILES",
-        "PROGRAMFILES(X86)",
-        "LOCALAPPDATA",
-    ):
+    for name in ("PATH", "HOME", "USERPROFILE", *WINDOWS_ROOTS):
         monkeypatch.setenv(name, str(tmp_path))
     for name in (SETTING, REQUIRED):
         monkeypatch.delenv(name, raising=False)
@@ -70,6 +63,9 @@ class TestFinding:
 
 
 def test_the_browser_cannot_connect_even_to_this_machine(browser):
-    with socket.create_server(("127.0.0.1", 0)) as server, browser.new_page() as page:
-        with pytest.raises(Error, match="ERR_NAME_NOT_RESOLVED"):
-            page.goto(f"http://127.0.0.1:{server.getsockname()[1]}/")
+    with (
+        socket.create_server(("127.0.0.1", 0)) as server,
+        browser.new_page() as page,
+        pytest.raises(Error, match="ERR_NAME_NOT_RESOLVED"),
+    ):
+        page.goto(f"http://127.0.0.1:{server.getsockname()[1]}/")

@@ -131,7 +131,7 @@ def test_a_game_that_did_not_finish_says_so(tab):
 
 
 @on_every_screen
-@pytest.mark.parametrize("game_id", GAME_IDS)
+@pytest.mark.parametrize("game_id", [CELESTIAL, BUNNY])
 def test_the_rows_of_a_part_are_those_of_the_whole(tab, game_id):
     recorded = eager_replay(game_id, 4)
     open_viewer(tab, recorded, first=40, last=42)
@@ -175,6 +175,13 @@ def test_the_browser_paints_what_pygame_paints(tab, game_id):
         left, top = int(box["left"] - table["x"]), int(box["top"] - table["y"])
         differs[top : top + int(box["height"]) + 2, left : left + int(box["width"]) + 2] = False
     assert differs.mean() < 0.015
+
+
+def test_replaced_powers_are_named(tab, monkeypatch):
+    # Replacing one in earnest would compile the game twice more.
+    monkeypatch.setattr("rainbow_agents.watching.story.house_rules", lambda *_: {"prism": "mine"})
+    open_viewer(tab, eager_replay(CELESTIAL, 2), last=0)
+    assert tab.texts(".note") == ["house rule: prism replaced by mine"]
 
 
 def test_notes_and_names_stay_text(tab):

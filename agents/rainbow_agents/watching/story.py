@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any, Self
 
+from rainbow_envs.core.house_rules import house_rules
+
 from rainbow_envs import InputError, Replay
 from rainbow_envs.core.game import BaseGame
 from rainbow_envs.render.lettering import printable
@@ -38,9 +40,8 @@ class Story:
         names = replay.notes.get("players")
         if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
             names = []
-        notes = [printable(f"{key}: {_written(value)}") for key, value in replay.notes.items()]
         ending = _ending(games[-1]) if last == total else ""
-        return cls(games, captions, first, names, notes, ending)
+        return cls(games, captions, first, names, _notes(replay), ending)
 
     @property
     def last(self) -> int:
@@ -93,6 +94,13 @@ def require_at_most(limit: int, moves: int, holder: str) -> None:
             f"{holder} holds up to {limit:,} moves, not {moves:,}; "
             "choose a part with --first and --last"
         )
+
+
+def _notes(replay: Replay) -> list[str]:
+    rules = house_rules(replay.start.spec, replay.start.options)
+    notes = [f"house rule: {power} replaced by {label}" for power, label in rules.items()]
+    notes += [f"{key}: {_written(value)}" for key, value in replay.notes.items()]
+    return list(map(printable, notes))
 
 
 def _written(value: object) -> str:
