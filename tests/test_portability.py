@@ -11,7 +11,8 @@ SHIPPED = [ROOT / name for name in ("rainbow_envs", "agents", "training", "docs"
 
 
 def test_the_packages_import_and_the_tests_collect_without_posix():
-    printed = run_python(Path(__file__).with_name("without_posix.py"), cwd=ROOT).stdout
+    script = Path(__file__).with_name("without_posix.py")
+    printed = run_python(script, cwd=ROOT, PYTEST_ADDOPTS="").stdout
     assert "imported rainbow_agents.watching.keyboard" in printed
     assert "test_portability.py::" in printed
 
