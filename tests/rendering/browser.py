@@ -22,8 +22,9 @@ SCREENS = {
     "phone": {"viewport": {"width": 390, "height": 844}, "is_mobile": True, "has_touch": True},
     "sideways": {"viewport": {"width": 844, "height": 390}, "is_mobile": True, "has_touch": True},
 }
-#: No name or address resolves, so the browser can connect to nothing.
-FLAGS = ["--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server", "--disable-gpu"]
+#: No name or address resolves, so the browser can connect to nothing. With the better known
+#: `~NOTFOUND`, it would still probe for a route to the IPv6 internet.
+FLAGS = ["--host-resolver-rules=MAP * ^NOTFOUND", "--no-proxy-server", "--disable-gpu"]
 ORIGIN = "http://pages.invalid"
 
 MAC_APPLICATIONS = Path("/Applications")
