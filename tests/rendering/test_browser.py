@@ -5,7 +5,6 @@ import sys
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import Error
 
 from rendering.browser import REQUIRED, SETTING, WINDOWS_ROOTS, browser_for_tests, find_browser
 
@@ -63,9 +62,11 @@ class TestFinding:
 
 
 def test_the_browser_cannot_connect_even_to_this_machine(browser):
-    with (
-        socket.create_server(("127.0.0.1", 0)) as server,
-        browser.new_page() as page,
-        pytest.raises(Error, match="ERR_NAME_NOT_RESOLVED"),
-    ):
-        page.goto(f"http://127.0.0.1:{server.getsockname()[1]}/")
+    # By an image: the error page of a failed navigation would ask public DNS servers why.
+    with socket.create_server(("127.0.0.1", 0)) as server, browser.new_page() as page:
+        page.route(
+            "**/page", lambda route: route.fulfill(content_type="text/html", body="<img src=a>")
+        )
+        with page.expect_event("requestfailed") as failed:
+            page.goto(f"http://127.0.0.1:{server.getsockname()[1]}/page")
+        assert failed.value.failure == "net::ERR_NAME_NOT_RESOLVED"
