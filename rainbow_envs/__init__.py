@@ -23,7 +23,7 @@ from rainbow_envs.support.errors import (
 )
 
 if TYPE_CHECKING:
-    from rainbow_envs import bunny_bop_v0, celestial_rainbows_v0
+    from rainbow_envs import bunny_bop_v0, bunny_bop_v1, celestial_rainbows_v0
 
 __version__ = "0.1.0"
 __all__ = [
@@ -39,6 +39,7 @@ __all__ = [
     "ResetNeededError",
     "Step",
     "bunny_bop_v0",
+    "bunny_bop_v1",
     "celestial_rainbows_v0",
     "independent_seeds",
     "make_batch",

@@ -7,15 +7,19 @@ import sys
 
 import numpy as np
 
-from rainbow_envs import bunny_bop_v0, celestial_rainbows_v0
+from rainbow_envs import bunny_bop_v0, bunny_bop_v1, celestial_rainbows_v0
 
-CELESTIAL, BUNNY = "celestial_rainbows_v0", "bunny_bop_v0"
-MODULES = {CELESTIAL: celestial_rainbows_v0, BUNNY: bunny_bop_v0}
-GYMNASIUM_IDS = {CELESTIAL: "rainbow/CelestialRainbows-v0", BUNNY: "rainbow/BunnyBop-v0"}
+CELESTIAL, BUNNY, BUNNY_V1 = "celestial_rainbows_v0", "bunny_bop_v0", "bunny_bop_v1"
+MODULES = {CELESTIAL: celestial_rainbows_v0, BUNNY: bunny_bop_v0, BUNNY_V1: bunny_bop_v1}
+GYMNASIUM_IDS = {
+    CELESTIAL: "rainbow/CelestialRainbows-v0",
+    BUNNY: "rainbow/BunnyBop-v0",
+    BUNNY_V1: "rainbow/BunnyBop-v1",
+}
 RAINBOW = ["red", "orange", "yellow", "green", "blue", "indigo", "violet"]
 
-#: Between them, these reach every option and player count.
-VARIANTS = [
+#: `golden/batches.txt` pins exactly these.
+FIRST_VARIANTS = [
     (CELESTIAL, {"num_players": 2}),
     (CELESTIAL, {"num_players": 2, "hand_size": 3, "reward": "cards"}),
     (CELESTIAL, {"num_players": 3, "first_player": "random", "memory": False}),
@@ -32,6 +36,19 @@ VARIANTS = [
     (BUNNY, {"num_players": 7, "cards_per_color": 1}),
     (BUNNY, {"num_players": 8, "cards_per_color": 1, "wild_cards": True, "reshuffle": True}),
 ]
+LATER_VARIANTS = [
+    (CELESTIAL, {"num_players": 2, "cards_per_color": 3, "num_powers": 2, "row_limit": 3}),
+    (CELESTIAL, {"num_players": 3, "open_hands": True, "memory": False, "history": 32}),
+    (CELESTIAL, {"num_players": 6, "hand_size": 3, "cards_per_color": 5, "num_powers": 0}),
+    (CELESTIAL, {"num_players": 3, "history": 5, "pad_to": 8}),
+    (BUNNY, {"num_players": 3, "cards_per_color": 1, "patience": 0, "pad_to": 4}),
+    (BUNNY_V1, {"num_players": 4, "cards_per_color": 1}),
+    (BUNNY_V1, {"num_players": 2, "cards_per_color": 1, "patience": 2, "history": 1}),
+    (BUNNY_V1, {"num_players": 5, "cards_per_color": 1, "patience": 1, "history": 5, "pad_to": 7}),
+    (BUNNY_V1, {"num_players": 8, "cards_per_color": 1, "patience": None, "history": 32}),
+]
+#: Between them, these reach every option and player count.
+VARIANTS = FIRST_VARIANTS + LATER_VARIANTS
 
 
 def variant_id(value):
@@ -81,12 +98,17 @@ def bunny(*players, **keys):
     return bunny_bop_v0.Game.from_dict(bunny_position(*players, **keys))
 
 
+def _plays(moves):
+    return [move for move in moves if move not in ("flip", "wait")]
+
+
 def eager_move(game, rng):
     """A random legal move that leans to rare events: powers, long games and races."""
     if game.spec.simultaneous:
         options = [game.legal_moves(seat) for seat in range(game.num_players)]
         return [
-            rng.choice(moves[2:] or ["flip"] if rng.random() < 0.85 else moves) for moves in options
+            rng.choice(_plays(moves) or ["flip"] if rng.random() < 0.85 else moves)
+            for moves in options
         ]
     moves = game.legal_moves()
     weights = {"karma": 12, "build": 6, "swap": 2, "last-resort": 1, "power": 1, "end": 0.5}

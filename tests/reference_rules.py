@@ -70,7 +70,8 @@ def _end_turn(position):
     if not position["still"]:
         for row in position["rows"]:  # the loop reaches rows that begin on the way
             _draw_into(position, row["cards"])
-    position["rows"] = [row for row in position["rows"] if len(row["cards"]) < 7]
+    limit = options.get("row_limit", 7)
+    position["rows"] = [row for row in position["rows"] if len(row["cards"]) < limit]
     if position["final_turns"] is not None:
         position["final_turns"] -= 1
     elif not position["deck"]:
@@ -96,6 +97,7 @@ def celestial_after(position, move):
     position = copy.deepcopy(position)
     places, known = _places(position), position["hands"][position["player"]]["known"]
     kind, *words = move.split()
+    past = {"player": position["player"], "move": move}
     cards = [word.split(":") for word in words if ":" in word]
     for place, color in cards:
         places[place].remove(color)
@@ -118,8 +120,13 @@ def celestial_after(position, move):
         _use_power(position, words[0])
     position["actions_left"] -= bool(cards)
     is_spent = not position["actions_left"] and not _usable_powers(position)
-    if position["built"] < 49 and (kind == "end" or is_spent):
+    options = position["options"]
+    if position["built"] < 7 * options.get("cards_per_color", 7) and (kind == "end" or is_spent):
         _end_turn(position)
+    for hand in position["hands"] if options.get("open_hands") else ():
+        hand["known"] = list(hand["down"])
+    if options.get("history"):
+        position["history"] = [past, *position["history"]][: options["history"]]
     for group in (*position["hands"], *position["rows"]):
         for key in group.keys() - {"power"}:
             group[key].sort(key=[*RAINBOW, "wild"].index)
@@ -130,12 +137,15 @@ def celestial_after(position, move):
 
 
 def bunny_moves(position, seat):
-    moves = {"flip", "wait"}
+    moves = set()
     for top in position["players"][seat]["pile"][:1]:
         for place, height in enumerate(position["stacks"]):
             if top in (RAINBOW[height], "wild"):
                 moves.add(f"stack{place}" if height else "start")
-    return moves
+    patience = position["options"].get("patience")
+    if patience is not None and position["idle"] >= patience:
+        return moves or {"flip"}
+    return moves | {"flip", "wait"}
 
 
 def bunny_after(position, moves, arrival):
@@ -158,3 +168,18 @@ def bunny_after(position, moves, arrival):
             if not pile and not deck:
                 break
     return players, stacks
+
+
+def bunny_memory_after(position, moves, players):
+    """The keys `idle` and `history`, where the options have them, given `bunny_after`'s players."""
+    options, before, memory = position["options"], position["players"], {}
+    seats = range(len(before))
+    held = [len(player["pile"]) + len(player["deck"]) for player in before]
+    landed = [seat for seat in seats if sum(map(len, players[seat])) < held[seat]]
+    could_play = [seat for seat in seats if bunny_moves(position, seat) - {"flip", "wait"}]
+    if options.get("patience") is not None:
+        memory["idle"] = 0 if landed else position["idle"] + 1
+    if options.get("history"):
+        tick = {"move": moves, "landed": landed, "kept": sorted({*could_play} - {*landed})}
+        memory["history"] = [tick, *position["history"]][: options["history"]]
+    return memory

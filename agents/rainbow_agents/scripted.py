@@ -1,11 +1,13 @@
 """Policies written as compiled functions of one observation, which makes them fair and fast."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from typing import ClassVar
 
 import numpy as np
 
+from rainbow_agents.translation import translation_for
 from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.spec import GameSpec
@@ -35,6 +37,7 @@ class ScriptedPolicy:
         self._title = f"the {type(self).__name__.lower()} player of {spec.title}"
         self._sizes = encoding.observation.size, encoding.num_actions
         self._players = options.num_players
+        self._translation = translation_for(spec, options, replace(options, history=0, pad_to=None))
 
     def __call__(self, observations: Array, masks: Array) -> Array:
         observations, masks = (np.array(rows, np.int8, order="C") for rows in (observations, masks))
@@ -43,6 +46,12 @@ class ScriptedPolicy:
                 f"expected rows of {self._sizes[0]} and {self._sizes[1]} entries for "
                 f"{self._players} players, not shapes {observations.shape} and {masks.shape}"
             )
+        if self._translation is None:
+            return self._choose(observations, masks)
+        seen, legal = map(np.ascontiguousarray, self._translation.inputs(observations, masks))
+        return self._translation.actions(self._choose(seen, legal))
+
+    def _choose(self, observations: Array, masks: Array) -> Array:
         actions = np.empty(len(masks), np.int64)
         _kernel_for(self._title, type(self).choose)(observations, masks, self._players, actions)
         return actions

@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium import spaces
 
 from rainbow_envs.adapters.callers import is_being_vectorized
-from rainbow_envs.adapters.illegal import PENALTY, is_strict, warn_illegal
+from rainbow_envs.adapters.illegal import PENALTY, is_strict, stand_in, warn_illegal
 from rainbow_envs.adapters.rendering import Renderer, render_metadata
 from rainbow_envs.adapters.spaces import MaskedDiscrete, box_for, masked_observation_space
 from rainbow_envs.core.game import BaseGame, dealt_game, engine_of, game_at
@@ -155,7 +155,7 @@ class MultiAgentEnv:
             if not self.game_spec.forgives_illegal:
                 self._status = TERMINATED
                 return [PENALTY if other == seat else 0.0 for other in self._seats.values()]
-            actions[actor] = self._idle_action
+            actions[actor] = int(stand_in(engine.observe(seat)["action_mask"], self._idle_action))
         status, player, *rewards = engine.outcome.tolist()
         self._status, self._player = int(status), int(player)
         for listener in self._listeners:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from rainbow_envs.adapters.callers import is_being_vectorized, warn_if_scaled_as_integers
-from rainbow_envs.adapters.illegal import PENALTY, is_strict, warn_illegal
+from rainbow_envs.adapters.illegal import PENALTY, is_strict, stand_in, warn_illegal
 from rainbow_envs.adapters.multi_agent import position_in
 from rainbow_envs.adapters.rendering import Renderer
 from rainbow_envs.core.batch import Batch, checked_where
@@ -134,7 +134,9 @@ class SingleSeats:
         for game in np.flatnonzero(illegal)[:1]:
             warn_illegal(self.batch.spec, self.seats.why_illegal(game, actions[game]))
         forfeited = illegal & (not self.batch.spec.forgives_illegal)
-        actions = np.where(illegal, self._idle_action, actions.astype(np.int64))
+        actions = actions.astype(np.int64)
+        if illegal.any():
+            actions[illegal] = stand_in(self.last.action_mask[illegal], self._idle_action)
         step = self.seats.step(actions, ~had_ended & ~forfeited)
         if had_ended.any():
             step = self.seats.restart(had_ended)._replace(reward=step.reward)

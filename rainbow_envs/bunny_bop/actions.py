@@ -4,9 +4,11 @@ from rainbow_envs.core.layout import Field, Layout
 from rainbow_envs.core.record import Array, State
 from rainbow_envs.jit.compiling import inlined
 from rainbow_envs.jit.intrinsics import put_word
-from .legality import legal_moves
+from .history import log_tick
+from .legality import legal_moves, plays
 from .notation import MOVES
 from .options import stacks_for
+from .rules import play_tick
 from .state import STACK
 
 
@@ -21,6 +23,16 @@ def action_layout(players: int) -> Layout:
 
 def action_names(players: int) -> tuple[str, ...]:
     return MOVES[: STACK + stacks_for(players)]
+
+
+@inlined
+def apply_actions(state: State, actions: Array) -> None:
+    could_play = 0
+    for seat in range(state.num_players if state.logs_moves else 0):
+        could_play |= int(plays(state, seat) != 0) << seat
+    play_tick(state, actions)
+    if state.logs_moves:
+        log_tick(state, actions, state.shed, could_play & ~int(state.shed))
 
 
 @inlined

@@ -9,20 +9,22 @@ from functools import cache
 
 import numpy as np
 
-from rainbow_envs.core.cards import RAINBOW, RED, WILD, around, cards_from, one
+from rainbow_envs.core.cards import ABSENT, RAINBOW, RED, WILD, around, cards_from, one
 from rainbow_envs.core.layout import Encoding, Field, Layout, offsets_by_players
 from rainbow_envs.core.record import Array, State
 from rainbow_envs.jit.compiling import compiled, inlined
 from rainbow_envs.jit.intrinsics import put_word
 from .actions import action_layout, action_names
+from .history import history_fields, write_history
 from .options import Options, stacks_for
-from .state import pile_card, remembered_flip
+from .state import ENDLESS, pile_card, remembered_flip
 
 FLIPS_AHEAD = 3
 
 
 def observation_layout(options: Options) -> Layout:
-    players, stacks = options.num_players, stacks_for(options.num_players)
+    players, stacks = options.seats, stacks_for(options.seats)
+    idle = Field("idle", (), options.patience or 1, "ticks since a card landed, up to `patience`")
     return Layout(
         Field("top", (8,), 1, "your top card, counted from red"),
         Field("wanted", (8,), stacks, "how many places take each color next"),
@@ -34,11 +36,13 @@ def observation_layout(options: Options) -> Layout:
         Field("cards_left", (players,), options.deck_size, "each seat's deck and pile together"),
         Field("pile_sizes", (players,), options.deck_size, "the size of each seat's pile"),
         Field("heights", (stacks,), RAINBOW - 1, "each stack's height; 0 for a free place"),
+        *([] if options.patience is None else [idle]),
+        *(history_fields(options.history, players) if options.history else ()),
     )
 
 
 def state_layout(options: Options) -> Layout:
-    players = options.num_players
+    players = options.seats
     return Layout(
         *observation_layout(options).fields,
         Field("deck_seen", (players,), 1, "whether each deck's order has been seen"),
@@ -53,12 +57,12 @@ def state_layout(options: Options) -> Layout:
 
 @cache
 def encoding_for(options: Options) -> Encoding:
-    players = options.num_players
+    players = options.seats
     layouts = observation_layout(options), state_layout(options), action_layout(players)
     return Encoding(*layouts, action_names(players))
 
 
-FIELDS = offsets_by_players(lambda players: state_layout(Options(num_players=players)))
+FIELDS = offsets_by_players(lambda players: observation_layout(Options(num_players=players)))
 
 # `_ONE_HOT[first, 1 + card]` is a card counted from `first`, and 0 for NO_CARD.
 _ONE_HOT = np.array(
@@ -69,11 +73,16 @@ _ONE_HOT = np.array(
 @compiled
 def _write_seen(state: State, seat: int, memory: bool, out: Array) -> None:
     players, top = int(state.num_players), int(state.top[seat])
-    at = FIELDS[players]
+    at = FIELDS[state.seats]
     first = top if RED <= top < WILD else RED
     one_hot = _ONE_HOT[first]
     remembered = -1 if memory else 0  # a bit mask
 
+    if state.seats > players:
+        for index in range(at.total):
+            out[index] = 0
+        for absent in range(players, state.seats):
+            put_word(out, at.rival_tops + 8 * (absent - 1), ABSENT)
     put_word(out, at.top, _ONE_HOT[RED, 1 + top])
     put_word(out, at.wanted, cards_from(first, state.wanted))
     put_word(out, at.under, one_hot[1 + pile_card(state, seat, 1)] & remembered)
@@ -91,6 +100,10 @@ def _write_seen(state: State, seat: int, memory: bool, out: Array) -> None:
             put_word(out, at.rival_tops + 8 * (offset - 1), one_hot[1 + state.top[other]])
     for place in range(state.num_stacks):
         out[at.heights + place] = state.height[place]
+    if state.patience != ENDLESS:
+        out[at.total] = min(state.idle, state.patience)
+    if state.history:
+        write_history(state, seat, out, at.total + int(state.patience != ENDLESS))
 
 
 @inlined
@@ -101,12 +114,13 @@ def write_observation(state: State, seat: int, out: Array) -> None:
 @compiled
 def write_state(state: State, out: Array) -> None:
     """Seat 0's observation, with memory, then every card."""
-    at = FIELDS[state.num_players]
     _write_seen(state, 0, True, out)
     dealt = RAINBOW * int(state.cards_per_color) + int(state.wild_cards)
+    cards = len(out) - int(state.seats) * dealt
+    deck_seen = cards - int(state.seats)
+    for index in range(deck_seen, len(out)):
+        out[index] = 0
     for seat in range(state.num_players):
-        has_no_deck = state.pile_size[seat] == state.total[seat]
-        out[at.deck_seen + seat] = state.deck_seen[seat] or has_no_deck
-        for index in range(dealt):
-            card = 1 + state.line[seat, index] if index < state.total[seat] else 0
-            out[at.cards + seat * dealt + index] = card
+        out[deck_seen + seat] = state.deck_seen[seat] or state.pile_size[seat] == state.total[seat]
+        for index in range(state.total[seat]):
+            out[cards + seat * dealt + index] = 1 + state.line[seat, index]

@@ -2,6 +2,8 @@
 
 from rainbow_envs.core.cards import COLORS, NO_CARD, RED, WILD
 from rainbow_envs.core.record import PLAYING, State
+from rainbow_envs.render.lettering import counted
+from .legality import plays
 from .state import STACK, START
 
 
@@ -9,6 +11,11 @@ def explain_move(state: State, seat: int, move: int) -> str:
     card, place = int(state.top[seat]), move - STACK
     if state.status != PLAYING:
         return "the game is over"
+    if move < START:
+        why = f"no card has landed for {counted(int(state.idle), 'tick')}, and patience is"
+        if plays(state, seat):
+            return f"{why} {state.patience}: you must play your {COLORS[card]}, which fits"
+        return f"{why} {state.patience}: with no card that fits, you must flip"
     if place >= state.num_stacks:
         return f"this table has room for {state.num_stacks} stacks"
     if card == NO_CARD:

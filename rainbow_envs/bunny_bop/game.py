@@ -17,14 +17,14 @@ from .options import Options
 from .picture import draw_picture
 from .position import last_landed, last_moves, read_position, write_position
 from .scene import Scene
-from .state import GAME_ID, NOBODY, RECORD, TITLE, blank_state
+from .state import NOBODY, RECORD, TITLE, blank_state
 from .view import View, pile_and_deck, position_like, view_of
 
 
 class Game(BaseGame[Options, View]):
     """One game: `Game(num_players=4, seed=0, **options)`."""
 
-    game_id = GAME_ID
+    game_id = Options.game_id
     _draw_text, _draw_picture = staticmethod(draw_text), staticmethod(draw_picture)
 
     @property
@@ -98,7 +98,7 @@ class Game(BaseGame[Options, View]):
 
     @classmethod
     def from_dict(cls, position: Any) -> Self:
-        return cls._over(*read_position(position))
+        return cls._over(*read_position(position, cls.game_id))
 
 
 SPEC = GameSpec(
@@ -117,7 +117,7 @@ SPEC = GameSpec(
     rules=Rules(
         deal=rules.deal,
         write_legal=actions.write_legal,
-        apply_actions=rules.play_tick,
+        apply_actions=actions.apply_actions,
         last_reward=rules.last_reward,
         true_score=rules.true_score,
         write_observation=encoding.write_observation,
@@ -126,4 +126,6 @@ SPEC = GameSpec(
     ),
     encoding=encoding.encoding_for,
     blank_state=blank_state,
+    marks_absence="rival_tops",
+    after_seats={},
 )

@@ -1,12 +1,14 @@
 """The options of Rainbow Bunny Bop."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from rainbow_envs.core.cards import RAINBOW
-from rainbow_envs.core.options import BaseOptions
+from rainbow_envs.core.options import BaseOptions, limit_or_none, variant
 from rainbow_envs.support.checks import choice, flag, items, number, whole_number
 
 MAX_CARDS_PER_COLOR = 10
+MAX_PATIENCE = 100
 
 
 def stacks_for(players: int) -> int:
@@ -16,12 +18,14 @@ def stacks_for(players: int) -> int:
 
 @dataclass(frozen=True, kw_only=True)
 class Options(BaseOptions):
+    game_id: ClassVar[str] = "bunny_bop_v0"
     max_cycles: int = 1000
     reward: str = "win"
     wild_cards: bool = False
     cards_per_color: int = 3
     reshuffle: bool = False
     speeds: tuple[float, ...] | None = None
+    patience: int | None = variant(None)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -32,6 +36,7 @@ class Options(BaseOptions):
                 self.cards_per_color, "cards_per_color", 1, MAX_CARDS_PER_COLOR
             ),
             reshuffle=flag(self.reshuffle, "reshuffle"),
+            patience=limit_or_none(self.patience, "patience", 0, MAX_PATIENCE),
         )
         if self.speeds is not None:
             speeds = items(self.speeds, "speeds (one a seat)", self.num_players, self.num_players)

@@ -3,16 +3,19 @@
 from collections import Counter
 from typing import Any
 
+import numpy as np
+
 from rainbow_envs.core.cards import COLORS, RAINBOW, WILD, bit, pack
 from rainbow_envs.core.options import MAX_CYCLES
-from rainbow_envs.core.positions import read_keys, read_shared, shared_keys
+from rainbow_envs.core.positions import history_in, read_keys, read_shared, shared_keys
 from rainbow_envs.core.record import Array, State
 from rainbow_envs.support.checks import flag, indices, items, table, whole_number
 from rainbow_envs.support.errors import IllegalMoveError, InputError
+from .history import log_tick
 from .notation import MOVES, read_moves
 from .options import Options
 from .rules import status_of
-from .state import GAME_ID, MAX_CARDS, NO_MOVE, NOBODY, note_cards_in_sight
+from .state import MAX_CARDS, NO_MOVE, NOBODY, STACK, note_cards_in_sight
 from .view import pile_and_deck, position_like, view_of
 
 
@@ -31,11 +34,12 @@ def write_position(state: State, options: Options) -> dict[str, Any]:
         player["deck"] = pile_and_deck(state, seat)[1]
     if last_moves(state):
         position |= {"last_move": last_moves(state), "landed": last_landed(state)}
-    return shared_keys(GAME_ID, options, state) | position
+    return shared_keys(options, state) | position
 
 
-def read_position(position: object) -> tuple[Options, Array]:
-    keys = read_keys(position, GAME_ID, ("players", "stacks"), ("tick", "last_move", "landed"))
+def read_position(position: object, game_id: str) -> tuple[Options, Array]:
+    optional = "tick", "idle", "last_move", "landed"
+    keys = read_keys(position, game_id, ("players", "stacks"), optional)
     options, states = read_shared(keys)
     state, players = states[0], options.num_players
     entries = items(keys["players"], "players (one for each of num_players)", players, players)
@@ -46,8 +50,11 @@ def read_position(position: object) -> tuple[Options, Array]:
         state.height[place] = whole_number(height, f"stacks[{place}]", 0, RAINBOW - 1)
     state.wanted = pack(state.height[:places])
     state.tick = whole_number(keys.get("tick", 0), "tick", 0, MAX_CYCLES)
+    if "idle" in keys and options.patience is None:
+        raise InputError("idle counts toward a patience, and this game has none; leave it out")
+    state.idle = whole_number(keys.get("idle", 0), "idle", 0, MAX_CYCLES)
     state.status = status_of(state)
-    _read_last_tick(keys, state)
+    _read_past(keys, state)
     return options, states
 
 
@@ -75,12 +82,28 @@ def _read_player(entry: object, state: State, seat: int) -> None:
     note_cards_in_sight(state, seat)
 
 
-def _read_last_tick(keys: dict[str, Any], state: State) -> None:
+def _read_past(keys: dict[str, Any], state: State) -> None:
     players = int(state.num_players)
     if keys.get("last_move") is not None:
-        try:
-            state.last_moves[:players] = read_moves(keys["last_move"], players)
-        except IllegalMoveError as error:
-            raise InputError(f"last_move: {error}") from None
-    for seat in items(keys.get("landed", []), "landed", 0, players):
-        state.shed |= bit(whole_number(seat, "each of landed", 0, players - 1))
+        state.last_moves[:players] = _moves(keys["last_move"], "last_move", players)
+    state.shed = _seats(keys.get("landed", []), "landed", players)
+    for field, entry in history_in(keys, state):
+        tick = table(entry, field, ("move",), ("landed", "kept"))
+        moves = np.array(_moves(tick["move"], f"{field}.move", players))
+        if moves.max() >= STACK + state.num_stacks:
+            raise InputError(f"{field}.move names a stack that this table does not have")
+        seats = (_seats(tick.get(key, []), f"{field}.{key}", players) for key in ("landed", "kept"))
+        log_tick(state, moves, *seats)
+
+
+def _moves(value: object, field: str, players: int) -> list[int]:
+    try:
+        return read_moves(value, players)
+    except IllegalMoveError as error:
+        raise InputError(f"{field}: {error}") from None
+
+
+def _seats(value: object, field: str, players: int) -> int:
+    """A bit for each seat listed."""
+    seats = items(value, field, 0, players)
+    return sum({bit(whole_number(seat, f"each of {field}", 0, players - 1)) for seat in seats})

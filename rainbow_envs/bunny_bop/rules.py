@@ -15,7 +15,7 @@ from rainbow_envs.core.record import PLAYING, TERMINATED, TRUNCATED, Array, Stat
 from rainbow_envs.core.rng import random_below, random_fraction, shuffle
 from rainbow_envs.jit.compiling import compiled, inlined
 from rainbow_envs.jit.intrinsics import count_bits
-from .state import FLIP, NOBODY, STACK, START, WAIT, note_cards_in_sight
+from .state import ENDLESS, FLIP, NOBODY, STACK, START, WAIT, note_cards_in_sight
 
 NO_PLACE = -1
 
@@ -143,6 +143,8 @@ def play_tick(state: State, moves: Array) -> None:
             if state.total[seat] == 0:
                 state.winner = seat
     state.tick += 1
+    if state.patience != ENDLESS:
+        state.idle = 0 if state.shed else state.idle + 1
     state.status = status_of(state)
 
 

@@ -19,7 +19,15 @@ class Scene:
 
     @property
     def status(self) -> str:
-        return f"tick {self.view.tick}, {point_of_view(self.seat)}"
+        parts = f"tick {self.view.tick}", self._patience, point_of_view(self.seat)
+        return ", ".join(filter(None, parts))
+
+    @property
+    def _patience(self) -> str:
+        patience, idle = self.view.options.patience, self.view.idle
+        if patience is None or idle is None or self.view.is_over:
+            return ""
+        return f"patience {patience - idle}" if idle < patience else "must play or flip"
 
     @property
     def news(self) -> str:

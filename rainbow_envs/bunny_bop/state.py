@@ -6,23 +6,26 @@ and turning the pile over moves it back to the start.
 """
 
 from rainbow_envs.core.cards import NO_CARD, RAINBOW
+from rainbow_envs.core.history import MAX_HISTORY
 from rainbow_envs.core.options import new_state
 from rainbow_envs.core.record import MAX_PLAYERS, Array, State, state_record
 from rainbow_envs.jit.compiling import inlined
 from .options import MAX_CARDS_PER_COLOR, Options, stacks_for
 
-GAME_ID = "bunny_bop_v0"
 TITLE = "Rainbow Bunny Bop"
 
 MAX_STACKS = stacks_for(MAX_PLAYERS)
 MAX_CARDS = RAINBOW * MAX_CARDS_PER_COLOR + 1
 NOBODY = -1
+ENDLESS = -1  # patience
 
 FLIP, WAIT, START, STACK = range(4)  # `STACK + k` plays on stack `k`
 NO_MOVE = -1
 
-RECORD = state_record(
+_FIELDS = (
     ("tick", "i4"),  # ticks finished
+    ("idle", "i4"),  # ticks since a card last landed, counted only with a patience
+    ("patience", "i1"),
     ("cards_per_color", "i1"),
     ("wild_cards", "?"),
     ("reshuffle", "?"),
@@ -44,10 +47,13 @@ RECORD = state_record(
     ("line", "i1", (MAX_PLAYERS, MAX_CARDS)),
     ("speeds", "f4", MAX_PLAYERS),
 )
+RECORD = state_record(*_FIELDS, ("past", "i8", (1,)))
+# A third larger, so only the games that need it have it.
+RECORD_WITH_HISTORY = state_record(*_FIELDS, ("past", "i8", MAX_HISTORY))
 
 
 def blank_state(options: Options) -> Array:
-    states = new_state(RECORD, options)
+    states = new_state(RECORD_WITH_HISTORY if options.history else RECORD, options)
     state = states[0]
     state.cards_per_color = options.cards_per_color
     state.wild_cards = options.wild_cards
@@ -56,6 +62,7 @@ def blank_state(options: Options) -> Array:
     state.equal_speeds = len(set(options.speeds or [1])) == 1
     state.speeds[: options.num_players] = options.speeds or 1
     state.num_stacks = state.wanted = stacks_for(options.num_players)  # each place wants red
+    state.patience = ENDLESS if options.patience is None else options.patience
     state.winner = NOBODY
     state.last_moves[:] = NO_MOVE
     return states

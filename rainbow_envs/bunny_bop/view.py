@@ -5,8 +5,9 @@ from typing import Any
 
 from rainbow_envs.core.cards import COLORS
 from rainbow_envs.core.record import PLAYING, State
+from .history import PastMove, past_moves
 from .options import Options
-from .state import GAME_ID, NOBODY
+from .state import NOBODY
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,8 @@ class View:
     tick: int
     winner: int | None
     is_over: bool
+    idle: int | None = None  # ticks since a card last landed; `None` without a patience
+    history: tuple[tuple[PastMove, ...], ...] = ()  # newest tick first, each with a move a seat
 
 
 def pile_and_deck(state: State, seat: int) -> tuple[list[str], list[str]]:
@@ -57,13 +60,23 @@ def view_of(state: State, options: Options, seat: int) -> View:
         tick=int(state.tick),
         winner=None if state.winner == NOBODY else int(state.winner),
         is_over=bool(state.status != PLAYING),
+        idle=None if options.patience is None else int(state.idle),
+        history=past_moves(state),
     )
 
 
 def position_like(view: View) -> dict[str, Any]:
     """A position that fits the view, with the unseen cards in an arbitrary arrangement."""
+    history = [
+        {
+            "move": [past.move for past in tick],
+            "landed": [past.player for past in tick if past.landed],
+            "kept": [past.player for past in tick if past.kept],
+        }
+        for tick in view.history
+    ]
     return {
-        "game": GAME_ID,
+        "game": view.options.game_id,
         "options": view.options.to_dict(),
         "players": [
             {
@@ -75,4 +88,6 @@ def position_like(view: View) -> dict[str, Any]:
         ],
         "stacks": list(view.stacks),
         "tick": view.tick,
+        **({} if view.idle is None else {"idle": view.idle}),
+        **({"history": history} if view.options.history else {}),
     }

@@ -9,6 +9,7 @@ from rainbow_envs.core.layout import Field, Layout, offsets_by_players
 from rainbow_envs.core.record import Array, State
 from rainbow_envs.jit.compiling import compiled, inlined
 from . import legality
+from .history import log_move
 from .legality import OWN_SLOTS, num_slots, place_in_slot
 from .moves import BUILD, END, KARMA, LAST_RESORT, NO_MOVE, POWER, SWAP, move_of, parts_of
 from .powers import usable_powers
@@ -19,8 +20,8 @@ NO_ACTION = -1
 PARTNER = END + 1  # the kind of an action that completes a swap or a karma
 
 
-def action_layout(players: int) -> Layout:
-    places = 1 + players + NUM_POWERS
+def action_layout(seats: int) -> Layout:
+    places = 1 + seats + NUM_POWERS
     return Layout(
         Field("last_resort", (OWN_SLOTS, 8), 1, "discard one of your cards, by place and color"),
         Field("karma", (OWN_SLOTS, 8), 1, "pick one of your cards for Good Karma"),
@@ -32,8 +33,8 @@ def action_layout(players: int) -> Layout:
     )
 
 
-def action_names(players: int) -> tuple[str, ...]:
-    places = ["down", *(f"up+{n}" for n in range(players)), *(f"row{n}" for n in range(NUM_POWERS))]
+def action_names(seats: int) -> tuple[str, ...]:
+    places = ["down", *(f"up+{n}" for n in range(seats)), *(f"row{n}" for n in range(NUM_POWERS))]
     colors = [*(f"next+{n}" for n in range(RAINBOW)), "wild"]
     cards = [f"{place}:{color}" for place in places for color in colors]
     own = cards[: 8 * OWN_SLOTS]
@@ -52,14 +53,22 @@ ACTIONS = offsets_by_players(action_layout)
 
 
 @inlined
+def padded(state: State, slot: int) -> int:
+    """A slot's place in the arrays, where absent seats come before the rows."""
+    return slot + int(state.seats - state.num_players) * int(slot > state.num_players)
+
+
+@inlined
 def _card_numbered(state: State, number: int) -> int:
-    return card_at(place_in_slot(state, number >> 3), color_after(next_color(state), number & 7))
+    slot = number >> 3
+    slot -= int(state.seats - state.num_players) * int(slot > state.seats)
+    return card_at(place_in_slot(state, slot), color_after(next_color(state), number & 7))
 
 
 @inlined
 def meaning_of(state: State, action: int) -> tuple[int, int]:
     """An action's kind, and its card or power."""
-    at = ACTIONS[state.num_players]
+    at = ACTIONS[state.seats]
     if action < at.swap:
         return LAST_RESORT if action < at.karma else KARMA, _card_numbered(state, action & 15)
     if action < at.partner:
@@ -76,13 +85,13 @@ def meaning_of(state: State, action: int) -> tuple[int, int]:
 def _number_of(state: State, card: int) -> int:
     color = color_of(card)
     steps = WILD if color == WILD else around(color, RAINBOW - next_color(state), RAINBOW)
-    return 8 * legality.slot_of(state, place_of(card)) + steps
+    return 8 * padded(state, legality.slot_of(state, place_of(card))) + steps
 
 
 @compiled
 def actions_for(state: State, move: int) -> tuple[int, int]:
     """The actions that play a legal move. The second is NO_ACTION if one is enough."""
-    at = ACTIONS[state.num_players]
+    at = ACTIONS[state.seats]
     kind, first, second = parts_of(move)
     if state.picked_kind != NO_MOVE:
         partner = second if first == state.picked_card else first
@@ -101,12 +110,15 @@ def actions_for(state: State, move: int) -> tuple[int, int]:
 @inlined
 def apply_actions(state: State, actions: Array) -> None:
     kind, card = meaning_of(state, int(actions[0]))
-    if kind == PARTNER:
-        play_move(state, legality.pair_move(state.picked_kind, int(state.picked_card), card))
-    elif kind in (SWAP, KARMA):
+    if kind in (SWAP, KARMA):
         state.picked_kind, state.picked_card, state.gained = kind, card, 0
-    else:
-        play_move(state, move_of(kind, card, 0))
+        return
+    move = move_of(kind, card, 0)
+    if kind == PARTNER:
+        move = legality.pair_move(state.picked_kind, int(state.picked_card), card)
+    if state.logs_moves:
+        log_move(state, state.player, move)
+    play_move(state, move)
 
 
 @compiled
@@ -114,18 +126,18 @@ def write_legal(state: State, seat: int, legal: Array) -> None:
     """Byte `k` holds actions `8k` to `8k + 7`: the eight colors of one place."""
     if seat != state.player:
         return
-    at, first = ACTIONS[state.num_players], next_color(state)
+    at, first = ACTIONS[state.seats], next_color(state)
     if state.picked_kind != NO_MOVE:
         for slot in range(num_slots(state)):
             place = place_in_slot(state, slot)
             colors = legality.partners(state, state.picked_kind, state.picked_card, place)
-            legal[at.partner // 8 + slot] = colors_from(first, colors)
+            legal[at.partner // 8 + padded(state, slot)] = colors_from(first, colors)
         return
 
     if legality.may_choose_action(state):
         for slot in range(num_slots(state)):
             colors = legality.swappable(state, place_in_slot(state, slot))
-            legal[at.swap // 8 + slot] = colors_from(first, colors)
+            legal[at.swap // 8 + padded(state, slot)] = colors_from(first, colors)
         for_karma = legality.karma_colors(state)
         for slot in range(OWN_SLOTS):
             place = place_in_slot(state, slot)

@@ -3,7 +3,7 @@
 from rainbow_envs.core.cards import COLORS, RAINBOW
 from rainbow_envs.render.lettering import Pen, counted, wrapped
 from .scene import Scene, face_down
-from .state import FULL_ROW, TITLE
+from .state import TITLE
 
 
 def draw_text(scene: Scene, pen: Pen) -> str:
@@ -40,5 +40,5 @@ def _hand(scene: Scene, seat: int, pen: Pen) -> str:
 def _row(scene: Scene, index: int, pen: Pen) -> str:
     row = scene.view.rows[index]
     beneath = f", {len(row.beneath)} beneath" if row.beneath else ""
-    cards = pen.cards(row.cards, FULL_ROW, " . ")
+    cards = pen.cards(row.cards, scene.view.options.row_limit, " . ")
     return f"  row{index} {cards}  {scene.countdown(row)}  {row.power}{beneath}"

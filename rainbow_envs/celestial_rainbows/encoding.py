@@ -6,22 +6,20 @@ the wild last. A policy then learns one strategy instead of one for each seat an
 
 from functools import cache
 
-from rainbow_envs.core.cards import RAINBOW, WILD, around, cards_from, one, size
+from rainbow_envs.core.cards import ABSENT, RAINBOW, WILD, around, cards_from, one, size
 from rainbow_envs.core.layout import Encoding, Field, Layout, offsets_by_players
 from rainbow_envs.core.record import Array, State
 from rainbow_envs.jit.compiling import compiled, inlined
 from rainbow_envs.jit.intrinsics import put_word
-from .actions import action_layout, action_names
+from .actions import action_layout, action_names, padded
 from .hidden import unseen_cards
+from .history import history_fields, write_history
 from .legality import slot_of
 from .moves import NO_MOVE, SWAP
-from .options import Options
+from .options import CARDS_PER_COLOR, FULL_ROW, Options
 from .state import (
-    ALL_RAINBOWS,
-    CARDS_PER_COLOR,
     DOWN,
     FULL_DECK,
-    FULL_ROW,
     NUM_POWERS,
     POWER_CARD,
     ROW,
@@ -35,7 +33,7 @@ MAX_HAND = 3
 MAX_ACTIONS = 4
 
 
-def observation_layout(players: int) -> Layout:
+def observation_layout(players: int, history: int = 0) -> Layout:
     rows, most = NUM_POWERS, CARDS_PER_COLOR
     return Layout(
         Field("face_down", (8,), MAX_HAND, "your face-down cards, counted by color"),
@@ -54,17 +52,18 @@ def observation_layout(players: int) -> Layout:
         Field("face_down_sizes", (players,), MAX_HAND, "each seat's number of face-down cards"),
         Field("to_move", (players,), 1, "whose turn it is"),
         Field("next_color", (RAINBOW,), 1, "the color needed next, counted from red"),
-        Field("rainbows", (), ALL_RAINBOWS, "the score so far"),
+        Field("rainbows", (), most, "the score so far"),
         Field("deck_size", (), FULL_DECK, "the number of cards in the deck"),
         Field("actions_left", (), MAX_ACTIONS, "actions left in this turn"),
         Field("final_turns", (), 3 * players, "final turns left; 0 before they begin"),
         Field("still", (), 1, "whether `stillness` holds for this turn"),
+        *(history_fields(history, players) if history else ()),
     )
 
 
-def state_layout(players: int) -> Layout:
+def state_layout(players: int, history: int = 0) -> Layout:
     return Layout(
-        *observation_layout(players).fields,
+        *observation_layout(players, history).fields,
         Field("all_face_down", (players, 8), MAX_HAND, "each seat's face-down cards"),
         Field("player", (players,), 1, "the mover's seat, counted from seat 0"),
         Field("deck", (FULL_DECK,), POWER_CARD + NUM_POWERS, "top first: 1 + color, or 9 + power"),
@@ -73,19 +72,19 @@ def state_layout(players: int) -> Layout:
 
 @cache
 def encoding_for(options: Options) -> Encoding:
-    players = options.num_players
-    layouts = observation_layout(players), state_layout(players), action_layout(players)
-    return Encoding(*layouts, action_names(players))
+    seats, history = options.seats, options.history
+    layouts = observation_layout(seats, history), state_layout(seats, history), action_layout(seats)
+    return Encoding(*layouts, action_names(seats))
 
 
-FIELDS = offsets_by_players(state_layout)
+FIELDS = offsets_by_players(state_layout)  # a history pushes those from `all_face_down` further
 
 
 @compiled
 def _write_seen(state: State, seat: int, memory: bool, out: Array) -> None:
     players, first = int(state.num_players), next_color(state)
-    at = FIELDS[players]
-    for index in range(at.all_face_down):
+    at = FIELDS[state.seats]
+    for index in range(len(out)):
         out[index] = 0
 
     put_word(out, at.face_down, cards_from(first, state.cards[DOWN + seat]))
@@ -93,8 +92,10 @@ def _write_seen(state: State, seat: int, memory: bool, out: Array) -> None:
         other = around(seat, offset, players)
         put_word(out, at.face_up + 8 * offset, cards_from(first, state.cards[UP + other]))
         out[at.face_down_sizes + offset] = size(state.cards[DOWN + other])
-        if memory:
+        if memory or state.open_hands:
             put_word(out, at.known + 8 * offset, cards_from(first, state.known[other]))
+    for absent in range(players, state.seats):
+        put_word(out, at.face_up + 8 * absent, ABSENT)
     for row in range(state.num_rows):
         put_word(out, at.rows + 8 * row, cards_from(first, state.cards[ROW + row]))
         put_word(out, at.beneath + 8 * row, cards_from(first, state.beneath[row]))
@@ -104,7 +105,7 @@ def _write_seen(state: State, seat: int, memory: bool, out: Array) -> None:
         put_word(out, at.unseen, cards_from(first, unseen_cards(state, seat)))
     if state.picked_kind != NO_MOVE and seat == state.player:
         put_word(out, at.picked_color, cards_from(first, one(color_of(state.picked_card))))
-        out[at.picked_place + slot_of(state, place_of(state.picked_card))] = 1
+        out[at.picked_place + padded(state, slot_of(state, place_of(state.picked_card)))] = 1
         out[at.picked_for + (state.picked_kind != SWAP)] = 1
     deck_powers = int(state.deck_powers) if memory else 0
     for power in range(NUM_POWERS):
@@ -117,6 +118,8 @@ def _write_seen(state: State, seat: int, memory: bool, out: Array) -> None:
     out[at.actions_left] = state.actions_left
     out[at.final_turns] = max(state.final_turns, 0)
     out[at.still] = state.still
+    if state.history:
+        write_history(state, seat, out, at.all_face_down)
 
 
 @inlined
@@ -128,13 +131,15 @@ def write_observation(state: State, seat: int, out: Array) -> None:
 def write_state(state: State, out: Array) -> None:
     """The mover's observation, with memory, then what is hidden from them."""
     players, first = int(state.num_players), next_color(state)
-    at = FIELDS[players]
+    at = FIELDS[state.seats]
+    pushed = len(out) - at.total
     _write_seen(state, state.player, True, out)
     for offset in range(players):
         cards = state.cards[DOWN + around(state.player, offset, players)]
-        put_word(out, at.all_face_down + 8 * offset, cards_from(first, cards))
-        out[at.player + offset] = offset == state.player
+        put_word(out, pushed + at.all_face_down + 8 * offset, cards_from(first, cards))
+        out[pushed + at.player + offset] = offset == state.player
     for depth in range(FULL_DECK):
         card = int(state.deck[state.deck_size - 1 - depth]) if depth < state.deck_size else -1
         is_plain = 0 <= card < WILD
-        out[at.deck + depth] = 1 + (around(card, RAINBOW - first, RAINBOW) if is_plain else card)
+        card = around(card, RAINBOW - first, RAINBOW) if is_plain else card
+        out[pushed + at.deck + depth] = 1 + card

@@ -2,7 +2,7 @@
 
 from rainbow_envs.core.cards import COLORS, bit, count
 from rainbow_envs.core.record import PLAYING, State
-from .actions import PARTNER, meaning_of
+from .actions import ACTIONS, PARTNER, meaning_of
 from .legality import must_build, pair_move
 from .moves import BUILD, END, KARMA, LAST_RESORT, NO_MOVE, POWER, SWAP, parts_of
 from .notation import KINDS, card_named
@@ -18,6 +18,10 @@ def explain_action(state: State, seat: int, action: int) -> str:
     if state.status == PLAYING and seat != state.player:
         return f"it is player {state.player}'s turn"
     kind, card = meaning_of(state, action)
+    at = ACTIONS[state.seats]
+    slot = (action - (at.swap if kind == SWAP else at.partner)) >> 3
+    if kind in (SWAP, PARTNER) and state.num_players < slot <= state.seats:
+        return f"that seat is absent: this table has {state.num_players} players"
     if kind != PARTNER:
         return _unfinished(state) or _explain(state, kind, [int(card)])
     if state.picked_kind == NO_MOVE:

@@ -24,7 +24,7 @@ from .options import Options
 from .picture import draw_picture
 from .position import read_position, write_position
 from .scene import Scene
-from .state import DOWN, GAME_ID, POWERS, RECORD, TITLE, blank_state
+from .state import DOWN, NUM_POWERS, POWERS, RECORD, TITLE, blank_state
 from .view import View, position_like, view_of
 
 VERDICTS = (
@@ -47,7 +47,7 @@ def _list_moves(states: Array, moves: Array) -> int:
 class Game(BaseGame[Options, View]):
     """One game: `Game(num_players=4, seed=0, **options)`."""
 
-    game_id = GAME_ID
+    game_id = Options.game_id
     _draw_text, _draw_picture = staticmethod(draw_text), staticmethod(draw_picture)
 
     @property
@@ -63,6 +63,8 @@ class Game(BaseGame[Options, View]):
     @property
     def verdict(self) -> str:
         """How the rulebook rates this score, in our words."""
+        if self.score == self.options.cards_per_color < len(VERDICTS) - 1:
+            return f"{self.score} rainbows: all that this deck holds."
         return VERDICTS[self.score]
 
     def legal_moves(self) -> list[Move]:
@@ -157,5 +159,7 @@ SPEC = GameSpec(
     ),
     encoding=encoding.encoding_for,
     blank_state=blank_state,
-    powers=lambda options: POWERS if options.magic_powers == "house" else (),
+    marks_absence="face_up",
+    after_seats={"picked_place": NUM_POWERS, "past_places": NUM_POWERS},
+    powers=lambda options: POWERS[: options.num_powers] if options.magic_powers == "house" else (),
 )

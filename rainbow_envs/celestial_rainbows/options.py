@@ -1,18 +1,29 @@
 """The options of Celestial Rainbows."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
-from rainbow_envs.core.options import BaseOptions
-from rainbow_envs.support.checks import choice, whole_number
+from rainbow_envs.core.cards import RAINBOW
+from rainbow_envs.core.options import BaseOptions, variant
+from rainbow_envs.support.checks import choice, flag, whole_number
+from rainbow_envs.support.errors import InputError
+
+# As printed. The variants only make them smaller.
+CARDS_PER_COLOR, NUM_POWERS, FULL_ROW = 7, 5, 7
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options(BaseOptions):
+    game_id: ClassVar[str] = "celestial_rainbows_v0"
     max_cycles: int = 100
     reward: str = "rainbows"
     hand_size: int = 2
     first_player: int | str = 0
     magic_powers: str = "house"
+    cards_per_color: int = variant(CARDS_PER_COLOR)
+    num_powers: int = variant(NUM_POWERS)
+    row_limit: int = variant(FULL_ROW)
+    open_hands: bool = variant(False)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -25,4 +36,16 @@ class Options(BaseOptions):
                 else whole_number(self.first_player, "first_player", 0, self.num_players - 1)
             ),
             magic_powers=choice(self.magic_powers, "magic_powers", ("house", "inert")),
+            cards_per_color=whole_number(
+                self.cards_per_color, "cards_per_color", 3, CARDS_PER_COLOR
+            ),
+            num_powers=whole_number(self.num_powers, "num_powers", 0, NUM_POWERS),
+            row_limit=whole_number(self.row_limit, "row_limit", 3, FULL_ROW),
+            open_hands=flag(self.open_hands, "open_hands"),
         )
+        needed, cards = 2 * self.hand_size * self.num_players, RAINBOW * self.cards_per_color + 1
+        if needed > cards:
+            raise InputError(
+                f"{self.num_players} hands take {needed} cards, and cards_per_color="
+                f"{self.cards_per_color} gives {cards}; raise it, or lower num_players or hand_size"
+            )

@@ -10,7 +10,7 @@ from rainbow_envs.render.shapes import Arch, Box, Group, Label, Picture, Shape, 
 from rainbow_envs.render.theme import ALARM, FACES, FAINT, GAP, GOLD, MARGIN, MUTED, TOP, WHITE
 from .notation import Card
 from .scene import Scene, face_down
-from .state import FULL_ROW, NUM_POWERS, TITLE
+from .state import NUM_POWERS, TITLE
 
 SKY_WIDTH, SKY_HEIGHT = 340, 272
 ROWS_WIDTH, ROW_HEIGHT, ROW_CARD = theme.INNER - SKY_WIDTH - GAP, 52, 32
@@ -129,12 +129,12 @@ def _rows(scene: Scene, ringed: set[Card]) -> Iterator[Shape]:
 
 
 def _row(scene: Scene, ringed: set[Card], index: int) -> Iterator[Shape]:
-    row = scene.view.rows[index]
+    row, full = scene.view.rows[index], scene.view.options.row_limit
     beneath = f", {len(row.beneath)} beneath" if row.beneath else ""
     yield Label(2, 13, row.power, 15, WHITE)
     yield Label(2, 32, f"row{index}{beneath}", 12, MUTED)
-    yield group(126, 0, _spread(ringed, f"row{index}", row.cards, FULL_ROW, ROW_CARD))
-    shade = ALARM if scene.view.deck_size and len(row.cards) >= FULL_ROW - 2 else MUTED
+    yield group(126, 0, _spread(ringed, f"row{index}", row.cards, full, ROW_CARD))
+    shade = ALARM if scene.view.deck_size and len(row.cards) >= full - 2 else MUTED
     yield Label(ROWS_WIDTH - 2 * PADDING - 4, 22, scene.countdown(row), 15, shade, "end")
 
 

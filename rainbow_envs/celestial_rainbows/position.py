@@ -7,30 +7,29 @@ import numpy as np
 
 from rainbow_envs.core.cards import COLORS, RAINBOW, bit, count, names_of, pack, size
 from rainbow_envs.core.options import MAX_CYCLES
-from rainbow_envs.core.positions import read_keys, read_shared, shared_keys
+from rainbow_envs.core.positions import history_in, read_keys, read_shared, shared_keys
 from rainbow_envs.core.record import PLAYING, Array, State
 from rainbow_envs.support.checks import choice, flag, indices, items, shown, table, whole_number
 from rainbow_envs.support.errors import IllegalMoveError, InputError
 from .encoding import MAX_ACTIONS
+from .history import log_move
 from .legality import MAX_MOVES, list_moves
 from .moves import NO_MOVE, SWAP, parts_of
 from .notation import KINDS, move_named, read_card, read_move
 from .options import Options
 from .powers import SECOND_WIND, TWILIGHT, usable_powers
-from .rules import RAINBOW_CARDS, status_of
+from .rules import rainbow_cards, status_of
 from .state import (
     ACTIONS_PER_TURN,
-    ALL_RAINBOWS,
     DOWN,
     FULL_DECK,
-    FULL_ROW,
-    GAME_ID,
     NOT_FINAL,
     NUM_POWERS,
     POWER_CARD,
     POWERS,
     ROW,
     UP,
+    place_of,
 )
 from .view import position_like, view_of
 
@@ -49,11 +48,11 @@ def write_position(state: State, options: Options) -> dict[str, Any]:
     if state.last_move:
         position["last_move"] = str(move_named(int(state.last_move)))
         position["last_player"] = int(state.last_player)
-    return shared_keys(GAME_ID, options, state) | position
+    return shared_keys(options, state) | position
 
 
 def read_position(position: object) -> tuple[Options, Array]:
-    keys = read_keys(position, GAME_ID, ("hands", "deck"), _OPTIONAL)
+    keys = read_keys(position, Options.game_id, ("hands", "deck"), _OPTIONAL)
     options, states = read_shared(keys)
     state = states[0]
     _read_hands(keys["hands"], state)
@@ -66,6 +65,7 @@ def read_position(position: object) -> tuple[Options, Array]:
     _read_counters(keys, state, powers)
     _check_hand_sizes(state)
     _read_moves(keys, state)
+    _read_history(keys, state)
     return options, states
 
 
@@ -85,6 +85,8 @@ def _read_hands(value: object, state: State) -> None:
         state.known[seat] = _cards(hand.get("known", []), f"{field}.known")
         if Counter(names_of(state.known[seat])) - Counter(names_of(state.cards[DOWN + seat])):
             raise InputError(f"{field}.known lists a card that is not in {field}.down")
+        if state.open_hands:
+            state.known[seat] = state.cards[DOWN + seat]
 
 
 def _read_deck(value: object, state: State) -> list[int]:
@@ -105,8 +107,8 @@ def _read_rows(value: object, state: State) -> list[int]:
         state.cards[ROW + row] = cards = _cards(keys["cards"], f"{field}.cards")
         state.beneath[row] = _cards(keys.get("beneath", []), f"{field}.beneath")
         state.num_rows += 1
-        if size(cards) >= FULL_ROW:
-            raise InputError(f"{field}.cards: a row of {FULL_ROW} leaves play, so list at most 6")
+        if size(cards) >= (full := state.row_limit):
+            raise InputError(f"{field}.cards: a row of {full} leaves play; list at most {full - 1}")
         if not cards and state.deck_size:
             raise InputError(f"{field}.cards: a row can be empty only once the deck is empty")
     return list(state.row_power[: state.num_rows])
@@ -128,12 +130,14 @@ def _check_supply(state: State, powers: list[int]) -> None:
     piles = [*state.cards, *state.beneath, state.deck_cards]
     listed = Counter(name for pile in piles for name in names_of(pile))
     for color, name in enumerate(COLORS):
-        if listed[name] > count(RAINBOW_CARDS, color):
+        if listed[name] > count(rainbow_cards(state), color):
             raise InputError(
                 f"hands, rows and deck hold {listed[name]} {name} cards, "
-                f"and the game has {count(RAINBOW_CARDS, color)}"
+                f"and the game has {count(rainbow_cards(state), color)}"
             )
     for power, times in Counter(powers).items():
+        if power >= state.num_powers:
+            raise InputError(f"{POWERS[power]} is not in play with num_powers={state.num_powers}")
         if times > 1:
             raise InputError(f"deck, rows and powers list {POWERS[power]} {times} times, not once")
 
@@ -143,7 +147,7 @@ def _read_counters(keys: dict[str, Any], state: State, unused_powers: list[int])
         return whole_number(keys.get(name, default), name, 0, high)
 
     players = int(state.num_players)
-    state.built = counter("built", 0, ALL_RAINBOWS * RAINBOW)
+    state.built = counter("built", 0, int(state.cards_per_color) * RAINBOW)
     state.player = counter("player", 0, players - 1)
     state.turn = counter("turn", 0, MAX_CYCLES * players)
     state.still = flag(keys.get("still", False), "still")
@@ -170,6 +174,19 @@ def _check_hand_sizes(state: State) -> None:
                     f"hands[{seat}].{half} has {held} cards, and hand_size is {state.hand_size}; "
                     "only the mover holds fewer before the deck is empty"
                 )
+
+
+def _read_history(keys: dict[str, Any], state: State) -> None:
+    for field, entry in history_in(keys, state):
+        past = table(entry, field, ("player", "move"))
+        player = whole_number(past["player"], f"{field}.player", 0, state.num_players - 1)
+        try:
+            move = read_move(past["move"], player)
+        except IllegalMoveError as error:
+            raise InputError(f"{field}.move: {error}") from None
+        if any(UP + state.num_players <= place_of(card) < ROW for card in parts_of(move)[1:]):
+            raise InputError(f"{field}.move names a seat that this table does not have")
+        log_move(state, player, move)
 
 
 def _read_moves(keys: dict[str, Any], state: State) -> None:

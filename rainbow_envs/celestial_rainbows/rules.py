@@ -18,10 +18,7 @@ from .moves import BUILD, END, KARMA, LAST_RESORT, NO_MOVE, POWER, SWAP, parts_o
 from .powers import usable_powers, use_power
 from .state import (
     ACTIONS_PER_TURN,
-    ALL_RAINBOWS,
-    CARDS_PER_COLOR,
     DOWN,
-    FULL_ROW,
     NOT_FINAL,
     NUM_POWERS,
     POWER_CARD,
@@ -32,11 +29,13 @@ from .state import (
     place_of,
 )
 
-RAINBOW_CARDS = CARDS_PER_COLOR * ONE_OF_EACH_COLOR + one(WILD)
-ALL_POWERS = bit(NUM_POWERS) - 1
-
-
 # The deck
+
+
+@inlined
+def rainbow_cards(state: State) -> int:
+    """All of them, wherever they are."""
+    return int(state.cards_per_color) * ONE_OF_EACH_COLOR + one(WILD)
 
 
 @compiled
@@ -85,6 +84,8 @@ def draw_into(state: State, place: int) -> None:
     color = draw(state)
     if color != NO_CARD:
         state.cards[place] += one(color)
+        if state.open_hands and place < UP:
+            state.known[place - DOWN] += one(color)
 
 
 @compiled
@@ -95,11 +96,11 @@ def refill(state: State, place: int) -> None:
 
 @compiled
 def deal(state: State) -> None:
-    shuffle_into_deck(state, RAINBOW_CARDS, 0)
+    shuffle_into_deck(state, rainbow_cards(state), 0)
     for seat in range(state.num_players):
         refill(state, DOWN + seat)
         refill(state, UP + seat)
-    shuffle_into_deck(state, 0, ALL_POWERS)
+    shuffle_into_deck(state, 0, bit(state.num_powers) - 1)
     if state.first_player == RANDOM_SEAT:
         state.player = random_below(state, state.num_players)
     else:
@@ -181,7 +182,7 @@ def feed_rows(state: State) -> None:
     row = 0
     while row < state.num_rows and state.deck_size:
         draw_into(state, ROW + row)
-        if size(state.cards[ROW + row]) == FULL_ROW:
+        if size(state.cards[ROW + row]) == state.row_limit:
             remove_row(state, row)
         else:
             row += 1
@@ -205,7 +206,7 @@ def end_turn(state: State) -> None:
 
 @inlined
 def status_of(state: State) -> int:
-    if state.built >= ALL_RAINBOWS * RAINBOW or state.final_turns == 0:
+    if state.built >= int(state.cards_per_color) * RAINBOW or state.final_turns == 0:
         return TERMINATED
     return TRUNCATED if state.turn >= state.max_cycles * state.num_players else PLAYING
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from rainbow_envs.render.lettering import counted, point_of_view
 from .notation import Move
-from .state import FULL_ROW
 from .view import Hand, Row, View
 
 
@@ -45,7 +44,7 @@ class Scene:
     def countdown(self, row: Row) -> str:
         """How many more cards would take a row out of play. An empty deck feeds none."""
         is_fed = self.view.deck_size and not self.view.is_over
-        return f"lost in {FULL_ROW - len(row.cards)}" if is_fed else "not fed"
+        return f"lost in {self.view.options.row_limit - len(row.cards)}" if is_fed else "not fed"
 
     def is_to_move(self, seat: int) -> bool:
         return seat == self.view.player and not self.view.is_over

@@ -1,21 +1,18 @@
 """The record that holds one game of Celestial Rainbows."""
 
 from rainbow_envs.core.cards import RAINBOW
+from rainbow_envs.core.history import MAX_HISTORY
 from rainbow_envs.core.options import new_state
 from rainbow_envs.core.record import MAX_PLAYERS, Array, State, state_record
 from rainbow_envs.jit.compiling import inlined
-from .options import Options
+from .options import CARDS_PER_COLOR, Options
+from .options import NUM_POWERS as NUM_POWERS
 
-GAME_ID = "celestial_rainbows_v0"
 TITLE = "Celestial Rainbows"
 
 POWERS = ("second_wind", "prism", "revelation", "stillness", "twilight")
-NUM_POWERS = len(POWERS)
 POWER_CARD = 8  # in the deck, card `POWER_CARD + p` is power `p`; lower cards are colors
-CARDS_PER_COLOR = 7
 FULL_DECK = RAINBOW * CARDS_PER_COLOR + 1 + NUM_POWERS
-FULL_ROW = 7
-ALL_RAINBOWS = 7
 ACTIONS_PER_TURN = 2
 NOT_FINAL = -1
 RANDOM_SEAT = -1
@@ -28,6 +25,10 @@ RECORD = state_record(
     ("first_player", "i1"),
     ("house_powers", "?"),
     ("reward_cards", "?"),
+    ("cards_per_color", "i1"),
+    ("num_powers", "i1"),
+    ("row_limit", "i1"),
+    ("open_hands", "?"),
     ("turn", "i4"),  # turns finished
     ("built", "i2"),  # colors added since the deal
     ("actions_left", "i1"),
@@ -49,13 +50,15 @@ RECORD = state_record(
     ("beneath", "i8", NUM_POWERS),  # by row
     ("deck_cards", "i8"),  # the deck's Rainbow cards, in no order
     ("deck", "i1", FULL_DECK),  # bottom first
+    ("past", "i4", MAX_HISTORY),
 )
 
 
 def blank_state(options: Options) -> Array:
     states = new_state(RECORD, options)
     state = states[0]
-    state.hand_size = options.hand_size
+    for name in ("hand_size", "cards_per_color", "num_powers", "row_limit", "open_hands"):
+        state[name] = getattr(options, name)
     state.first_player = RANDOM_SEAT if options.first_player == "random" else options.first_player
     state.house_powers = options.magic_powers == "house"
     state.reward_cards = options.reward == "cards"

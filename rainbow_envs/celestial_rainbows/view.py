@@ -6,11 +6,12 @@ from typing import Any
 from rainbow_envs.core.cards import COLORS, RAINBOW, names_of, size
 from rainbow_envs.core.record import PLAYING, State
 from .hidden import unseen_cards
+from .history import PastMove, past_moves
 from .moves import NO_MOVE
 from .notation import KINDS, Move, card_named
 from .options import Options
-from .rules import RAINBOW_CARDS
-from .state import DOWN, GAME_ID, NOT_FINAL, POWERS, ROW, UP
+from .rules import rainbow_cards
+from .state import DOWN, NOT_FINAL, POWERS, ROW, UP
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,7 @@ class View:
     still: bool
     picked: Move | None  # this seat's own half-made swap or karma
     is_over: bool
+    history: tuple[PastMove, ...] = ()  # newest first
 
     @property
     def next_color(self) -> str:
@@ -72,6 +74,7 @@ def view_of(state: State, options: Options, seat: int) -> View:
         hidden = (None,) * (size(cards[DOWN + other]) - len(visible))
         hands.append(Hand(names_of(cards[UP + other]), visible + hidden, names_of(known[other])))
     has_picked = state.picked_kind != NO_MOVE and seat == state.player
+    in_play = sum(cards) + sum(beneath) + int(state.deck_cards)
     earned, deck_powers = int(state.earned), int(state.deck_powers)
     return View(
         options=options,
@@ -89,7 +92,7 @@ def view_of(state: State, options: Options, seat: int) -> View:
         deck_size=int(state.deck_size),
         deck_powers=tuple(name for power, name in enumerate(POWERS) if deck_powers >> power & 1),
         unseen=names_of(unseen_cards(state, seat)),
-        out_of_play=names_of(RAINBOW_CARDS - sum(cards) - sum(beneath) - int(state.deck_cards)),
+        out_of_play=names_of(rainbow_cards(state) - in_play),
         built=int(state.built),
         player=int(state.player),
         actions_left=int(state.actions_left),
@@ -100,6 +103,7 @@ def view_of(state: State, options: Options, seat: int) -> View:
             Move(KINDS[state.picked_kind], (card_named(state.picked_card),)) if has_picked else None
         ),
         is_over=bool(state.status != PLAYING),
+        history=past_moves(state),
     )
 
 
@@ -114,8 +118,9 @@ def position_like(view: View) -> dict[str, Any]:
         }
         for hand in view.hands
     ]
+    history = [{"player": past.player, "move": str(past.move)} for past in view.history]
     return {
-        "game": GAME_ID,
+        "game": view.options.game_id,
         "options": view.options.to_dict(),
         "hands": hands,
         "rows": [
@@ -131,4 +136,5 @@ def position_like(view: View) -> dict[str, Any]:
         "final_turns": view.final_turns,
         "still": view.still,
         "picked": str(view.picked) if view.picked else None,
+        **({"history": history} if view.options.history else {}),
     }

@@ -5,6 +5,7 @@ import functools
 import threading
 import zlib
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import combinations
 from typing import Any, NamedTuple, Self, TypeAlias, cast
 
@@ -12,6 +13,7 @@ import numpy as np
 
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.game import BaseGame, checked_action, game_at
+from rainbow_envs.core.history import NOTHING_YET
 from rainbow_envs.core.house_rules import check_house_rules, house_rules
 from rainbow_envs.core.kernels import ALL_LEGAL, legal_bits_for
 from rainbow_envs.core.record import PLAYING, Array
@@ -142,7 +144,8 @@ class Batch:
             raise InputError(f"give 1 or {self.num_envs} positions, not {len(positions)}")
         games = [game_at(each, self.spec, self.options, n) for n, each in enumerate(positions)]
         for index, game in enumerate(games):
-            self._states[index : None if len(games) == 1 else index + 1] = game._states
+            _copy(game._states, self._states[index : None if len(games) == 1 else index + 1])
+        self._states["logs_moves"] |= self._blank["logs_moves"]
 
     def _begin(self) -> Step:
         self._first_seed = None
@@ -325,9 +328,9 @@ class Batch:
         check_house_rules(saved.get("house_rules"), self.spec, self.options, "the pickled batch")
         if saved["version"] > 1 and saved["checksum"] != _checksum(saved["states"]):
             raise InputError("the pickled batch is damaged: its games do not match their checksum")
-        # Field by field: one that an older record lacks stays as the options set it.
-        for name in saved["states"].dtype.names:
-            self._states[name] = saved["states"][name]
+        if saved["version"] > 1 and saved["states"]["logs_moves"].any():
+            keep_history(self)
+        _copy(saved["states"], self._states)
         self._first_seed = saved["first_seed"]
         self._sampler_key[0] = saved["sampler_key"]
         if self._first_seed is None:
@@ -337,6 +340,26 @@ class Batch:
 def records_of(batch: Batch) -> Array:
     """The unchecked way into a batch, for searches and trainers."""
     return batch._states
+
+
+def keep_history(batch: Batch) -> None:
+    """Log the moves from here on, for `view_with_history`. Observations stay as they are."""
+    if not batch._blank["logs_moves"][0]:
+        batch._blank = batch.spec.blank_state(replace(batch.options, history=1))
+        batch._blank["history"] = 0
+        before, batch._states = batch._states, np.repeat(batch._blank, batch.num_envs)
+        _copy(before, batch._states)
+        batch._states["logs_moves"] = True
+
+
+def _copy(source: Array, target: Array) -> None:
+    """Copy records. A field that the source lacks, as an older one may, stays as it is."""
+    if source.dtype == target.dtype:
+        target[:] = source
+        return
+    for name in source.dtype.names or ():
+        fits = source.dtype[name].shape == target.dtype[name].shape  # all but a shorter `past`
+        target[name] = source[name] if fits else NOTHING_YET
 
 
 def _checksum(states: Array) -> list[int]:

@@ -18,6 +18,7 @@ WILD_BIT = 1 << WILD
 ONE_OF_EACH_COLOR = sum(1 << 8 * color for color in range(RAINBOW))
 
 _EACH = 0x0101010101010101
+ABSENT = _EACH  # what an absent seat shows: a card of each of the eight colors, as no player can
 _PLAIN_CARDS = (1 << 8 * RAINBOW) - 1
 
 

@@ -7,7 +7,7 @@ from rainbow_envs.core.spec import GameSpec
 from rainbow_envs.support.checks import normalized, shown, suggestion
 from rainbow_envs.support.errors import InputError
 
-GAME_IDS = ("celestial_rainbows_v0", "bunny_bop_v0")
+GAME_IDS = ("celestial_rainbows_v0", "bunny_bop_v0", "bunny_bop_v1")
 
 
 def find_game(name: object) -> GameSpec:
@@ -18,6 +18,10 @@ def find_game(name: object) -> GameSpec:
             return spec
     names = [game_id.removesuffix("_v0").replace("_", "-") for game_id in GAME_IDS]
     raise InputError(f"there is no game {shown(name)}; {suggestion(name, names)}")
+
+
+def newest_version(spec: GameSpec) -> GameSpec:
+    return find_game([each for each in GAME_IDS if each.startswith(f"{spec.name}_v")][-1])
 
 
 copyreg.pickle(GameSpec, lambda spec: (find_game, (spec.id,)))

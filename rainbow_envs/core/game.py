@@ -3,6 +3,7 @@
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.engine import Engine
 from rainbow_envs.core.kernels import ALL_LEGAL
-from rainbow_envs.core.options import BaseOptions
+from rainbow_envs.core.options import BaseOptions, all_options
 from rainbow_envs.core.record import PLAYING, TRUNCATED, Array, State
 from rainbow_envs.core.rng import checked_seed
 from rainbow_envs.core.spec import GameSpec
@@ -24,7 +25,7 @@ OptionsT = TypeVar("OptionsT", bound=BaseOptions)
 ViewT = TypeVar("ViewT")
 
 MAX_POSITION_BYTES = 1 << 20
-_NOT_RULES = ("reward", "memory", "max_cycles", "first_player")
+_NOT_RULES = ("reward", "memory", "max_cycles", "first_player", "history", "pad_to")
 
 
 def checked_action(action: Any, num_actions: int) -> int:
@@ -231,6 +232,13 @@ def engine_of(game: BaseGame[Any, Any]) -> Engine:
     return game._engine
 
 
+def view_with_history(game: BaseGame[Any, Any], seat: int, moves: int) -> Any:
+    """A view as under `history=moves`, of a game in a batch that was told to `keep_history`."""
+    options, states = replace(game.options, history=moves), game._states.copy()
+    states["history"] = moves
+    return game._over(options, states).view(seat)
+
+
 def dealt_game(spec: GameSpec, options: BaseOptions, seed: int) -> BaseGame[Any, Any]:
     game: BaseGame[Any, Any] = spec.game_type._over(options, spec.dealt_state(options, seed))
     return game
@@ -245,12 +253,12 @@ def game_at(position: Any, spec: GameSpec, options: BaseOptions, seed: int) -> B
     if isinstance(position, BaseGame):
         if position.spec is spec and position.options == options and not position.is_over:
             return position.clone()
-        position = position.to_dict()
+        position = position.to_dict() | {"options": all_options(position.options)}
     position = with_plain_keys(position, "the position")
     if find_game(position.get("game", spec.id)) is spec:
-        own = options.to_dict()
+        own = all_options(options)
         written = table(position.get("options", {}), "options", optional=own)
-        merged = spec.options_type.from_dict(own | written).to_dict()
+        merged = all_options(spec.options_type.from_dict(own | written | {"pad_to": None}))
         for name, value in merged.items():
             if value != own[name] and name not in _NOT_RULES:
                 raise InputError(

@@ -77,9 +77,10 @@ class Encoding:
 
 
 def offsets_by_players(layout_for: Callable[[int], Layout]) -> Array:
-    """Where each field starts, for compiled code: `table[num_players].field_name`."""
-    names = [field.name for field in layout_for(MIN_PLAYERS).fields]
+    """Where each field starts, and the `total`, for compiled code: `table[seats].field_name`."""
+    names = [*layout_for(MIN_PLAYERS).slices, "total"]
     table = np.zeros(MAX_PLAYERS + 1, np.dtype((np.record, [(name, "i8") for name in names])))
     for players in range(MIN_PLAYERS, MAX_PLAYERS + 1):
-        table[players] = tuple(part.start for part in layout_for(players).slices.values())
+        layout = layout_for(players)
+        table[players] = *(part.start for part in layout.slices.values()), layout.size
     return table

@@ -24,5 +24,9 @@ def state_record(*fields: tuple[Any, ...]) -> np.dtype[Any]:
         ("memory", "?"),  # whether observations hold what a seat remembers
         ("status", "i1"),  # PLAYING, TERMINATED or TRUNCATED
         ("player", "i1"),  # the first seat that acts now: always 0 in a simultaneous game
+        ("seats", "i1"),  # that the arrays have room for: `pad_to`, or else `num_players`
+        ("history", "i1"),  # moves that observations and views show
+        ("logs_moves", "?"),  # in the game's own field `past`
+        ("next_past", "i1"),
     ]
     return np.dtype((np.record, np.dtype([*shared, *fields], align=True)))

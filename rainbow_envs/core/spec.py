@@ -1,8 +1,8 @@
 """What shared code needs to know about a game. Each game's folder fills in one `GameSpec`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,8 @@ from rainbow_envs.core.kernels import Kernels, Rules
 from rainbow_envs.core.layout import Encoding
 from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.record import Array
+
+_kernels_for = cache(Kernels)  # the versions of a game share theirs
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,6 +32,10 @@ class GameSpec:
     rules: Rules
     encoding: Callable[[Any], Encoding]
     blank_state: Callable[[Any], Array]  # a one-game array with the options set and no cards
+    #: The field that marks absent seats: its last rows, one for each, are all ones.
+    marks_absence: str
+    #: By field, how many entries on its last axis come after the seats.
+    after_seats: Mapping[str, int]
     powers: Callable[[Any], Sequence[str]] = lambda options: ()  # those a user's rule may replace
 
     @property
@@ -38,11 +44,11 @@ class GameSpec:
 
     @property
     def command_name(self) -> str:
-        return self.name.replace("_", "-")
+        return self.id.removesuffix("_v0").replace("_", "-")
 
     @cached_property
     def kernels(self) -> Kernels:
-        return Kernels(self.title, self.rules)
+        return _kernels_for(self.title, self.rules)
 
     def num_actors(self, options: BaseOptions) -> int:
         """How many seats act in one step."""

@@ -8,24 +8,36 @@ from pathlib import Path
 
 import pytest
 
-from helpers_envs import MODULES, snapshot
+from helpers_envs import BUNNY, BUNNY_V1, CELESTIAL, MODULES, snapshot, variant_id
 from rainbow_envs import Replay
-from rainbow_envs.core.catalog import GAME_IDS
 
-FIXTURES = Path(__file__).parent / "fixtures" / "v1"
+FIXTURES = Path(__file__).parent / "fixtures"
+SMALL = {"cards_per_color": 5, "num_powers": 3, "row_limit": 5, "open_hands": True}
 
 
-@pytest.mark.parametrize("game_id", GAME_IDS)
-def test_version_1(game_id):
-    replay = Replay.load(FIXTURES / f"{game_id}.jsonl")
-    batch = pickle.loads((FIXTURES / f"{game_id}-batch.pickle").read_bytes())
-    game = MODULES[game_id].Game(3, seed=0)
+@pytest.mark.parametrize(
+    ("version", "game_id", "options"),
+    [
+        ("v1", CELESTIAL, {}),
+        ("v1", BUNNY, {}),
+        ("v2", CELESTIAL, {"history": 4, "pad_to": 5} | SMALL),
+        ("v2", BUNNY, {"patience": 2}),
+        ("v2", BUNNY_V1, {"history": 4, "pad_to": 5}),
+    ],
+    ids=variant_id,
+)
+def test_stored_games_open(version, game_id, options):
+    folder = FIXTURES / version
+    replay = Replay.load(folder / f"{game_id}.jsonl")
+    batch = pickle.loads((folder / f"{game_id}-batch.pickle").read_bytes())
+    game = MODULES[game_id].Game(3, seed=0, **options)
+    assert f"v{game.to_dict()['version']}" == version
     for move in replay.moves:
         game.play(move)
     for stored in (
         replay.final(),
-        MODULES[game_id].Game.load(FIXTURES / f"{game_id}.json"),
-        pickle.loads((FIXTURES / f"{game_id}-game.pickle").read_bytes()),
+        MODULES[game_id].Game.load(folder / f"{game_id}.json"),
+        pickle.loads((folder / f"{game_id}-game.pickle").read_bytes()),
         batch.game(1),
     ):
         assert snapshot(stored) == snapshot(game)

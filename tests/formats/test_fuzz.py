@@ -19,7 +19,7 @@ from rainbow_envs import IllegalMoveError, InputError, Replay
 from reference_rules import POWERS
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 600))
-FIXTURES = Path(__file__).parent / "fixtures" / "v1"
+FIXTURES = Path(__file__).parent / "fixtures" / "v2"
 CARDS = [*RAINBOW, "wild", *POWERS]
 ODD_VALUES = [
     *(None, True, -1, 127, 256, 2**31, 2**64, 10**5000, [10**5000], 0.5, float("nan"), "", "é\0"),

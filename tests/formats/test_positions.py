@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from helpers_envs import BUNNY, CELESTIAL, MODULES, bunny, celestial, snapshot
+from helpers_envs import BUNNY, BUNNY_V1, CELESTIAL, MODULES, bunny, celestial, snapshot
 from rainbow_envs import IllegalMoveError, InputError
 
 POSITIONS = {
@@ -38,7 +38,9 @@ POSITIONS = {
         "tick": 40,
     },
 }
+POSITIONS[BUNNY_V1] = POSITIONS[BUNNY] | {"game": BUNNY_V1, "idle": 3}
 HAND = {"up": ["red", "blue"], "down": ["green", "green"]}
+PAST = {"num_players": 2, "history": 2}
 PLAYER = {"deck": ["red"], "pile": []}
 
 
@@ -96,6 +98,18 @@ def test_as_people_save_them(tmp_path, game_id, encoding):
         (BUNNY, {"players": [{"deck": ["red"]}, PLAYER]}, "needs the key 'pile'"),
         (BUNNY, {"stacks": [0, 7, 0]}, r"stacks\[1\]"),
         (BUNNY, {"stacks": [0, 0]}, "stacks must have 3"),
+        (BUNNY, {"idle": 3}, "this game has none"),
+        (BUNNY_V1, {"idle": -1}, "idle must be"),
+        (BUNNY_V1, {"game": "bunny-bop"}, "a position of bunny_bop_v0"),
+        (BUNNY_V1, {"options": PAST, "history": [{"move": ["flip"]}]}, r"history\[0\].move"),
+        (BUNNY_V1, {"options": PAST, "history": [{"move": ["flip", "stack3"]}]}, "names a stack"),
+        (
+            CELESTIAL,
+            {"options": PAST, "history": [{"player": 0, "move": "build up2:red"}]},
+            "a seat",
+        ),
+        (CELESTIAL, {"options": PAST, "history": [{"player": 2, "move": "end"}]}, r"\[0\].player"),
+        (CELESTIAL, {"options": {"num_players": 2, "num_powers": 4}}, "twilight is not in play"),
         (BUNNY, {"tick": -1}, "tick"),
         (BUNNY, {"Tick": 1}, "twice"),
     ],

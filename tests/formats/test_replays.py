@@ -6,11 +6,15 @@ import random
 import numpy as np
 import pytest
 
-from helpers_envs import BUNNY, CELESTIAL, MODULES, any_legal, celestial, snapshot
+from helpers_envs import BUNNY, BUNNY_V1, CELESTIAL, MODULES, any_legal, celestial, snapshot
 from rainbow_envs import IllegalMoveWarning, InputError, Replay, record
 
 every_game = pytest.mark.parametrize("game_id", MODULES)
-SHORT = {CELESTIAL: {"reward": "cards"}, BUNNY: {"reward": "cards", "cards_per_color": 1}}
+SHORT = {
+    CELESTIAL: {"reward": "cards"},
+    BUNNY: {"reward": "cards", "cards_per_color": 1},
+    BUNNY_V1: {"reward": "cards", "cards_per_color": 1},
+}
 
 
 def play_aec(env, seed):

@@ -12,9 +12,19 @@ from zlib import crc32
 
 import numpy as np
 
-from helpers_envs import BUNNY, CELESTIAL, MODULES, VARIANTS, eager_move, variant_id
+from helpers_envs import (
+    BUNNY,
+    BUNNY_V1,
+    CELESTIAL,
+    FIRST_VARIANTS,
+    LATER_VARIANTS,
+    MODULES,
+    eager_move,
+    variant_id,
+)
 from rainbow_envs import make_batch
 
+SMALL = {"cards_per_color": 4, "num_powers": 2, "row_limit": 5, "open_hands": True}
 GAMES = {
     f"{CELESTIAL}-two": (CELESTIAL, 27, {"num_players": 2}),
     f"{CELESTIAL}-five": (
@@ -33,6 +43,13 @@ GAMES = {
             "reshuffle": True,
             "speeds": [1, 3],
         },
+    ),
+    f"{CELESTIAL}-small": (CELESTIAL, 5, {"num_players": 3, "history": 2, "pad_to": 4} | SMALL),
+    f"{BUNNY_V1}-two": (BUNNY_V1, 0, {"num_players": 2}),
+    f"{BUNNY_V1}-impatient": (
+        BUNNY_V1,
+        2,
+        {"num_players": 3, "cards_per_color": 1, "patience": 1, "history": 2, "pad_to": 5},
     ),
 }
 
@@ -60,8 +77,8 @@ def playthrough_lines(game_id, seed, options):
     yield from ("", *table_lines(game), f"scores: {game.scores}")
 
 
-def batch_lines():
-    for game_id, options in VARIANTS:
+def batch_lines(variants):
+    for game_id, options in variants:
         batch, total = make_batch(game_id, 2, seed=0, **options), 0
         batch.reset()
         for _ in range(150):
@@ -72,7 +89,9 @@ def batch_lines():
 
 def write_all(folder):
     pages = {name: playthrough_lines(*game) for name, game in GAMES.items()}
-    for name, lines in (pages | {"batches": batch_lines()}).items():
+    pages["batches"] = batch_lines(FIRST_VARIANTS)
+    pages["batches-variants"] = batch_lines(LATER_VARIANTS)
+    for name, lines in pages.items():
         (folder / f"{name}.txt").write_text("\n".join(lines) + "\n")
 
 

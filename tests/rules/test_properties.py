@@ -9,7 +9,6 @@ import pytest
 
 import reference_rules as reference
 from helpers_envs import (
-    BUNNY,
     CELESTIAL,
     MODULES,
     RAINBOW,
@@ -26,6 +25,11 @@ def options_of(game_id):
     return pytest.mark.parametrize(
         "options", [o for g, o in VARIANTS if g == game_id], ids=variant_id
     )
+
+
+every_bunny = pytest.mark.parametrize(
+    ("game_id", "options"), [(g, o) for g, o in VARIANTS if g != CELESTIAL], ids=variant_id
+)
 
 
 every_variant = pytest.mark.parametrize(("game_id", "options"), VARIANTS, ids=variant_id)
@@ -97,7 +101,7 @@ def test_celestial_cards_are_conserved(options):
             piles = [hand[half] for hand in position["hands"] for half in ("up", "down")]
             piles += [row[part] for row in position["rows"] for part in ("cards", "beneath")]
             present = Counter(card for pile in (*piles, position["deck"]) for card in pile)
-            now_gone = Counter([*RAINBOW * 7, "wild"]) - present
+            now_gone = Counter([*RAINBOW * game.options.cards_per_color, "wild"]) - present
             assert now_gone >= gone
             assert now_gone == Counter(game.view(0).out_of_play)
             if game.view(0).turn == before.turn:  # only the end of a turn can burn a row
@@ -106,10 +110,10 @@ def test_celestial_cards_are_conserved(options):
             gone = now_gone
 
 
-@options_of(BUNNY)
-def test_bunny_follows_the_reference_rules(options):
+@every_bunny
+def test_bunny_follows_the_reference_rules(game_id, options):
     for seed in range(3):
-        game = MODULES[BUNNY].Game(seed=seed, **options | {"reshuffle": False})
+        game = MODULES[game_id].Game(seed=seed, **options | {"reshuffle": False})
         rng, seats = random.Random(seed), range(game.num_players)
         while not game.is_over:
             position, moves = game.to_dict(), eager_move(game, rng)
@@ -121,11 +125,14 @@ def test_bunny_follows_the_reference_rules(options):
             now = game.to_dict()
             players = [(player["pile"], player["deck"]) for player in now["players"]]
             assert (players, now["stacks"]) == reference.bunny_after(position, moves, arrival)
+            assert {key: now[key] for key in ("idle", "history") if key in now} == (
+                reference.bunny_memory_after(position, moves, players)
+            )
 
 
-@options_of(BUNNY)
-def test_bunny_cards_are_conserved(options):
-    for game in playthrough(BUNNY, 4, **options):
+@every_bunny
+def test_bunny_cards_are_conserved(game_id, options):
+    for game in playthrough(game_id, 4, **options):
         view = game.view(0)
         shed = sum(game.options.deck_size - len(p.pile) - len(p.deck) for p in view.players)
         assert shed >= sum(view.stacks)
@@ -135,10 +142,11 @@ def test_bunny_cards_are_conserved(options):
 @every_variant
 def test_an_action_is_accepted_exactly_when_the_mask_allows_it(game_id, options):
     for game in islice(playthrough(game_id, 20, **options), 0, None, 7):
-        before, idle = game.to_dict(), game.encoding.action_from_text(game.spec.idle_action)
+        before = game.to_dict()
+        legal = [int(game.observe(seat)["action_mask"].argmax()) for seat in game.actors]
         for actor, seat in enumerate(game.actors):
             for action, is_legal in enumerate(game.observe(seat)["action_mask"]):
-                actions = [idle] * len(game.actors)
+                actions = legal.copy()
                 actions[actor] = action
                 if is_legal:
                     game.clone().step(actions)

@@ -38,7 +38,7 @@ class Champion:
         budget: float = 1,
         network: Network | None = None,
     ) -> None:
-        self._values = packed(value_network(network, f"{spec.id}-champion", FACTS))
+        self._values = packed(value_network(network, "bunny_bop_v0-champion", FACTS))
         self._budget = budget
         self.seed(None)
 
@@ -52,6 +52,7 @@ class Champion:
     def _move(self, seated: Seated, mask: Array, memory: Array) -> int:
         game, seat = seated
         root = engine_of(game.resample(seat, int(self._rng.integers(1 << 63)))).states
+        root["seats"], root["history"] = root["num_players"], 0  # as the models of rivals see it
         tick = int(root["tick"][0])
         if (cards := root["total"].sum()) != memory[0]:
             memory[:2] = cards, tick

@@ -15,6 +15,7 @@ from rainbow_envs.bunny_bop.state import FLIP, START, WAIT
 from rainbow_envs.core.game import BaseGame
 from rainbow_envs.core.record import Array, State
 from rainbow_envs.jit.compiling import compiled, inlined
+from rainbow_envs.jit.intrinsics import lowest_bit
 
 STYLE_NAMES = ("greedy", "heuristic", "ppo")
 STYLES = len(STYLE_NAMES)
@@ -71,7 +72,7 @@ def predict(state: State, seat: int, style: int, predictor: Predictor) -> int:
     if style == HEURISTIC:
         return heuristic(seen, mask, players)
     forward(predictor.ppo, seen, predictor.units)
-    logits, best = predictor.units[0], FLIP
+    logits, best = predictor.units[0], lowest_bit(legal)
     for move in range(len(mask)):
         if mask[move] and logits[move] > logits[best]:
             best = move

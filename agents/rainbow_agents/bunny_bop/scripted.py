@@ -34,7 +34,7 @@ def heuristic(seen: Array, mask: Array, players: int) -> int:
     for move in range(len(mask) - 1, START - 1, -1):  # the last place, to stay out of races
         if mask[move]:
             return move
-    if seen[at.pile_sizes] and not seen[at.top + WILD]:
+    if mask[WAIT] and seen[at.pile_sizes] and not seen[at.top + WILD]:
         for steps in range(BEFORE_MINE, BEFORE_MINE - 2, -1):
             if not rival_shows(seen, at.rival_tops, players, steps):
                 break

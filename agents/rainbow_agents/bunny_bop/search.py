@@ -10,7 +10,6 @@ from rainbow_envs.bunny_bop.hidden import redeal_hidden
 from rainbow_envs.bunny_bop.legality import legal_moves
 from rainbow_envs.bunny_bop.notation import MOVES
 from rainbow_envs.bunny_bop.rules import play_tick
-from rainbow_envs.bunny_bop.state import FLIP
 from rainbow_envs.core.cards import bit
 from rainbow_envs.core.record import MAX_PLAYERS, PLAYING, Array, State
 from rainbow_envs.core.rng import random_below, random_fraction, seed_game
@@ -99,7 +98,7 @@ def _choose_moves(state: State, search: _Search) -> int:
             node.expected[seat] = predict(state, seat, search.styles[seat], search.predictor)
         legal, move = legal_moves(state, seat), int(node.expected[seat])
         if not legal & bit(move):  # another table has the same key
-            move = FLIP
+            move = lowest_bit(legal)
         if seat == search.seat:
             move = _most_promising(node, legal, move)
         elif random_fraction(state) < search.rivals[seat].surprise:

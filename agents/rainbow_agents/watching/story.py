@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any, Self
 
-from rainbow_envs.core.house_rules import house_rules
-
 from rainbow_envs import InputError, Replay
 from rainbow_envs.core.game import BaseGame
+from rainbow_envs.core.house_rules import house_rules
 from rainbow_envs.render.lettering import printable
 from rainbow_envs.support.checks import whole_number
 

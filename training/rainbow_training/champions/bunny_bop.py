@@ -12,7 +12,7 @@ from rainbow_agents.bunny_bop.rivals import STYLE_NAMES
 from rainbow_agents.bunny_bop.win_chances import FACTS, SEAT_FACTS, TITLE, write_facts
 from rainbow_agents.loading import ladder, load_policy
 from rainbow_agents.networks.weights import Network
-from rainbow_envs.bunny_bop.state import GAME_ID
+from rainbow_envs.bunny_bop.game import SPEC
 from rainbow_envs.core.batch import Batch
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.rng import derive_seed
@@ -69,9 +69,9 @@ def _draw_styles(styles: int, shape: tuple[int, ...], rng: np.random.Generator) 
 
 
 def record_games(options: dict[str, Any], games: int, seed: int) -> Record:
-    batch = Batch(GAME_ID, games, seed=seed, auto_reset=False, **options)
+    batch = Batch(SPEC.id, games, seed=seed, auto_reset=False, **options)
     names = [name for name in STYLE_NAMES if name in ladder(batch.spec, options["num_players"])]
-    tables = Tables(batch, [load_policy(name, GAME_ID, **options) for name in names])
+    tables = Tables(batch, [load_policy(name, SPEC.id, **options) for name in names])
     styles = _draw_styles(len(names), tables.seating.shape, np.random.default_rng(seed))
     tables.seating[:] = styles
 
@@ -127,7 +127,7 @@ def train_values(
     with borrowed_globals("cpu"):
         seed_globals(seed, "cpu")
         net = _fit(records, report)
-    Network(net.to_layers(), "value", GAME_ID, {}, FACTS.describe(), notes=notes).save(out)
+    Network(net.to_layers(), "value", SPEC.id, {}, FACTS.describe(), notes=notes).save(out)
 
 
 def _fit(records: list[Record], report: Callable[[str], None]) -> OutlookNet:

@@ -17,7 +17,7 @@ from torch import nn
 
 from rainbow_agents.celestial_rainbows.afterstates import CHEATING, EDITS, FAIR, Choices
 from rainbow_agents.networks.weights import Network
-from rainbow_envs.celestial_rainbows.state import GAME_ID
+from rainbow_envs.celestial_rainbows.game import SPEC
 from rainbow_envs.core.layout import Layout
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.rng import derive_seed
@@ -191,7 +191,7 @@ def _train(
                 scores.clear()
                 described = layout.describe()
                 made = notes | {"moves": moves}
-                Network(learner.to_layers(), "value", GAME_ID, {}, described, notes=made).save(out)
+                Network(learner.to_layers(), "value", SPEC.id, {}, described, notes=made).save(out)
 
 
 def _learn(
