@@ -17,14 +17,14 @@ from gymnasium import spaces
 from pettingzoo import AECEnv, ParallelEnv
 from pettingzoo.utils import BaseParallelWrapper, BaseWrapper
 
-from helpers_envs import BUNNY, CELESTIAL, GYMNASIUM_IDS, MODULES, any_legal
+from helpers_envs import BUNNY, BUNNY_V1, CELESTIAL, GYMNASIUM_IDS, MODULES, any_legal
 from rainbow_envs import Replay, record, stack_frames
 
 SHORT = {
     CELESTIAL: {"num_players": 3, "max_cycles": 3, "reward": "cards"},
     BUNNY: {"num_players": 3, "max_cycles": 14, "reward": "cards", "cards_per_color": 1},
 }
-OTHERS = {CELESTIAL: "partners", BUNNY: "opponents"}
+OTHERS = {CELESTIAL: "partners", BUNNY: "opponents", BUNNY_V1: "opponents"}
 FRAMES = 3
 
 

@@ -12,7 +12,7 @@ from rainbow_envs import make_batch
 @pytest.mark.parametrize(("game_id", "options"), LATER_VARIANTS, ids=variant_id)
 @pytest.mark.parametrize("name", ["greedy", "heuristic", "champion@0.05"])
 def test_agents_play_every_variant_to_its_end(game_id, options, name):
-    [result] = evaluate(game_id, name, games=8, workers=1, **options)
+    [result] = evaluate(game_id, name, games=8, workers=1, keep_replays=True, **options)
     assert result.best.final().is_over
     assert result.truncations == 0 or options.get("num_powers") == 0
 
@@ -21,7 +21,7 @@ def test_agents_play_every_variant_to_its_end(game_id, options, name):
 @pytest.mark.parametrize("name", ["heuristic", "champion@0.05"])
 def test_history_and_padding_change_no_agents_play(game_id, name):
     plain, dressed = (
-        evaluate(game_id, name, games=6, workers=1, num_players=3, **options)[0]
+        evaluate(game_id, name, games=6, workers=1, keep_replays=True, num_players=3, **options)[0]
         for options in ({}, {"history": 3, "pad_to": 7})
     )
     assert (plain.best.moves, plain.worst.moves) == (dressed.best.moves, dressed.worst.moves)
