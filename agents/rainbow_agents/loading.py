@@ -9,7 +9,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from rainbow_agents.networks.policy import RUN_POLICY, NetworkPolicy, check_fit
+from rainbow_agents.networks.policy import RUN_POLICY, NetworkPolicy, check_fit, check_rules
 from rainbow_agents.networks.weights import Network, shipped_ppo
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.options import BaseOptions
@@ -101,6 +101,7 @@ def _from_file(path: Path, spec: GameSpec, options: BaseOptions) -> Policy:
     network = Network.load(path / RUN_POLICY if path.is_dir() else path)
     try:
         if network.kind == "value" and network.game == spec.id:
+            check_rules(network, spec, options)
             return _searching_with(network, spec, options)
         check_fit(network, spec, options)
     except InputError as error:

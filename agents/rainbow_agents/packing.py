@@ -1,10 +1,16 @@
 """Packing work for other processes, which may find other code in the user's files, or no files."""
 
+import pickle
 import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
-import cloudpickle  # type: ignore[import-untyped]
+import cloudpickle
+
+from rainbow_envs.core.house_rules import adopt, rules_in_force
 
 _EVERYWHERE = ("rainbow_envs", "rainbow_agents", "rainbow_training")
 
@@ -13,16 +19,35 @@ ONE_ACCELERATE_THREAD = {"VECLIB_MAXIMUM_THREADS": "1"}
 
 
 def pack(value: object) -> bytes:
-    """A pickle that holds the code it needs from the user's own modules, not just their names."""
+    """`value` and the house rules, with the code they need from the user's own modules."""
+    with users_modules_by_value():
+        return pack_by_name(value)
+
+
+def pack_by_name(value: object) -> bytes:
+    """For a process that can import the user's modules."""
+    return pickle.dumps([cloudpickle.dumps(part) for part in (rules_in_force(), value)])
+
+
+def unpack(packed: bytes) -> Any:
+    """The value. From here on, this process plays by the rules of the one that packed it."""
+    packed_rules, packed_value = pickle.loads(packed)
+    adopt(rules := pickle.loads(packed_rules))  # the value may hold a game
+    value = pickle.loads(packed_value)
+    adopt(rules)  # and may have imported a module that replaces a power
+    return value
+
+
+@contextmanager
+def users_modules_by_value() -> Iterator[None]:
+    """Have cloudpickle store their code, not just their names."""
     registered = cloudpickle.list_registry_pickle_by_value()
-    modules = [module for module in _users_modules() if module.__name__ not in registered]
-    for module in modules:
-        cloudpickle.register_pickle_by_value(module)
-    try:
-        return bytes(cloudpickle.dumps(value))
-    finally:
-        for module in modules:
-            cloudpickle.unregister_pickle_by_value(module)
+    with ExitStack() as undoing:
+        for module in _users_modules():
+            if module.__name__ not in registered:
+                cloudpickle.register_pickle_by_value(module)
+                undoing.callback(cloudpickle.unregister_pickle_by_value, module)
+        yield
 
 
 def _users_modules() -> list[ModuleType]:

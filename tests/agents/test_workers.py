@@ -38,6 +38,15 @@ class Bot:
         plays[:] = masks[:, 2:] * IS_EAGER
         return np.where(plays.any(axis=1), 2 + plays.argmax(axis=1), 0)
 """
+CAREFUL = """
+import threading
+
+LOCK = threading.Lock()
+
+def bot(observations, masks):
+    with LOCK:
+        return masks.shape[1] - 1 - masks[:, ::-1].argmax(axis=1)
+"""
 
 
 def scores(policies, workers):
@@ -122,10 +131,87 @@ def test_a_policy_that_ends_its_worker_is_an_error(leave, kind, message):
     assert not multiprocessing.active_children()
 
 
+def test_a_module_that_cannot_be_pickled_is_imported_by_the_workers(tmp_path, monkeypatch, caplog):
+    (tmp_path / "careful.py").write_text(CAREFUL, "utf-8")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert scores("careful:bot", 2) == scores("careful:bot", 1)
+    assert not caplog.text
+
+
 def test_a_process_that_may_have_no_children_plays_alone(monkeypatch):
     alone = scores("random", 1)
     monkeypatch.setattr(multiprocessing.current_process(), "daemon", True)
     assert scores("random", 2) == alone
+
+
+HOUSE_RULE = """
+from rainbow_envs import celestial_rainbows_v0
+
+def free_rainbow(state):
+    state.built += 7 * (state.built < 42)
+
+for power in ("second_wind", "prism", "revelation", "stillness", "twilight"):
+    celestial_rainbows_v0.replace_power(power, free_rainbow)
+"""
+WITH_AND_WITHOUT_IT = """
+import importlib, os, pathlib, sys
+from rainbow_agents import aggregate, benchmark, evaluate
+from rainbow_agents.evaluation import matches, summaries
+from rainbow_envs import InputError, celestial_rainbows_v0
+from rainbow_envs.core.house_rules import adopt
+
+def measured(gain):
+    def checking(observations, masks):
+        assert gain_of_a_prism() == gain
+        pathlib.Path(f"{gain}-{os.getpid()}").touch()
+        return masks.argmax(axis=1)
+
+    (result,) = evaluate("celestial-rainbows", checking, games=3, max_cycles=1, workers=2)
+    assert len(list(pathlib.Path().glob(f"{gain}-*"))) > 1
+    return result
+
+def gain_of_a_prism():
+    position = celestial_rainbows_v0.Game(2, seed=0).to_dict()
+    position["deck"].remove("prism")
+    position["powers"] = [{"power": "prism", "owner": 0}]
+    game = celestial_rainbows_v0.Game.from_dict(position)
+    game.play("power prism")
+    return game.view(0).built
+
+matches.CHUNK_GAMES = 1
+os.chdir(sys.argv[1])
+import house
+pathlib.Path("house.py").unlink()
+replaced = measured(gain=7)
+summaries.print_tables(summaries.summary_tables(celestial_rainbows_v0.SPEC, 2, [replaced]))
+
+suite = importlib.import_module("rainbow_agents.evaluation.benchmark")
+suite.SUITE_DEALS, suite.ladder = 1, lambda spec, players: []
+print([table.standard for table in benchmark("random", num_players=2, deals=1)])
+
+adopt({})
+standard = measured(gain=1)
+print(len(replaced.to_dict()["house_rules"]), standard.house_rules)
+try:
+    aggregate([standard, replaced])
+except InputError as error:
+    print(error)
+"""
+
+
+def test_replaced_powers_hold_in_workers_and_results_name_them(tmp_path):
+    (tmp_path / "house.py").write_text(HOUSE_RULE, "utf-8")
+    command = [sys.executable, "-c", WITH_AND_WITHOUT_IT, tmp_path]
+    uncompiled = os.environ | {"NUMBA_DISABLE_JIT": "1"}  # quicker, for so few games
+    done = subprocess.run(command, env=uncompiled, capture_output=True, encoding="latin-1")
+    assert done.returncode == 0, done.stderr[-3000:]
+    assert "without workers" not in done.stderr
+    assert "Played under house rules: second_wind replaced by free_rainbow" in done.stdout
+    assert done.stdout.splitlines()[-3:] == [
+        "[False, True]",  # Bunny Bop has no powers
+        "5 {}",
+        "these results were played under different house rules",
+    ]
 
 
 # It has no `if __name__` guard, and its policy is in `__main__`.

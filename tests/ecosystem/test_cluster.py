@@ -180,6 +180,41 @@ def test_a_policy_that_exits_or_keeps_state_is_named(rainbow, nodes):
     assert "mine:chatty" not in done.stderr
 
 
+HOUSE_RULE = """
+from rainbow_envs import celestial_rainbows_v0
+
+def free_rainbow(state):
+    state.built += 7 * (state.built < 42)
+
+for power in ("second_wind", "prism", "revelation", "stillness", "twilight"):
+    celestial_rainbows_v0.replace_power(power, free_rainbow)
+"""
+WITH_AND_WITHOUT_IT = """
+import sys, house
+from rainbow_agents import evaluate
+from rainbow_agents.cluster import Cluster, RayRunner
+from rainbow_envs.core.house_rules import adopt
+
+def measured(**where):
+    (result,) = evaluate("celestial-rainbows", "random", num_players=2, games=3000, **where)
+    return result.histogram, len(result.house_rules)
+
+with Cluster(sys.argv[1]) as cluster:
+    replaced = measured(runner=RayRunner(cluster))
+    assert replaced == measured(workers=1) and replaced[1] == 5
+    adopt({})
+    standard = measured(runner=RayRunner(cluster))
+    assert standard == measured(workers=1) and standard[0] != replaced[0]
+"""
+
+
+def test_replaced_powers_reach_the_nodes_and_do_not_stay_there(nodes, desk):
+    (desk / "house.py").write_text(HOUSE_RULE)
+    command = [BIN / "python", "-c", WITH_AND_WITHOUT_IT, nodes.address]
+    done = subprocess.run(command, cwd=desk, capture_output=True, text=True, timeout=600)
+    assert done.returncode == 0, done.stderr[-3000:]
+
+
 def test_benchmark_gives_the_local_table(rainbow, nodes, desk):
     def means(folder, *more):
         rainbow("benchmark bunny-bop mine:last_legal --players 2 --deals 8 --out", folder, *more)

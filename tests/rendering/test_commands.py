@@ -12,6 +12,7 @@ import pytest
 from PIL import Image
 from typer.testing import CliRunner
 
+from rainbow_agents.commands import saved_game
 from rainbow_envs import InputError, PolicyError, Replay
 from rainbow_envs.core.catalog import GAME_IDS
 from rainbow_envs.render.painting import pixels
@@ -111,6 +112,20 @@ def test_the_printed_command_suits_the_systems_shell(platform, name, printed, mo
     monkeypatch.setattr(shell, "sys", SimpleNamespace(platform=platform))
     output = CliRunner().invoke(app, ["play", "bunny-bop", f"--save={name}"], "").stdout
     assert output.endswith(f"rainbow replay {printed}\n")
+
+
+def test_a_signal_in_the_middle_of_the_last_save_loses_no_move(monkeypatch):
+    def save(replay, path):
+        if len(replay.moves) == 2 and callable(signal.getsignal(signal.SIGTERM)):
+            signal.raise_signal(signal.SIGTERM)
+        real_save(replay, path)
+
+    real_save = Replay.save
+    monkeypatch.setattr(Replay, "save", save)
+    monkeypatch.setattr(saved_game, "_REST", 1e12)  # no second save in passing
+    ran = CliRunner().invoke(app, ["play", "bunny-bop", "--save=game"], "flip\nwait\n")
+    assert ran.exit_code == 128 + signal.SIGTERM
+    assert len(Replay.load("game").moves) == 2
 
 
 def test_playing_leaves_the_signal_handlers_as_they_were():

@@ -1,7 +1,6 @@
 """Running functions as Ray tasks, which start again elsewhere if their worker dies."""
 
 import os
-import pickle
 import sys
 import uuid
 from collections.abc import Callable, Iterable, Sequence
@@ -11,7 +10,7 @@ from typing import Any, Self, TypeAlias
 import rainbow_envs
 from rainbow_agents.cluster.connecting import ClusterError, checked_address, connect
 from rainbow_agents.cluster.surroundings import Surroundings, hooks_kept
-from rainbow_agents.packing import ONE_ACCELERATE_THREAD, pack
+from rainbow_agents.packing import ONE_ACCELERATE_THREAD, pack, unpack
 from rainbow_envs.support.errors import InputError, RainbowError, require_extra
 
 RETRIES = 3
@@ -76,7 +75,7 @@ class Cluster:
             print(f"So far {lack}. Waiting for one to join...", file=sys.stderr, flush=True)
 
     def share(self, value: object) -> Reference:
-        """Store `value` for tasks. It is sent once to each node that needs it.
+        """Store `value` and the house rules for tasks. They are sent once to each node.
 
         Later tasks get new workers, which hold no module or rule from earlier work.
         """
@@ -121,7 +120,7 @@ class Cluster:
             _check_version(version)
             if surroundings:
                 surroundings.adopt()
-            return function(pickle.loads(packed), *arguments)
+            return function(unpack(packed), *arguments)
 
         return remote(call)
 

@@ -73,7 +73,8 @@ def play(
     live = _seated(start, policies or [DEFAULT_POLICY], None if watch else seat)
     adviser = Adviser(hint, start)
     path, terminal = save or _new_file(spec.command_name), Terminal()
-    with unwinding_when_stopped(), SavedGame(live, path) as saved, suppress(KeyboardInterrupt):
+    saved = SavedGame(live, path)
+    with unwinding_when_stopped(saved.bring_up_to_date), saved, suppress(KeyboardInterrupt):
         if live.person is None:
             _watch(live, seat, terminal, pace)
         elif spec.simultaneous and terminal.is_interactive:

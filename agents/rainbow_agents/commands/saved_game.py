@@ -21,7 +21,7 @@ class SavedGame:
     def __init__(self, live: LiveGame, path: Path) -> None:
         self._live, self._path = live, path
         self._rests_until = 0.0
-        self.is_written = False
+        self._moves_saved: int | None = None
 
     def __enter__(self) -> Self:
         check_writable(self._path, "--save")
@@ -32,8 +32,16 @@ class SavedGame:
         return self
 
     def __exit__(self, *error: object) -> None:
-        if self._live.replay.moves or not self._path.is_file():
+        self.bring_up_to_date()
+
+    def bring_up_to_date(self) -> None:
+        moves = len(self._live.replay.moves)
+        if moves != self._moves_saved and (moves or not self._path.is_file()):
             self._save()
+
+    @property
+    def is_written(self) -> bool:
+        return self._moves_saved is not None
 
     def _save_in_passing(self) -> None:
         if (started := time.monotonic()) >= self._rests_until:
@@ -44,4 +52,4 @@ class SavedGame:
     def _save(self) -> None:
         with explaining_failure(self._path, "--save"):
             self._live.replay.save(self._path)
-        self.is_written = True
+        self._moves_saved = len(self._live.replay.moves)

@@ -3,8 +3,8 @@
 import signal
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 _REQUESTS_TO_END = ("SIGTERM", "SIGHUP", "SIGBREAK")  # each system has only some of them
 
@@ -17,20 +17,28 @@ class _Stopped(BaseException):
 
 
 @contextmanager
-def unwinding_when_stopped() -> Iterator[None]:
-    """A signal that would kill the process lets its `finally` blocks run first."""
+def unwinding_when_stopped(last_act: Callable[[], None] = lambda: None) -> Iterator[None]:
+    """A signal that would kill the process lets its `finally` blocks run first.
+
+    The signal may come in the middle of one of those, so what must not be lost goes in `last_act`.
+    """
+    is_main = threading.current_thread() is threading.main_thread()
+    known = [number for number in signal.Signals if is_main and number.name in _REQUESTS_TO_END]
+    unclaimed = [number for number in known if signal.getsignal(number) == signal.SIG_DFL]
 
     def stop(number: int, frame: object) -> None:
-        # A closing terminal sends more than one, and the next must not cut the clearing up short.
-        signal.signal(number, signal.SIG_DFL if number == signal.SIGTERM else signal.SIG_IGN)
+        # A closing terminal sends more than one. Only a person who insists may cut the rest short.
+        for each in unclaimed:
+            signal.signal(each, signal.SIG_DFL if each == signal.SIGTERM else signal.SIG_IGN)
         raise _Stopped(number)
 
-    is_main = threading.current_thread() is threading.main_thread()
     try:
-        with ExitStack() as restoring:
-            for number in signal.Signals if is_main else ():
-                if number.name in _REQUESTS_TO_END and signal.getsignal(number) == signal.SIG_DFL:
-                    restoring.callback(signal.signal, number, signal.signal(number, stop))
-            yield
+        for number in unclaimed:
+            signal.signal(number, stop)
+        yield
     except _Stopped as stopped:
+        last_act()
         sys.exit(stopped.status)
+    finally:
+        for number in unclaimed:
+            signal.signal(number, signal.SIG_DFL)

@@ -30,7 +30,7 @@ class TableResults:
 
     game: str
     options: dict[str, Any]
-    standard: bool  # false if the deals or options are not the suite's own
+    standard: bool  # false if the deals, options or rules are not the suite's own
     results: list[Result]
     entered: list[str]  # the caller's policies; the rest are the ladder
     skipped: list[str]  # why some of the caller's policies could not sit here
@@ -100,4 +100,5 @@ def _play(
     add_differences(results)
     is_default = options == spec.options_type.from_dict({"num_players": options.num_players})
     standard = is_default and deals == SUITE_DEALS and options.num_players in SUITE_PLAYERS
+    standard &= spec.id in SUITE_GAMES and not matches[0].house_rules
     return TableResults(spec.id, options.to_dict(), standard, results, entered, skipped)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from rainbow_agents.evaluation.history import History
 from rainbow_envs.core.batch import Batch
+from rainbow_envs.core.house_rules import house_rules
 from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.replay import Replay
@@ -66,10 +68,15 @@ class Match:
         return " against ".join(player.name for player in self.players)
 
     @property
+    def house_rules(self) -> dict[str, str]:
+        return house_rules(self.spec, self.options)
+
+    @cached_property
     def users_code(self) -> set[int]:
         """The ids of what the user wrote, which may rely on more than its pickle holds."""
         policies = [player.policy for player in self.players]
-        return {id(each) for each in policies if not type(each).__module__.startswith(_OURS)}
+        theirs = {id(each) for each in policies if not type(each).__module__.startswith(_OURS)}
+        return theirs | {id(self.spec)} if self.house_rules else theirs
 
     def chunks(self) -> list[range]:
         thinks = any(

@@ -71,6 +71,7 @@ def result_of(match: Match, outcome: Outcome) -> Result:
         best=outcome.best,
         worst=outcome.worst,
         truncated=outcome.truncated,
+        house_rules=match.house_rules,
     )
 
 
@@ -90,6 +91,8 @@ def aggregate(results: list[Result]) -> Estimate:
     """The interquartile mean of one evaluation's results, taken as training seeds of one method."""
     if len(results) < 2 or len({(result.games, result.deals) for result in results}) > 1:
         raise InputError("aggregating needs two or more policies, played on the same deals")
+    if any(result.house_rules != results[0].house_rules for result in results):
+        raise InputError("these results were played under different house rules")
     return interquartile_mean(np.array([r.scores for r in results]), results[0].rotations)
 
 

@@ -59,7 +59,8 @@ def _duration(seconds: float) -> str:
 def _caveats(spec: GameSpec, results: Sequence[Result]) -> str:
     sentences = []
     if house_rules := results[0].house_rules:
-        sentences.append(f"Played under house rules, with {', '.join(house_rules)} replaced.")
+        replaced = (f"{power} replaced by {label}" for power, label in house_rules.items())
+        sentences.append(f"Played under house rules: {', '.join(replaced)}.")
     if any(result.truncations for result in results):
         counts = "with the score that it had" if spec.cooperative else "as no win for any seat"
         sentences.append(f"A truncated game ran into max_cycles, and counts {counts}.")

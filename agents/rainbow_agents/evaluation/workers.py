@@ -7,19 +7,24 @@ started with.
 import logging
 import multiprocessing
 import os
-import pickle
 import signal
 import sys
 import threading
 from concurrent.futures import Future
+from contextlib import nullcontext
 from multiprocessing.connection import Connection
 from typing import Any, Self
 
-import cloudpickle  # type: ignore[import-untyped]
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
 from rainbow_agents.evaluation.matches import Match, Outcome, play_chunk
-from rainbow_agents.packing import ONE_ACCELERATE_THREAD, pack
+from rainbow_agents.packing import (
+    ONE_ACCELERATE_THREAD,
+    pack,
+    pack_by_name,
+    unpack,
+    users_modules_by_value,
+)
 from rainbow_envs.support.errors import PolicyError
 
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
@@ -37,6 +42,7 @@ class Workers:
         self._trusted: set[int] = set()
         self._kept_here: set[int] = set()
         self._packed: tuple[Match, bytes] | None = None
+        self._packed_by_value = True
 
     def __enter__(self) -> Self:
         return self
@@ -54,7 +60,8 @@ class Workers:
         return match.users_code <= self._trusted
 
     def submit(self, match: Match, chunk: range) -> Future[Outcome]:
-        future: Future[Outcome] = self._started().submit(_play, self._pack(match), chunk)
+        packed = self._pack(match)
+        future: Future[Outcome] = self._started().submit(_play, packed, chunk)
         return future
 
     def audition(self, match: Match, chunk: range, outcome: Outcome) -> None:
@@ -78,9 +85,9 @@ class Workers:
     def _pack(self, match: Match) -> bytes:
         if self._packed is None or self._packed[0] is not match:
             try:
-                self._packed = match, pack(match)
+                self._packed, self._packed_by_value = (match, pack(match)), True
             except Exception:  # its module holds a lock or a file, and can still be imported
-                self._packed = match, cloudpickle.dumps(match)
+                self._packed, self._packed_by_value = (match, pack_by_name(match)), False
         return self._packed[1]
 
     def _started(self) -> Any:
@@ -90,6 +97,9 @@ class Workers:
             self._pool = ProcessPoolExecutor(
                 self._count, initializer=_settle_in, initargs=arguments, env=_ONE_THREAD
             )
+            # Each process is handed the house rules as it starts, which the first task brings on.
+            with users_modules_by_value() if self._packed_by_value else nullcontext():
+                self._pool.submit(os.getpid)
         return self._pool
 
 
@@ -108,13 +118,13 @@ def _leave_with_parent(lifeline: Connection) -> None:
 
 
 def _play(packed: bytes, chunk: range) -> Outcome:
-    return play_chunk(pickle.loads(packed), chunk)
+    return play_chunk(unpack(packed), chunk)
 
 
 def _why_unlike(packed: bytes, chunk: range, checksum: int) -> str:
     """Empty if this worker's copy of the match plays the same actions."""
     try:
-        match = pickle.loads(packed)
+        match = unpack(packed)
     except Exception as error:
         return f"a worker cannot load it ({type(error).__name__}: {error})"
     is_alike = play_chunk(match, chunk).checksum == checksum
