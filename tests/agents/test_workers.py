@@ -219,14 +219,19 @@ HANGING = """
 import os, socket, sys, time
 from rainbow_training.main import main
 
-def hang(observations, masks):
-    if os.getpid() != HOME:
-        with socket.create_connection(("127.0.0.1", PORT)):
-            time.sleep(3600)
-    return masks.argmax(axis=1)
+class Hanging:
+    def seed(self, seed):
+        self.first_seed = getattr(self, "first_seed", seed)
+        if os.getpid() != HOME and seed != self.first_seed:  # after the first chunk
+            with socket.create_connection(("127.0.0.1", PORT)):
+                time.sleep(3600)
+
+    def __call__(self, observations, masks):
+        return masks.argmax(axis=1)
 
 HOME, PORT = os.getpid(), int(sys.argv[1])
-sys.argv[1:] = "evaluate bunny-bop __main__:hang --option max_cycles=2 --workers 2".split()
+sys.argv[1:] = "evaluate bunny-bop __main__:Hanging --games 50000 --option max_cycles=2".split()
+sys.argv += ["--workers", "2"]
 main()
 """
 

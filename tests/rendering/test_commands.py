@@ -83,6 +83,12 @@ def test_the_game_is_saved_when_a_policy_crashes(monkeypatch):
     assert Replay.load("game").moves
 
 
+def test_a_person_can_play_on_when_nobody_may_wait():
+    output = rainbow("play bunny-bop-v1 --option patience=0 --save game", "wait\nflip\n")
+    assert output.count("Not allowed") == 1
+    assert Replay.load("game").moves == [["flip"] * 4]
+
+
 def test_an_older_file_stays_until_a_move_has_been_played():
     Path("game").write_bytes(b"an older game")
     assert "game is as it was" in rainbow("play bunny-bop --save game", "q\n")

@@ -68,6 +68,15 @@ def test_bunny_bop_in_real_time_waits_for_nobody():
     assert {moves[0] for moves in recorded.moves} == {"wait"}
 
 
+def test_a_tick_with_no_key_plays_what_the_rules_demand():
+    arguments = "bunny-bop-v1", "--pace=0.005", "--option=patience=0", "--option=max_cycles=5"
+    with Program("play", *arguments, *SETTINGS) as program:
+        program.expect("Press any key")
+        program.type(" ")
+        program.expect("rainbow replay")
+    assert len(Replay.load("game.jsonl").moves) == 5
+
+
 def test_a_key_is_held_until_the_tick_ends_and_ctrl_c_keeps_the_game():
     with Program("play", "bunny-bop", "--pace", "1.5", *SETTINGS) as program:
         program.expect("Press any key")

@@ -10,10 +10,12 @@ import os
 import signal
 import sys
 import threading
-from concurrent.futures import Future
+import time
+from collections.abc import Callable
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import nullcontext
 from multiprocessing.connection import Connection
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
@@ -27,6 +29,9 @@ from rainbow_agents.packing import (
 )
 from rainbow_envs.support.errors import PolicyError
 
+T = TypeVar("T")
+
+_MOST_ON_WINDOWS = 60  # that one process can wait for
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 _ONE_THREAD = dict.fromkeys(_THREAD_LIMITS, "1") | ONE_ACCELERATE_THREAD
 
@@ -37,8 +42,9 @@ class Workers:
     """The processes start on first use, and end with the `with` block or with this process."""
 
     def __init__(self, count: int) -> None:
-        self._count = count
+        self._count = min(count, _MOST_ON_WINDOWS) if sys.platform == "win32" else count
         self._pool: Any = None
+        self._unfinished: set[Future[Any]] = set()
         self._trusted: set[int] = set()
         self._kept_here: set[int] = set()
         self._packed: tuple[Match, bytes] | None = None
@@ -49,6 +55,8 @@ class Workers:
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         if self._pool is not None:
+            while not all(task.running() or task.done() for task in self._unfinished):
+                time.sleep(0.01)  # see `_send`
             self._pool.shutdown(kill_workers=error is not None)
             for end in self._lifeline:
                 end.close()
@@ -60,9 +68,7 @@ class Workers:
         return match.users_code <= self._trusted
 
     def submit(self, match: Match, chunk: range) -> Future[Outcome]:
-        packed = self._pack(match)
-        future: Future[Outcome] = self._started().submit(_play, packed, chunk)
-        return future
+        return self._send(_play, self._pack(match), chunk)
 
     def audition(self, match: Match, chunk: range, outcome: Outcome) -> None:
         """Trust workers with a user's code if one repeats the chunk that was just played here."""
@@ -73,7 +79,7 @@ class Workers:
         except Exception as error:
             problem = f"it cannot be pickled ({error})"
         else:
-            problem = self._started().submit(_why_unlike, packed, chunk, outcome.checksum).result()
+            problem = self._send(_why_unlike, packed, chunk, outcome.checksum).result()
         if problem:
             self._kept_here |= match.users_code - self._trusted
             logging.getLogger(__name__).warning(
@@ -90,17 +96,25 @@ class Workers:
                 self._packed, self._packed_by_value = (match, pack_by_name(match)), False
         return self._packed[1]
 
-    def _started(self) -> Any:
+    def _send(self, function: Callable[..., T], *arguments: object) -> Future[T]:
         if self._pool is None:
-            self._lifeline = multiprocessing.Pipe(duplex=False)
-            arguments = self._lifeline[0], list(sys.path)
-            self._pool = ProcessPoolExecutor(
-                self._count, initializer=_settle_in, initargs=arguments, env=_ONE_THREAD
-            )
-            # Each process is handed the house rules as it starts, which the first task brings on.
-            with users_modules_by_value() if self._packed_by_value else nullcontext():
-                self._pool.submit(os.getpid)
-        return self._pool
+            self._start()
+        # loky's queue holds two tasks a worker. Killing a pool with tasks outside it is an error.
+        if len(self._unfinished) >= 2 * self._count:
+            self._unfinished = wait(self._unfinished, return_when=FIRST_COMPLETED).not_done
+        task: Future[T] = self._pool.submit(function, *arguments)
+        self._unfinished.add(task)
+        return task
+
+    def _start(self) -> None:
+        self._lifeline = multiprocessing.Pipe(duplex=False)
+        arguments = self._lifeline[0], list(sys.path)
+        self._pool = ProcessPoolExecutor(
+            self._count, initializer=_settle_in, initargs=arguments, env=_ONE_THREAD
+        )
+        # The first task starts the processes, and each is handed the house rules as it starts.
+        with users_modules_by_value() if self._packed_by_value else nullcontext():
+            self._send(os.getpid)
 
 
 def _settle_in(lifeline: Connection, path: list[str]) -> None:

@@ -39,7 +39,7 @@ class _Race:
         """Show the help with the clock stopped, and say whether to go on."""
         timing = "Each tick waits for your move."
         if self.pace is not None:
-            timing = f"A tick lasts {self.pace:g} s. Its last key counts; with none, you wait."
+            timing = f"A tick lasts {self.pace:g} s. Its last key counts; with none, you wait if you may."
         rules = controls_for(self.live.game, self.seat).help
         self.draw(f"You are player {self.seat}.\n{rules}\n  {COMMANDS}\n{timing}\n\n{prompt}")
         return self.read_key(None) != "q"
@@ -49,12 +49,13 @@ class _Race:
         game = self.live.game
         controls = controls_for(game, self.seat)
         table = game.to_text(self.seat, names=self.live.names, color=self.has_color)
-        move, hinted, deadline = game.spec.idle_action, None, self._deadline()
+        idle = self.live.idle_move(self.seat)
+        move, hinted, deadline = idle, None, self._deadline()
         while True:
             self.draw(f"{table}\n{controls.menu()}  {COMMANDS}\n{sentence(self.message)}")
             key = self.read_key(None if deadline is None else max(0, deadline - time.monotonic()))
             if key is None:
-                self.message = self.message if move == game.spec.idle_action else ""
+                self.message = self.message if move == idle else ""
                 return move
             if key == "q" or (key == "?" and not self.explain("Press any key to go on.")):
                 return None

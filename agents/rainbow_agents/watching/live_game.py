@@ -37,9 +37,15 @@ class LiveGame:
         actor = self.game.actors.index(self.person)
         whole: Any = move
         if self.game.spec.simultaneous:
-            whole = [self.game.spec.idle_action] * self.game.num_players
+            whole = [self.idle_move(seat) for seat in range(self.game.num_players)]
             whole[actor] = move
         return [actions[actor] for actions in self.game.actions_for(whole)]
+
+    def idle_move(self, seat: int) -> str:
+        """In a simultaneous game, doing nothing; if the rules forbid that, what they demand."""
+        game: Any = self.game
+        legal: list[str] = game.legal_moves(seat)
+        return self.game.spec.idle_action if self.game.spec.idle_action in legal else legal[0]
 
     def advance(self, move: str | None = None) -> None:
         """Play one whole move or tick. `move` is the person's, if the person is to act."""
