@@ -396,3 +396,10 @@ def make_batch(
 ) -> Batch:
     """`num_envs` games with the same options. The results do not depend on `threads`."""
     return Batch(game, num_envs, seed=seed, threads=threads, auto_reset=auto_reset, **options)
+
+
+def play_with(batch: Batch, kernel: Any, *args: Any) -> None:
+    """Have another kernel than `step_many` play the games. It keeps their legal bits current."""
+    with batch._lock:
+        games, batch._sampled = (batch._states, batch._blank, batch._legal), None
+        run_as_team(kernel, batch.num_envs, batch.threads, *games, *args)
