@@ -8,6 +8,7 @@ from rainbow_envs.adapters.illegal import IllegalMoveWarning
 from rainbow_envs.adapters.recording import record
 from rainbow_envs.adapters.registry import register_all
 from rainbow_envs.adapters.stacking import stack_frames
+from rainbow_envs.adapters.text import text_env
 from rainbow_envs.core.batch import Batch, Step, make_batch
 from rainbow_envs.core.catalog import GAME_IDS
 from rainbow_envs.core.replay import Replay
@@ -45,6 +46,7 @@ __all__ = [
     "make_batch",
     "record",
     "stack_frames",
+    "text_env",
 ]
 
 register_all()
