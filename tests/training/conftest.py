@@ -3,6 +3,8 @@ import shutil
 import pytest
 import torch
 
+from rainbow_envs.celestial_rainbows import replacing
+from rainbow_envs.core.house_rules import adopt
 from rainbow_training import train
 from rainbow_training.runs.folder import RunFolder
 
@@ -42,3 +44,11 @@ def race_run(tmp_path_factory, race):
 def folder(race_run, tmp_path):
     """A copy of a finished run."""
     return RunFolder(shutil.copytree(race_run.path, tmp_path / "my run"))
+
+
+@pytest.fixture
+def replace_power(monkeypatch):
+    """As in a process that has made no game yet."""
+    monkeypatch.setattr(replacing, "started", set())
+    yield replacing.replace_power
+    adopt({})

@@ -12,6 +12,8 @@ import pkgutil
 import sys
 import types
 import warnings
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 from unittest import mock
 
@@ -28,6 +30,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecMonitor, VecNormali
 from stable_baselines3.common.vec_env.base_vec_env import tile_images
 from stable_baselines3.common.vec_env.util import dict_to_obs, obs_space_info
 
+from rainbow_envs import celestial_rainbows_v0
 from rainbow_envs.core.catalog import find_game
 from rainbow_training import make_vec_env
 
@@ -353,13 +356,22 @@ def test_it_behaves_as_over_a_dummy_vec_env(case, game, tmp_path, monkeypatch):
     assert_alike(*results)
 
 
-def test_subproc_vec_env_plays_the_same_games():
-    env = theirs("bunny-bop", lambda makers: vec_env.SubprocVecEnv(makers[:1], "spawn"))
-    single = theirs("bunny-bop", lambda makers: DummyVecEnv(makers[:1]))
-    try:
-        assert_alike(played(env), played(single))
-    finally:
-        env.close()
+def test_subproc_vec_env_plays_the_same_games_under_a_replaced_power(replace_power):
+    replace_power("prism", lambda state: None)
+    position = celestial_rainbows_v0.Game(2, seed=0).to_dict()
+    position["deck"].remove("prism")
+    position |= {"powers": [{"power": "prism", "owner": 0}], "player": 1}
+    results = []
+    for kind in DummyVecEnv, partial(vec_env.SubprocVecEnv, start_method="spawn"):
+        with closing(
+            theirs("celestial-rainbows", lambda makers, kind=kind: kind(makers[:1]))
+        ) as env:
+            env.set_options({"position": position})
+            env.reset()
+            env.step(np.array([env.get_attr("encoding")[0].action_from_text("power prism")]))
+            results.append([env.get_attr("game")[0].view(0).built, played(env)])
+    assert results[0][0] == 0
+    assert_alike(*results)
 
 
 def test_no_public_name_is_left_out():

@@ -9,6 +9,7 @@ import optuna
 from optuna.trial import FrozenTrial, TrialState
 
 from rainbow_agents.cluster.tasks import Cluster, Reference
+from rainbow_envs.core.house_rules import HouseRule, adopt, rules_in_force
 from rainbow_envs.support.files import write_atomically
 from rainbow_training.command_line import DRIVERS_COMMAND, command_line
 from rainbow_training.runs.company import Company
@@ -32,11 +33,13 @@ class _Cargo:
 
     company: Company
     command: str
+    rules: dict[str, HouseRule]
 
     def session(self, config: Config) -> Session:
         from rainbow_training.torch_state import check_device
 
         check_device(config.device)
+        adopt(self.rules)
         DRIVERS_COMMAND.set(self.command)
         return Session(config, self.company, False, lambda trainer: False)
 
@@ -44,7 +47,7 @@ class _Cargo:
 def _prepare(cluster: Cluster, config: Config) -> tuple[Reference, dict[str, int]]:
     """The cargo, and the size of one task."""
     size = {"cpus": config.threads, "gpus": int(config.device.startswith("cuda"))}
-    cargo = cluster.share(_Cargo(Company.of(config), command_line()))
+    cargo = cluster.share(_Cargo(Company.of(config), command_line(), rules_in_force()))
     cluster.check_room(**size)
     return cargo, size
 

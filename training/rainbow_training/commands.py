@@ -177,7 +177,7 @@ def tune(
     if all(trial.state.name != "COMPLETE" for trial in study.trials):
         raise InputError("no trial ran to its end; give more --trials, or other settings")
     best = study.best_trial.user_attrs.get("verdict", f"{study.best_value:.3f}")
-    typer.echo(f"The best trial scored {best}: {quoted(['--config', out / 'best.toml'])}")
+    typer.echo(f"Best trial: {best}. Use it with {quoted(['--config', out / 'best.toml'])}")
 
 
 def plot(

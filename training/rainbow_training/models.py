@@ -22,6 +22,7 @@ from rainbow_agents.networks.inputs import (
 from rainbow_agents.networks.policy import check_fit, check_table, warn_of_other_options
 from rainbow_agents.networks.weights import MAX_TEMPERATURE, Network
 from rainbow_envs.core.catalog import find_game
+from rainbow_envs.core.house_rules import check_house_rules, house_rules
 from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.spec import GameSpec
@@ -61,8 +62,9 @@ def network_of(model: Any, spec: GameSpec, options: BaseOptions) -> Network:
         for weight, layer in zip(weights, linears, strict=True)
     ]
     layout = spec.encoding(options).observation.describe()
+    network = Network(layers, "policy", spec.id, options.to_dict(), layout)
     activation = _ACTIVATIONS[policy.activation_fn]
-    return Network(layers, "policy", spec.id, options.to_dict(), layout, activation)
+    return replace(network, activation=activation, house_rules=house_rules(spec, options))
 
 
 def export_policy(
@@ -135,6 +137,7 @@ class _ModelPolicy:
         self._seen: Array | None = None
         self._idle_action: int | None = None
         if training.spec and training.options:
+            self._house_rules = house_rules(training.spec, training.options)
             encoding = training.spec.encoding(training.options)
             if not training.options.memory:
                 self._seen = seen_without_memory(encoding.observation)
@@ -146,6 +149,7 @@ class _ModelPolicy:
             trained = self._training.options.to_dict()
             try:
                 check_table(self._training.spec.id, trained, spec, options)
+                check_house_rules(self._house_rules, spec, options, "it")
             except InputError as error:
                 raise InputError(f"cannot use this {self.__name__}: {error}") from None
             warn_of_other_options(trained, options)
@@ -161,9 +165,9 @@ class _ModelPolicy:
             actions = self._recurrent_actions(inputs, state)
         else:
             actions, _ = self._policy.predict(inputs, deterministic=True)
-        if self._idle_action is None:
-            return nearest_legal(actions, masks)
-        return np.where(masks[np.arange(len(masks)), actions], actions, self._idle_action)
+        if self._idle_action is not None:
+            actions = np.where(masks[np.arange(len(masks)), actions], actions, self._idle_action)
+        return nearest_legal(actions, masks)
 
     def _inputs(self, observations: Array, masks: Array, frames: Array) -> Any:
         if self._seen is not None:

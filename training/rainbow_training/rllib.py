@@ -8,6 +8,7 @@ from typing import Any
 from rainbow_agents.networks.weights import Network
 from rainbow_envs.adapters.parallel import RainbowParallelEnv
 from rainbow_envs.core.catalog import find_game
+from rainbow_envs.core.house_rules import adopt, house_rules, rules_in_force
 from rainbow_envs.core.record import Array
 from rainbow_envs.support.errors import InputError, require_extra
 
@@ -26,6 +27,14 @@ __all__ = ["MaskedModule", "RllibEnv", "network_of", "ppo_config"]
 POLICY_ID = "shared"
 TEAM = "team"
 _FORBIDDEN = -1e9  # a logit; an infinite one would make the entropy NaN
+_PLAIN_CONNECTORS = {  # RLlib's own, which pass an observation on as it is
+    "AddObservationsFromEpisodesToBatch",
+    "AddTimeDimToBatchAndZeroPad",
+    "AddStatesFromEpisodesToBatch",
+    "AgentToModuleMapping",
+    "BatchIndividualItems",
+    "NumpyToTensor",
+}
 
 Observations = dict[str, dict[str, Array]]
 Infos = dict[str, dict[str, Any]]
@@ -41,6 +50,8 @@ class RllibEnv(MultiAgentEnv):  # type: ignore[misc]
     def __init__(self, config: Mapping[str, Any]) -> None:
         super().__init__()
         settings = dict(config)
+        if rules := settings.pop("house_rules", None):  # an env runner inherits none
+            adopt(rules)
         spec, self._is_team = find_game(settings.pop("game", None)), settings.pop("team", False)
         if self._is_team and not spec.cooperative:
             raise InputError(f"the seats of {spec.title} are rivals; leave out team")
@@ -127,6 +138,7 @@ def ppo_config(game: str, hidden: tuple[int, ...] = (128, 128), **options: Any) 
     """A `PPOConfig` in which one masked policy plays every seat. An illegal action is an error."""
     spec = find_game(game)
     settings = {"game": spec.id, "team": spec.cooperative, "on_illegal": "raise", **options}
+    settings["house_rules"] = rules_in_force()
     RllibEnv(settings)  # a bad option fails here, and not in every env runner
     return (
         PPOConfig()
@@ -140,10 +152,22 @@ def ppo_config(game: str, hidden: tuple[int, ...] = (128, 128), **options: Any) 
 def network_of(algorithm: Any) -> Network:
     """The policy of an algorithm built from `ppo_config`. Saved, `rainbow evaluate` plays it."""
     env = RllibEnv(algorithm.config.env_config).env
-    linear = algorithm.get_module(POLICY_ID).actor[::2]
+    module = algorithm.get_module(POLICY_ID)
+    pipeline = algorithm.config.build_env_to_module_connector(spaces=algorithm.spaces)
+    lost = sorted({type(piece).__name__ for piece in pipeline.connectors} - _PLAIN_CONNECTORS)
+    if type(module)._forward is not MaskedModule._forward:
+        lost.append(type(module).__name__)
+    if lost:
+        raise InputError(
+            f"a weights file cannot hold {lost[0]}; write a policy that calls it and the module"
+        )
+    linear = module.actor[::2]
     layers = [
         (layer.weight.numpy(force=True).T.copy(), layer.bias.numpy(force=True).copy())
         for layer in linear
     ]
     layout = env.encoding.observation.describe()
-    return Network(layers, "policy", env.game_spec.id, env.options.to_dict(), layout)
+    rules = house_rules(env.game_spec, env.options)
+    return Network(
+        layers, "policy", env.game_spec.id, env.options.to_dict(), layout, house_rules=rules
+    )

@@ -14,6 +14,7 @@ from rainbow_agents.networks.inputs import (
 )
 from rainbow_agents.networks.weights import Network
 from rainbow_envs.core.catalog import find_game
+from rainbow_envs.core.house_rules import check_house_rules
 from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.spec import GameSpec
@@ -69,6 +70,7 @@ def check_fit(network: Network, spec: GameSpec, options: BaseOptions) -> None:
 
 def check_rules(network: Network, spec: GameSpec, options: BaseOptions) -> None:
     """Refuse a network that was trained under house rules which are not in force."""
+    check_house_rules(network.house_rules, spec, options, "it")
 
 
 def check_table(

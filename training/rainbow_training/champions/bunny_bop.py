@@ -13,7 +13,7 @@ from rainbow_agents.bunny_bop.win_chances import FACTS, SEAT_FACTS, TITLE, write
 from rainbow_agents.loading import ladder, load_policy
 from rainbow_agents.networks.weights import Network
 from rainbow_envs.bunny_bop.game import SPEC
-from rainbow_envs.core.batch import Batch
+from rainbow_envs.core.batch import Batch, records_of
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.rng import derive_seed
 from rainbow_envs.jit.compiling import kernel
@@ -79,10 +79,10 @@ def record_games(options: dict[str, Any], games: int, seed: int) -> Record:
     while (going := ~(step.terminated | step.truncated) & (quiet < FROZEN_TICKS)).any():
         if tick % SAMPLE_TICKS == 0:
             facts = np.empty(styles[going].shape, SEAT_FACTS)
-            _write_all_facts(batch._states[going], styles[going], facts)
+            _write_all_facts(records_of(batch)[going], styles[going], facts)
             moments.append(Moment(np.flatnonzero(going), torch.from_numpy(facts["row"])))
         step, tick = batch.step(tables.choose(step, going), where=going), tick + 1
-        quiet = np.where(going & (batch._states["shed"] != 0), 0, quiet + 1)
+        quiet = np.where(going & (records_of(batch)["shed"] != 0), 0, quiet + 1)
     return Record(moments, batch.scores.astype(np.float32))
 
 

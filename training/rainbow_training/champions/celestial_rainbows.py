@@ -18,6 +18,8 @@ from torch import nn
 from rainbow_agents.celestial_rainbows.afterstates import CHEATING, EDITS, FAIR, Choices
 from rainbow_agents.networks.weights import Network
 from rainbow_envs.celestial_rainbows.game import SPEC
+from rainbow_envs.celestial_rainbows.options import Options
+from rainbow_envs.core.house_rules import check_house_rules, house_rules
 from rainbow_envs.core.layout import Layout
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.rng import derive_seed
@@ -147,6 +149,7 @@ def _train(
     layout = CHEATING if settings.cheating else FAIR
     learner = ValueNet(layout)
     if start:
+        check_house_rules(start.house_rules, SPEC, Options(), "--start")
         learner.start_from(start)
     learner.to(get_device(settings.device))
     on_gpu = learner.scale.is_cuda
@@ -189,9 +192,10 @@ def _train(
                 means = ", ".join(f"{k} {np.mean(v):.2f}" for k, v in sorted(scores.items()))
                 report(f"{progress:4.0%} {moves:,} moves, loss {loss:.4f}; rainbows: {means}")
                 scores.clear()
-                described = layout.describe()
-                made = notes | {"moves": moves}
-                Network(learner.to_layers(), "value", SPEC.id, {}, described, notes=made).save(out)
+                network = Network(learner.to_layers(), "value", SPEC.id, {}, layout.describe())
+                network.notes = notes | {"moves": moves}
+                network.house_rules = house_rules(SPEC, Options())
+                network.save(out)
 
 
 def _learn(

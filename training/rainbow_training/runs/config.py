@@ -10,6 +10,7 @@ from typing import Any, Self
 from rainbow_agents.networks.weights import MAX_TEMPERATURE
 from rainbow_envs.core.batch import MAX_ENVS
 from rainbow_envs.core.catalog import find_game
+from rainbow_envs.core.house_rules import check_house_rules, house_rules
 from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.spec import GameSpec
 from rainbow_envs.support.checks import (
@@ -124,10 +125,16 @@ class Config:
 
     @property
     def house_rules(self) -> dict[str, str]:
-        return {}
+        return house_rules(self.spec, self.options)
 
     def check_same_rules(self, stored: dict[str, str] | None, what: str) -> None:
         """Work goes on only under the rules that it began with. Version 1 did not note them."""
+        check_house_rules(stored, self.spec, self.options, what)
+        if stored == {} and self.house_rules:
+            raise InputError(
+                f"{what} began under the standard powers, and this process has replaced "
+                f"{', '.join(self.house_rules)}; go on without replace_power, or start another"
+            )
 
     def differences(self, other: "Config") -> list[str]:
         """The settings and options that tell two runs apart, and that resuming cannot change."""

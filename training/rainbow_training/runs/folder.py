@@ -26,6 +26,10 @@ from rainbow_training.runs.history import COLUMNS, Row, history_text, read_rows
 VERSION = 2
 SPEED_METRIC = "time/steps_per_second"  # every log of ours holds it
 _PACKAGES = ("numpy", "numba", "gymnasium", "torch", "stable-baselines3", "sb3-contrib")
+_ALWAYS_WRITTEN = {  # by every release, where the game has them. A cut config loses its last keys
+    *("max_grad_norm", "num_players", "max_cycles", "reward", "memory"),
+    *("hand_size", "first_player", "magic_powers", "wild_cards", "cards_per_color", "reshuffle"),
+}
 
 
 @contextmanager
@@ -108,6 +112,7 @@ class RunFolder:
         versions |= {name: metadata.version(name) for name in _PACKAGES}
         about = {"version": VERSION, "command": command_line(), "versions": versions}
         about |= {"system": platform.platform(), "house_rules": config.house_rules}
+        about |= {"config": config.to_dict()}
         self.write_config(config)
         write_atomically(self.about, json.dumps(about, indent=2))
 
@@ -128,11 +133,11 @@ class RunFolder:
             config = Config.from_layers(saved.get("game"), saved)
         except InputError as error:
             raise InputError(f"{self.config}: {error}") from None
-        # A run writes every key, so a default would stand in for one that was lost.
+        # A default would stand in for a key that was lost.
         whole, saved = config.to_dict(), with_plain_keys(saved, "the config")
-        given = {"version", *saved, *with_plain_keys(saved.get("options", {}), "options")}
+        given = {*saved, *with_plain_keys(saved.get("options", {}), "options")}
         for name in (*whole, *whole["options"]):
-            if name not in given:
+            if name in _ALWAYS_WRITTEN and name not in given:
                 raise InputError(f"{self.config} is damaged: it has lost {name}; restore a copy")
         return config
 
@@ -141,15 +146,18 @@ class RunFolder:
         if not self.checkpoint.exists():
             return None
         checkpoint = Checkpoint.read(self.checkpoint, config)
-        if checkpoint.config is not None:
-            own = Config.from_layers(checkpoint.config["game"], checkpoint.config)
-            for name in own.differences(config)[:1]:
-                was = (checkpoint.config | own.options.to_dict())[name]
-                raise InputError(
-                    f"{self.config} is damaged or edited: the run has {name} = {was!r}; "
-                    "put that back, or start a new run with --config"
-                )
+        self._check_unchanged(config, checkpoint.config)
         return checkpoint
+
+    def _check_unchanged(self, config: Config, copy: dict[str, Any] | None) -> None:
+        """Version 1 kept no copy of its config."""
+        own = config if copy is None else Config.from_layers(config.spec.id, copy)
+        for name in own.differences(config)[:1]:
+            was = (own.to_dict() | own.options.to_dict())[name]
+            raise InputError(
+                f"{self.config} is damaged or edited: the run has {name} = {was!r}; "
+                "put that back, or start a new run with --config"
+            )
 
     def checkpoint_to_resume(self, config: Config) -> Checkpoint | None:
         """`None` if the run has not begun. A run that has lost something says so."""
@@ -166,6 +174,8 @@ class RunFolder:
             )
         if checkpoint is None and self.policy.exists():
             warnings.warn(f"{self.path} has no checkpoint, and starts from step 0", stacklevel=1)
+        if checkpoint is None:
+            self._check_unchanged(config, about.get("config"))
         stored = about.get("house_rules") if checkpoint is None else checkpoint.house_rules
         config.check_same_rules(stored, f"the run {self.path}")
         return checkpoint

@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 from rainbow_agents.networks.tensors import Tensors
 from rainbow_agents.networks.weights import Network, layers_in
 from rainbow_envs.adapters.spaces import box_for
+from rainbow_envs.core.house_rules import check_house_rules
 from rainbow_envs.core.rng import derive_seed
 from rainbow_envs.support.errors import InputError
 from rainbow_envs.support.files import PathLike
@@ -103,6 +104,7 @@ def load_model(run: PathLike) -> MaskablePPO:
     config = folder.read_config()
     if (checkpoint := folder.read_checkpoint(config)) is None:
         raise InputError(f"{run} has no checkpoint yet; resume it first")
+    check_house_rules(checkpoint.house_rules, config.spec, config.options, f"the run {run}")
     env = make_env(config, config.others)
     env.seed(derive_seed("training", config.seed, checkpoint.state.steps))
     with borrowed_globals(config.device):
