@@ -37,10 +37,12 @@ def run_trial(session: Session, should_prune: Callable[[int, float], bool]) -> V
             run = replace(session, should_stop=should_stop).begin(folder, overwrite=False)
         except DivergedError:
             return Verdict(None, "diverged")
-        best = max(reversed(read_rows(folder.history)), key=lambda row: row["score"])
+        rows = read_rows(folder.history)
     if is_pruned:
         return Verdict(None, "pruned")
     if not run.finished:
         raise KeyboardInterrupt
+    should_prune(session.config.evaluations, rows[-1]["score"])  # too late, but part of its curve
+    best = max(reversed(rows), key=lambda row: row["score"])
     remark = truncation_remark(best["truncated"])
     return Verdict(run.best_score, f"{session.config.spec.score_name} {run.best_score:.3f}{remark}")
