@@ -79,18 +79,18 @@ def test_zeroing_half_of_a_file_with_no_checksum_is_noticed(tmp_path):
 
 
 def test_holes_in_files_with_no_checksum_are_told_from_unseen_inputs_and_pruning(tmp_path):
-    def loaded(zeroed, notes):
+    def loaded(notes, kind="policy"):
         tensors, header = read_tensors(PPO)
-        tensors["0.weight"].ravel()[zeroed] = 0
-        header = json.dumps(header | {"version": 1, "notes": notes})
+        tensors["0.weight"].ravel()[50:1074] = 0
+        header = json.dumps(header | {"version": 1, "notes": notes, "kind": kind})
         safetensors.numpy.save_file(tensors, tmp_path / "w", {"rainbow": header})
         return Network.load(tmp_path / "w")
 
     with pytest.raises(InputError, match="filled with zeros"):
-        loaded(slice(50, 1074), {"commands": []})
+        loaded({"commands": []})
     with pytest.warns(UserWarning, match="unless pruned"):
-        loaded(slice(50, 1074), {})
-    assert not loaded(slice(0, 1024), {"commands": []}).layers[0][0][:8].any()
+        loaded({})
+    assert not loaded({"commands": []}, "value").layers[0][0][1:8].any()
 
 
 def test_weights_that_would_not_load_replace_nothing(tmp_path):

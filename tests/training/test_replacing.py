@@ -19,6 +19,7 @@ from rainbow_training.runs import starting
 from rainbow_training.runs.config import make_config
 from rainbow_training.runs.folder import RunFolder
 from rainbow_training.runs.trainer import Trainer
+from rainbow_training.signals import catching_signals
 
 
 def contents(path):
@@ -109,6 +110,17 @@ def test_a_second_ctrl_c_stops_a_run_that_hangs(folder, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         resume(folder.path, steps=2048)
     assert load_model(folder.path).num_timesteps == 1024
+
+
+def test_a_second_ctrl_c_is_not_mistaken_for_an_error():
+    def import_slowly():
+        try:
+            press_ctrl_c(), press_ctrl_c()
+        except KeyboardInterrupt:
+            raise RuntimeError("as from a class whose creation was interrupted") from None
+
+    with pytest.raises(KeyboardInterrupt), catching_signals():
+        import_slowly()
 
 
 def test_the_process_is_as_the_caller_left_it(tmp_path, race):

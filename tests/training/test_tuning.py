@@ -83,3 +83,12 @@ def test_a_trial_says_if_its_games_were_truncated_or_it_diverged(tmp_path, tiny,
     ran = rainbow(*command, "--trials", 2, "--out", tmp_path / "c")
     assert ran.out.count("diverged") == 2
     assert "no trial ran to its end" in ran.err
+
+
+@pytest.mark.parametrize(
+    "mistake", [{"device": "meta"}, {"memory_gb": 0.001}, {"others": "gready"}]
+)
+def test_a_mistake_leaves_no_study(tmp_path, race, mistake):
+    with pytest.raises(InputError):
+        tune("bunny-bop", tmp_path / "study", **race | mistake)
+    assert not list(tmp_path.iterdir())

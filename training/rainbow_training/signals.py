@@ -9,10 +9,11 @@ from contextlib import contextmanager
 @contextmanager
 def catching_signals() -> Iterator[threading.Event]:
     """Ctrl-C or SIGTERM sets the event, so that a run can save. A second one interrupts at once."""
-    interrupted = threading.Event()
+    interrupted, insisted = threading.Event(), threading.Event()
 
     def on_signal(*_: object) -> None:
         if interrupted.is_set():
+            insisted.set()
             raise KeyboardInterrupt
         interrupted.set()
 
@@ -24,6 +25,10 @@ def catching_signals() -> Iterator[threading.Event]:
         for number in before:
             signal.signal(number, on_signal)
         yield interrupted
+    except Exception as error:
+        if insisted.is_set():  # an import that is interrupted can raise anything
+            raise KeyboardInterrupt from error
+        raise
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)

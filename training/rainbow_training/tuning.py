@@ -1,6 +1,7 @@
 """Searching PPO's settings with Optuna."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from rainbow_training.study import BEST, finish_trial, open_study, quiet_optuna
 from rainbow_training.trials import Verdict, run_trial
 
 _DONE = (TrialState.COMPLETE, TrialState.PRUNED)
+_N_STEPS, _BATCH_SIZES = (16, 32), (512, 1024, 2048)
 
 
 def suggest_settings(trial: optuna.Trial) -> dict[str, Any]:
@@ -29,8 +31,8 @@ def suggest_settings(trial: optuna.Trial) -> dict[str, Any]:
         "ent_coef": trial.suggest_float("ent_coef", 2e-3, 5e-2, log=True),
         "gamma": trial.suggest_categorical("gamma", [0.97, 0.99, 0.995, 1.0]),
         "gae_lambda": trial.suggest_float("gae_lambda", 0.5, 0.95, step=0.05),
-        "n_steps": trial.suggest_categorical("n_steps", [16, 32]),
-        "batch_size": trial.suggest_categorical("batch_size", [512, 1024, 2048]),
+        "n_steps": trial.suggest_categorical("n_steps", _N_STEPS),
+        "batch_size": trial.suggest_categorical("batch_size", _BATCH_SIZES),
         "n_epochs": trial.suggest_int("n_epochs", 1, 3),
     }
 
@@ -74,13 +76,13 @@ def tune(
     """Run trials until the study in `out` has `trials`, and keep the best in `out/best.toml`."""
     base, folder = make_config(game, preset, config, settings), Path(out)
     trials = whole_number(trials, "trials", 1, 100_000)
+    # Checked first, since a mistake would bind the study to the wrong settings.
+    check_size(replace(base, n_steps=max(_N_STEPS), batch_size=max(_BATCH_SIZES)))
     if cluster is None:
-        Session.of(base, False, lambda _: False)  # a mistake would bind the study to wrong settings
+        Session.of(base, False, lambda _: False)
 
     def config_for(trial: optuna.Trial) -> Config:
-        config = Config.from_layers(game, base.to_dict(), suggest_settings(trial))
-        check_size(config)
-        return config
+        return Config.from_layers(game, base.to_dict(), suggest_settings(trial))
 
     with RunFolder(folder).locked(), quiet_optuna():
         study = open_study(base, folder)

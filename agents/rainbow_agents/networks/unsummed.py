@@ -33,7 +33,8 @@ def check_unsummed(
     for name, weight in tensors.items():
         if not name.endswith(".weight") or weight.ndim != 2:
             continue
-        has_hole = _has_hole(weight, may_skip_rows=name == "0.weight")
+        # An oracle starts from a champion, with zeros for the inputs that it adds.
+        has_hole = (header.get("kind"), name) != ("value", "0.weight") and _has_hole(weight)
         if not weight.any() or (has_hole and is_ours):
             raise InputError(f"{path} is damaged: {name} is filled with zeros; restore a copy")
         if has_hole:
@@ -53,12 +54,9 @@ def _shipped_original(path: Path, size: int, index: bytes) -> str | None:
     return None
 
 
-def _has_hole(weight: Array, may_skip_rows: bool) -> bool:
-    """Whether it holds a sector of zeros. Whole rows of them can be inputs that were never seen."""
+def _has_hole(weight: Array) -> bool:
     edges = np.flatnonzero(np.diff(weight.ravel() == 0, prepend=False, append=False))
-    runs = edges.reshape(-1, 2)
-    runs = runs[runs[:, 1] - runs[:, 0] >= _SECTOR]
-    return bool((runs % weight.shape[1]).any() if may_skip_rows else len(runs))
+    return bool((edges[1::2] - edges[::2] >= _SECTOR).any())
 
 
 _SHIPPED_SHA256 = {  # the first 128 bits
