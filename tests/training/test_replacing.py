@@ -82,17 +82,18 @@ def test_a_run_that_moves_in_halfway_learns_the_same_and_spares_others(folder, r
     others = [folder.tensorboard / name for name in ("other/notes", "events.out.tfevents.1.mine")]
     for file in others:
         file.write_bytes(b"mine")
-    homes = []
-    before_update(monkeypatch, lambda trainer: homes.append(trainer.folder.path == folder.path))
+    scratches = []
+    before_update(
+        monkeypatch, lambda trainer: scratches.append(len(list(folder.path.glob(".next-*"))))
+    )
     monkeypatch.setattr(starting, "PROBATION_SECONDS", 1e-9)
     train("bunny-bop", folder.path, overwrite=True, **race)
-    assert homes == [False, True]
+    assert scratches == [1, 0]
     found = read_tensors(folder.checkpoint)[0]
     assert all(np.array_equal(found[name], wanted[name]) for name in wanted)
     assert all(file.exists() for file in others)
     assert len(folder.logs()) == 2
     assert not old_logs.keys() & folder.logs()
-    assert not list(folder.path.glob(".next-*"))
 
 
 def test_files_that_only_have_a_runs_names_are_kept(tmp_path, race):

@@ -3,7 +3,7 @@
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
@@ -121,7 +121,8 @@ class Session:
 
     def _replace(self, folder: RunFolder, on_begun: Callable[[], None]) -> Run:
         """The old run stays until the new one has trained, been evaluated and saved."""
-        with successor_of(folder) as successor:
+        with ExitStack() as probation:
+            successor = probation.enter_context(successor_of(folder))
             successor.create(self.config)
             with self._training(successor) as (trainer, should_stop):
                 trainer.run(lambda t: should_stop(t) or t.state.seconds >= PROBATION_SECONDS)
@@ -129,6 +130,7 @@ class Session:
                     warnings.warn(f"stopped early, so {folder.path} keeps its run", stacklevel=1)
                     raise KeyboardInterrupt
                 replace_run(folder, successor)
+                probation.close()
                 trainer.folder = folder
                 on_begun()
                 if trainer.progress < 1:
