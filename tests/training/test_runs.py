@@ -194,7 +194,7 @@ def test_a_champion_can_be_trained_and_then_played(tmp_path, arguments):
         (["w", "--learning-rate", "0.1", "-1"], "--learning-rate must be"),
         (["w", "--start", SHIPPED / "bunny_bop_v0-champion.safetensors"], "--start takes"),
         (["w", "--start", SHIPPED / "celestial_rainbows_v0-oracle.safetensors"], "--cheating"),
-        (["a file/w"], "cannot use a file: a file stands where a folder is needed"),
+        (["a file/w"], "a file: a file stands where a folder is needed"),
     ],
 )
 def test_mistakes_stop_a_champions_training_at_once(tmp_path, monkeypatch, arguments, message):

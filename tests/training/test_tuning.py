@@ -26,7 +26,7 @@ def test_a_study_resumes_and_its_best_config_trains(study, race, tmp_path):
     assert [path.name for path in study.parent.iterdir()] == [study.name]
     path = shutil.copytree(study, tmp_path / "copy")
     (first,) = tune("bunny-bop", path, trials=1, **race).trials
-    assert list(first.intermediate_values) == [1, 2]
+    assert first.value == max(first.intermediate_values.values())
     resumed = tune("bunny-bop", path, trials=2, **race)
     assert resumed.trials[0].params == first.params != resumed.trials[1].params
     best = make_config("bunny-bop", "quick", path / "best.toml", {})
