@@ -339,7 +339,7 @@ def assert_alike(one, other):
         assert one == other
 
 
-@pytest.mark.filterwarnings("ignore:rich is experimental")
+@pytest.mark.filterwarnings("ignore:rich is experimental", "ignore:.*is out of date")
 @pytest.mark.parametrize("game", GAMES)
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.__name__)
 def test_it_behaves_as_over_a_dummy_vec_env(case, game, tmp_path, monkeypatch):
