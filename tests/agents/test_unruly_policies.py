@@ -16,6 +16,7 @@ from threadpoolctl import threadpool_info
 from helpers_cli import rainbow, refusal
 from rainbow_agents import evaluate
 from rainbow_agents.evaluation import history, report
+from rainbow_agents.networks.weights import SHIPPED, Network
 from rainbow_envs import Batch, InputError
 from rainbow_envs.seating.tables import Tables
 
@@ -176,6 +177,14 @@ def test_a_policy_may_refuse_a_table_or_warn_in_one_line(module):
         )
     ran = rainbow("evaluate", "bunny-bop", "unruly:bot", "--games=4", "--option=max_cycles=1")
     assert "warning: a crowd" in ran.err.splitlines()
+
+
+def test_a_value_network_made_under_a_replaced_power_is_refused_without_it(tmp_path):
+    network = Network.load(SHIPPED / "celestial_rainbows_v0-champion.safetensors")
+    network.house_rules = {"prism": "double_prism 01234567"}
+    network.save(path := tmp_path / "values.safetensors")
+    with pytest.raises(InputError, match="double_prism"):
+        evaluate("celestial-rainbows", path, games=1)
 
 
 @pytest.mark.parametrize(
