@@ -39,7 +39,8 @@ class _Race:
         """Show the help with the clock stopped, and say whether to go on."""
         timing = "Each tick waits for your move."
         if self.pace is not None:
-            timing = f"A tick lasts {self.pace:g} s. Its last key counts; with none, you wait if you may."
+            timing = f"A tick lasts {self.pace:g} s. "
+            timing += "Its last key counts; with none, you wait if you may."
         rules = controls_for(self.live.game, self.seat).help
         self.draw(f"You are player {self.seat}.\n{rules}\n  {COMMANDS}\n{timing}\n\n{prompt}")
         return self.read_key(None) != "q"
