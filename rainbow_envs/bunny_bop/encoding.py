@@ -13,11 +13,11 @@ from rainbow_envs.core.cards import ABSENT, RAINBOW, RED, WILD, around, cards_fr
 from rainbow_envs.core.layout import Encoding, Field, Layout, offsets_by_players
 from rainbow_envs.core.record import Array, State
 from rainbow_envs.jit.compiling import compiled, inlined
-from rainbow_envs.jit.intrinsics import put_word
+from rainbow_envs.jit.intrinsics import get_word, put_word
 from .actions import action_layout, action_names
 from .history import history_fields, write_history
 from .options import Options, stacks_for
-from .state import ENDLESS, pile_card, remembered_flip
+from .state import ENDLESS, pile_card, remembered_flip, seats_from
 
 FLIPS_AHEAD = 3
 
@@ -70,36 +70,43 @@ _ONE_HOT = np.array(
 )
 
 
+@inlined
+def _put_last(out: Array, stop: int, count: int, word: int) -> None:
+    """Write `count` bytes that end at `stop`, with zeros over the rest of the eight before it."""
+    put_word(out, stop - 8, word << 8 * (8 - count))
+
+
 @compiled
 def _write_seen(state: State, seat: int, memory: bool, out: Array) -> None:
-    players, top = int(state.num_players), int(state.top[seat])
-    at = FIELDS[state.seats]
+    players, seats, top = int(state.num_players), int(state.seats), int(state.top[seat])
+    at = FIELDS[seats]
     first = top if RED <= top < WILD else RED
     one_hot = _ONE_HOT[first]
-    remembered = -1 if memory else 0  # a bit mask
 
-    if state.seats > players:
-        for index in range(at.total):
-            out[index] = 0
-        for absent in range(players, state.seats):
-            put_word(out, at.rival_tops + 8 * (absent - 1), ABSENT)
+    # From the end, since each of these spills into the field before it.
+    _put_last(out, at.total, at.total - at.heights, get_word(state.height, 0))
+    _put_last(out, at.heights, seats, seats_from(seat, get_word(state.pile_size, 0), players))
+    _put_last(out, at.pile_sizes, seats, seats_from(seat, get_word(state.total, 0), players))
     put_word(out, at.top, _ONE_HOT[RED, 1 + top])
     put_word(out, at.wanted, cards_from(first, state.wanted))
-    put_word(out, at.under, one_hot[1 + pile_card(state, seat, 1)] & remembered)
-    for ahead in range(FLIPS_AHEAD):
-        card = remembered_flip(state, seat, ahead)
-        put_word(out, at.flips + 8 * ahead, one_hot[1 + card] & remembered)
-    for offset in range(players):
-        other = around(seat, offset, players)
-        put_word(out, at.held + 8 * offset, cards_from(first, state.held[other]) & remembered)
-        out[at.cards_left + offset] = state.total[other]
-        out[at.pile_sizes + offset] = state.pile_size[other]
-        if offset:
-            card = state.next_flip[other]
-            put_word(out, at.rival_flips + 8 * (offset - 1), one_hot[1 + card] & remembered)
-            put_word(out, at.rival_tops + 8 * (offset - 1), one_hot[1 + state.top[other]])
-    for place in range(state.num_stacks):
-        out[at.heights + place] = state.height[place]
+    put_word(out, at.held, cards_from(first, state.held[seat]))
+    put_word(out, at.under, one_hot[1 + pile_card(state, seat, 1)])
+    put_word(out, at.flips, one_hot[1 + state.next_flip[seat]])
+    put_word(out, at.flips + 8, one_hot[1 + remembered_flip(state, seat, 1)])
+    put_word(out, at.flips + 16, one_hot[1 + remembered_flip(state, seat, 2)])
+    tops, held, flips = at.rival_tops, at.held + 8, at.rival_flips
+    for rival in range(players - 1):
+        other = around(seat, rival + 1, players)
+        put_word(out, tops + 8 * rival, one_hot[1 + state.top[other]])
+        put_word(out, held + 8 * rival, cards_from(first, state.held[other]))
+        put_word(out, flips + 8 * rival, one_hot[1 + state.next_flip[other]])
+    for rival in range(players - 1, seats - 1):
+        put_word(out, tops + 8 * rival, ABSENT)
+        put_word(out, held + 8 * rival, 0)
+        put_word(out, flips + 8 * rival, 0)
+    if not memory:
+        for index in range(at.held, at.cards_left):
+            out[index] = 0
     if state.patience != ENDLESS:
         out[at.total] = min(state.idle, state.patience)
     if state.history:

@@ -2,19 +2,17 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from rainbow_envs.core.history import log, logged, shown_entries
 from rainbow_envs.core.layout import Field
-from rainbow_envs.core.record import MAX_PLAYERS, Array, State
+from rainbow_envs.core.record import Array, State
 from rainbow_envs.jit.compiling import compiled, inlined
 from rainbow_envs.jit.intrinsics import put_word
 from .notation import MOVES
 from .options import stacks_for
-from .state import STACK
+from .state import STACK, seats_from
 
 _MOVE, _LANDED, _KEPT = 0xF, 4, 5  # a seat's byte: 1 + its move, and two bits
-_EACH_SEAT = np.array([sum(1 << 8 * seat for seat in range(n)) for n in range(MAX_PLAYERS + 1)])
+_EACH = 0x0101010101010101
 
 
 class PastMove(NamedTuple):
@@ -53,24 +51,21 @@ def past_moves(state: State) -> tuple[tuple[PastMove, ...], ...]:
     )
 
 
-@inlined
-def _write_field(state: State, seat: int, out: Array, start: int, shift: int, bits: int) -> None:
-    """Each tick's word spills zeros into what is written next."""
-    players, seats = int(state.num_players), int(state.seats)
-    wanted, turn = int(_EACH_SEAT[players]) * bits, 8 * (players - seat - 1)
-    for age in range(state.history):
-        entry, index = logged(state, age), start + age * seats
-        word = (entry >> 8 * seat | entry << turn << 8) >> shift & wanted
-        if index + 8 <= len(out):
-            put_word(out, index, word)
-        else:
-            for offset in range(seats):
-                out[index + offset] = word >> 8 * offset & 0xFF
-
-
 @compiled
 def write_history(state: State, seat: int, out: Array, start: int) -> None:
-    size = int(state.history) * int(state.seats)
-    _write_field(state, seat, out, start, 0, _MOVE)
-    _write_field(state, seat, out, start + size, _LANDED, 1)
-    _write_field(state, seat, out, start + 2 * size, _KEPT, 1)
+    """Ticks, turned to begin at `seat`, are gathered into words. Each fills all three fields."""
+    players, width = int(state.num_players), 8 * int(state.seats)
+    size, word, filled = int(state.history) * int(state.seats), 0, 0
+    for age in range(state.history):
+        tick = seats_from(seat, logged(state, age), players)
+        word, filled = word | tick << filled, filled + width
+        if filled >= 64:
+            put_word(out, start, word & _EACH * _MOVE)
+            put_word(out, start + size, word >> _LANDED & _EACH)
+            put_word(out, start + 2 * size, word >> _KEPT & _EACH)
+            start, filled = start + 8, filled - 64
+            word = tick >> width - filled - 8 >> 8
+    for index in range(start, start + filled // 8):
+        out[index] = word & _MOVE
+        out[index + size], out[index + 2 * size] = word >> _LANDED & 1, word >> _KEPT & 1
+        word >>= 8

@@ -145,7 +145,8 @@ def play_tick(state: State, moves: Array) -> None:
     state.tick += 1
     if state.patience != ENDLESS:
         state.idle = 0 if state.shed else state.idle + 1
-    state.status = status_of(state)
+    if state.shed or state.tick >= state.max_cycles:  # nothing else can end the game
+        state.status = status_of(state)
 
 
 @inlined

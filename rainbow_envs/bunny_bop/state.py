@@ -21,9 +21,13 @@ ENDLESS = -1  # patience
 
 FLIP, WAIT, START, STACK = range(4)  # `STACK + k` plays on stack `k`
 NO_MOVE = -1
+_SMALL_BYTES = 0x7F7F7F7F7F7F7F7F
 
 _FIELDS = (
     ("tick", "i4"),  # ticks finished
+    ("wanted", "i8"),  # a card for each place: the color that it takes next
+    ("held", "i8", MAX_PLAYERS),  # each seat's cards, in no order
+    ("speeds", "f4", MAX_PLAYERS),
     ("idle", "i4"),  # ticks since a card last landed, counted only with a patience
     ("patience", "i1"),
     ("cards_per_color", "i1"),
@@ -34,7 +38,7 @@ _FIELDS = (
     ("num_stacks", "i1"),
     ("winner", "i1"),
     ("shed", "u1"),  # a bit for each seat whose card landed in the last tick
-    ("height", "i1", MAX_STACKS),  # 0 for a free place
+    ("height", "i1", MAX_STACKS + 1),  # 0 for a free place; one spare, to make a word
     ("total", "i1", MAX_PLAYERS),  # each seat's cards, deck and pile together
     ("pile_size", "i1", MAX_PLAYERS),
     ("deck_seen", "i1", MAX_PLAYERS),  # whether everyone has seen the deck's order
@@ -42,12 +46,9 @@ _FIELDS = (
     ("next_flip", "i1", MAX_PLAYERS),
     ("last_moves", "i1", MAX_PLAYERS),
     ("arrival", "i1", MAX_PLAYERS),  # scratch: the seats in this tick's order
-    ("wanted", "i8"),  # a card for each place: the color that it takes next
-    ("held", "i8", MAX_PLAYERS),  # each seat's cards, in no order
     ("line", "i1", (MAX_PLAYERS, MAX_CARDS)),
-    ("speeds", "f4", MAX_PLAYERS),
 )
-RECORD = state_record(*_FIELDS, ("past", "i8", (1,)))
+RECORD = state_record(*_FIELDS, ("past", "i1", (1,)))
 # A third larger, so only the games that need it have it.
 RECORD_WITH_HISTORY = state_record(*_FIELDS, ("past", "i8", MAX_HISTORY))
 
@@ -66,6 +67,13 @@ def blank_state(options: Options) -> Array:
     state.winner = NOBODY
     state.last_moves[:] = NO_MOVE
     return states
+
+
+@inlined
+def seats_from(seat: int, word: int, players: int) -> int:
+    """Renumber a word with a small byte a seat, so that `seat` comes first."""
+    turned = word >> 8 * int(seat) | word << 8 * (players - int(seat) - 1) << 8
+    return turned & _SMALL_BYTES >> 8 * (MAX_PLAYERS - players)
 
 
 @inlined

@@ -6,7 +6,16 @@ the wild last. A policy then learns one strategy instead of one for each seat an
 
 from functools import cache
 
-from rainbow_envs.core.cards import ABSENT, RAINBOW, WILD, around, cards_from, one, size
+from rainbow_envs.core.cards import (
+    ABSENT,
+    RAINBOW,
+    WILD,
+    around,
+    cards_from,
+    one,
+    one_of_each,
+    size,
+)
 from rainbow_envs.core.layout import Encoding, Field, Layout, offsets_by_players
 from rainbow_envs.core.record import Array, State
 from rainbow_envs.jit.compiling import compiled, inlined
@@ -87,15 +96,19 @@ def _write_seen(state: State, seat: int, memory: bool, out: Array) -> None:
     for index in range(len(out)):
         out[index] = 0
 
+    # These two spill zeros, so they come before the fields that follow them.
+    put_word(out, at.earned_powers, one_of_each(state.earned))
+    put_word(out, at.deck_powers, one_of_each(state.deck_powers) if memory else 0)
     put_word(out, at.face_down, cards_from(first, state.cards[DOWN + seat]))
+    face_up, known, sizes = at.face_up, at.known, at.face_down_sizes
+    shows_known = -int(memory or state.open_hands)  # a bit mask
     for offset in range(players):
         other = around(seat, offset, players)
-        put_word(out, at.face_up + 8 * offset, cards_from(first, state.cards[UP + other]))
-        out[at.face_down_sizes + offset] = size(state.cards[DOWN + other])
-        if memory or state.open_hands:
-            put_word(out, at.known + 8 * offset, cards_from(first, state.known[other]))
+        put_word(out, face_up + 8 * offset, cards_from(first, state.cards[UP + other]))
+        put_word(out, known + 8 * offset, cards_from(first, state.known[other] & shows_known))
+        out[sizes + offset] = size(state.cards[DOWN + other])
     for absent in range(players, state.seats):
-        put_word(out, at.face_up + 8 * absent, ABSENT)
+        put_word(out, face_up + 8 * absent, ABSENT)
     for row in range(state.num_rows):
         put_word(out, at.rows + 8 * row, cards_from(first, state.cards[ROW + row]))
         put_word(out, at.beneath + 8 * row, cards_from(first, state.beneath[row]))
@@ -107,10 +120,6 @@ def _write_seen(state: State, seat: int, memory: bool, out: Array) -> None:
         put_word(out, at.picked_color, cards_from(first, one(color_of(state.picked_card))))
         out[at.picked_place + padded(state, slot_of(state, place_of(state.picked_card)))] = 1
         out[at.picked_for + (state.picked_kind != SWAP)] = 1
-    deck_powers = int(state.deck_powers) if memory else 0
-    for power in range(NUM_POWERS):
-        out[at.earned_powers + power] = state.earned >> power & 1
-        out[at.deck_powers + power] = deck_powers >> power & 1
     out[at.to_move + around(state.player, players - seat, players)] = 1
     out[at.next_color + first] = 1
     out[at.rainbows] = state.built // RAINBOW

@@ -2,10 +2,12 @@
 
 from typing import NamedTuple
 
-from rainbow_envs.core.cards import RAINBOW, WILD, around
+import numpy as np
+
+from rainbow_envs.core.cards import RAINBOW, WILD
 from rainbow_envs.core.history import NOTHING_YET, log, logged, shown_entries
 from rainbow_envs.core.layout import Field, Layout, offsets_by_players
-from rainbow_envs.core.record import Array, State
+from rainbow_envs.core.record import MAX_PLAYERS, Array, State
 from rainbow_envs.jit.compiling import compiled, inlined
 from .moves import BUILD, END, KARMA, POWER, SWAP, parts_of
 from .notation import Move, move_named
@@ -35,6 +37,18 @@ def history_fields(moves: int, seats: int) -> tuple[Field, ...]:
 _PER_MOVE = offsets_by_players(lambda seats: Layout(*history_fields(1, seats)))
 
 
+def _slots_of_places() -> Array:
+    """`[seats, players, observer, place]` is where the observer's arrays have that place."""
+    seats, players, observer, place = np.indices((*[MAX_PLAYERS + 1] * 3, ROW + NUM_POWERS))
+    face_up = 1 + (place - UP - observer) % np.maximum(players, 1)
+    slots = np.select([place >= ROW, place >= UP], [1 + seats + place - ROW, face_up])
+    return slots.astype(np.int8)
+
+
+_SLOTS = _slots_of_places()
+_STEPS = np.array([[*(np.arange(RAINBOW) - first) % RAINBOW, WILD] for first in range(RAINBOW)])
+
+
 @inlined
 def log_move(state: State, player: int, move: int) -> None:
     log(state, int(player) << _MOVE_BITS | int(move))
@@ -50,36 +64,26 @@ def past_moves(state: State) -> tuple[PastMove, ...]:
     return tuple(PastMove(player, move_named(move)) for player, move in entries)
 
 
-@inlined
-def _slot_seen_by(card: int, seat: int, players: int, seats: int) -> int:
-    place = place_of(card)
-    face_up = 1 + around(place - UP, players - seat, players)
-    return 1 + seats + place - ROW if place >= ROW else face_up if place >= UP else 0
-
-
-@inlined
-def _steps_to(card: int, first: int) -> int:
-    return WILD if color_of(card) == WILD else around(color_of(card), RAINBOW - first, RAINBOW)
-
-
 @compiled
 def write_history(state: State, seat: int, out: Array, start: int) -> None:
     """Fill zeroed fields. A card that a move lacks writes a 0, which is quicker than a branch."""
-    moves, players, seats = int(state.history), int(state.num_players), int(state.seats)
-    at, first, places = _PER_MOVE[seats], next_color(state), 1 + seats + NUM_POWERS
+    moves, seats = int(state.history), int(state.seats)
+    at, places = _PER_MOVE[seats], 1 + seats + NUM_POWERS
+    slots, steps = _SLOTS[seats, state.num_players, seat], _STEPS[next_color(state)]
     for age in range(moves):
-        if logged(state, age) == NOTHING_YET:
+        entry = logged(state, age)
+        if entry == NOTHING_YET:
             break
-        player, move = _unpacked(logged(state, age))
+        player, move = _unpacked(entry)
         kind, card, other = parts_of(move)
         has_card, has_other = kind < POWER, (kind == SWAP) | (kind == KARMA)
-        out[start + age * seats + around(player, players - seat, players)] = 1
+        out[start + age * seats + int(slots[UP + player]) - 1] = 1
         out[start + moves * at.past_kinds + age * KINDS + kind - BUILD] = 1
-        power = min(card, NUM_POWERS - 1)
-        out[start + moves * at.past_powers + age * NUM_POWERS + power] = kind == POWER
+        if kind == POWER:
+            out[start + moves * at.past_powers + age * NUM_POWERS + card] = 1
         row = start + moves * at.past_places + age * 2 * places
-        out[row + _slot_seen_by(card, seat, players, seats)] = has_card
-        out[row + places + _slot_seen_by(other, seat, players, seats)] = has_other
+        out[row + int(slots[place_of(card)])] = has_card
+        out[row + places + int(slots[place_of(other)])] = has_other
         row = start + moves * at.past_colors + age * 16
-        out[row + _steps_to(card, first)] = has_card
-        out[row + 8 + _steps_to(other, first)] = has_other
+        out[row + int(steps[color_of(card)])] = has_card
+        out[row + 8 + int(steps[color_of(other)])] = has_other

@@ -6,21 +6,28 @@ import threading
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import combinations
-from typing import Any, NamedTuple, Self, TypeAlias, cast
+from typing import Any, Self, TypeAlias, cast
 
 import numpy as np
 
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.game import BaseGame, checked_action, game_at
-from rainbow_envs.core.history import NOTHING_YET
 from rainbow_envs.core.house_rules import check_house_rules, house_rules
 from rainbow_envs.core.kernels import ALL_LEGAL, legal_bits_for
+from rainbow_envs.core.outputs import Outputs
+from rainbow_envs.core.outputs import Step as Step
 from rainbow_envs.core.record import PLAYING, Array
 from rainbow_envs.core.rng import MAX_SEED, checked_seed, derive_seed, mix, next_seed
 from rainbow_envs.jit.compiling import Function
-from rainbow_envs.jit.threads import run_as_team
-from rainbow_envs.support.checks import as_array, flag, format_version, items, shown, whole_number
+from rainbow_envs.jit.threads import Team
+from rainbow_envs.support.checks import (
+    as_array,
+    described,
+    flag,
+    format_version,
+    items,
+    whole_number,
+)
 from rainbow_envs.support.errors import IllegalMoveError, InputError, ResetNeededError
 
 MAX_ENVS = 1 << 20
@@ -28,19 +35,6 @@ MAX_THREADS = 256
 PICKLE_VERSION = 2
 
 Seeds: TypeAlias = int | Sequence[int] | None
-
-
-class Step(NamedTuple):
-    """One row a game. In a simultaneous game, arrays marked * have a second axis, for seats."""
-
-    observation: Array  # * of whoever acts next: after an auto-reset, in the new game
-    action_mask: Array  # *
-    reward: Array  # *
-    terminated: Array
-    truncated: Array
-    player: Array  # the seat that acts next; 0 in a simultaneous game
-    score: Array  # * the true score that this step reached, before any auto-reset
-    final_observation: Array  # * written only for games that ended
 
 
 def _locked(method: Function) -> Function:
@@ -87,7 +81,8 @@ class Batch:
         self._sampler_key = np.zeros(1, np.uint64)
         self._sampled: Array | None = None  # drawn during the last step, on every thread
         self._is_sampling = False
-        self._last_out: tuple[Step, tuple[Array, ...]] | None = None
+        self._outputs = Outputs(self.encoding, *self._slots, self.spec.simultaneous)
+        self._team = Team(self.num_envs)
 
     # Starting games
 
@@ -189,34 +184,14 @@ class Batch:
         return actions.reshape(self.action_shape)
 
     def _run(self, actions: Array, stepped: Array, out: Step | None) -> Step:
-        step, arrays = self._new_step() if out is None else self._checked_out(out)
+        step, arrays = self._outputs.new() if out is None else self._outputs.given(out)
         # A caller who just sampled will sample again, and that is cheapest while stepping.
         sampled = np.empty(self._slots if self._is_sampling else (0, 0), np.int64)
         self._sampled, self._is_sampling = sampled if self._is_sampling else None, False
         games = self._states, self._blank, self._legal, actions, stepped, self.auto_reset
-        run_as_team(
-            self._kernels.step_many,
-            self.num_envs,
-            self.threads,
-            *(*games, self._sampler_key, sampled, *arrays),
-        )
+        step_many, key = self._kernels.step_many, self._sampler_key
+        self._team.run(step_many, self.threads, *games, key, sampled, *arrays)
         return step
-
-    def _new_step(self) -> tuple[Step, tuple[Array, ...]]:
-        slots, seen = self._slots, self.encoding.observation.size
-        arrays = (
-            np.empty((*slots, seen), np.int8),
-            np.empty((*slots, self.encoding.num_actions), np.int8),
-            np.empty(slots, np.float32),
-            np.empty(self.num_envs, bool),
-            np.empty(self.num_envs, bool),
-            np.empty(self.num_envs, np.int8),
-            np.empty(slots, np.int8),
-            np.zeros((*slots, seen), np.int8),
-        )
-        if self.spec.simultaneous:
-            return Step(*arrays), arrays
-        return Step(*(array[:, 0] if array.ndim > 1 else array for array in arrays)), arrays
 
     # Looking
 
@@ -267,7 +242,7 @@ class Batch:
         actions = as_array(actions)
         if actions.dtype.kind not in "iu" or actions.shape != self.action_shape:
             wanted = f"actions must be whole numbers of shape {self.action_shape}"
-            raise IllegalMoveError(f"{wanted}, not {_described(actions)}")
+            raise IllegalMoveError(f"{wanted}, not {described(actions)}")
         # A copy, so that nothing can change them between the check and the step.
         return np.array(actions, np.int64, order="C").reshape(self._slots)
 
@@ -277,26 +252,6 @@ class Batch:
         except IllegalMoveError as error:
             return str(error)
         raise AssertionError("the batch and the game disagree about a move")
-
-    def _checked_out(self, out: Step) -> tuple[Step, tuple[Array, ...]]:
-        if self._last_out is None or self._last_out[0] is not out:
-            if not isinstance(out, Step):
-                raise InputError(f"out must be a Step of this batch, not {shown(out)}")
-            model, arrays = self._new_step()
-            for name, given, wanted in zip(Step._fields, out, model, strict=True):
-                fits = isinstance(given, np.ndarray) and given.flags.carray
-                if not fits or _described(given) != _described(wanted):
-                    raise InputError(
-                        f"out.{name} must be writable, contiguous {_described(wanted)}"
-                    )
-            for (name, one), (other_name, other) in combinations(out._asdict().items(), 2):
-                if np.may_share_memory(one, other):
-                    raise InputError(f"out.{name} and out.{other_name} share memory; part them")
-            self._last_out = (
-                out,
-                tuple(a.reshape(b.shape) for a, b in zip(out, arrays, strict=True)),
-            )
-        return self._last_out
 
     # Copies
 
@@ -358,22 +313,22 @@ def _copy(source: Array, target: Array) -> None:
         target[:] = source
         return
     for name in source.dtype.names or ():
-        fits = source.dtype[name].shape == target.dtype[name].shape  # all but a shorter `past`
-        target[name] = source[name] if fits else NOTHING_YET
+        if source.dtype[name].shape == target.dtype[name].shape:
+            target[name] = source[name]
+        else:  # it has grown, or is a `past` that the target has no room for
+            target[name] = 0
+            if source.dtype[name].shape < target.dtype[name].shape:
+                target[name][:, : source[name].shape[1]] = source[name]
 
 
 def _checksum(states: Array) -> list[int]:
     return [zlib.crc32(states[name].tobytes()) for name in states.dtype.names or ()]
 
 
-def _described(array: Array) -> str:
-    return f"{array.dtype} of shape {array.shape}"
-
-
 def checked_where(given: Any, num_envs: int) -> Array:
     where = as_array(given).copy()
     if where.dtype != bool or where.shape != (num_envs,):
-        raise InputError(f"where must be {num_envs} booleans, not {_described(where)}")
+        raise InputError(f"where must be {num_envs} booleans, not {described(where)}")
     return where
 
 

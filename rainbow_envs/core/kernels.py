@@ -179,6 +179,7 @@ class Kernels:
             player: Array,
             score: Array,
             final_observation: Array,
+            ended: Array,
         ) -> None:
             """Step the games marked in `stepped` and describe them all, as one of a team."""
             actors = actions.shape[1]
@@ -195,6 +196,7 @@ class Kernels:
                     terminated[game] = state.status == TERMINATED
                     truncated[game] = state.status == TRUNCATED
                     if state.status != PLAYING:
+                        ended[game] = True
                         for actor in range(actors):
                             seat = state.player + actor
                             write_observation(state, seat, final_observation[game, actor])

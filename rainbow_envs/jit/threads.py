@@ -8,6 +8,7 @@ hundreds of games, so helpers stay awake for a moment after each call, listening
 
 import os
 import threading
+import time
 from collections.abc import Callable
 from queue import SimpleQueue
 from typing import Any
@@ -21,6 +22,7 @@ CALLER = 0  # the member who made the call
 CHUNK = 64
 MIN_GAMES_PER_THREAD = 128
 _SPINS_AWAKE = 300_000  # a few tenths of a millisecond
+_TRIAL, _SHORTEST_TERM, _LONGEST_TERM = 0.02, 0.1, 1.6  # seconds spent in calls
 _MEMBERS, _GAMES, _DONE, _CLAIMS = 0, 1, 8, 16  # places on the board
 
 _bell = np.zeros(1, np.int64)
@@ -35,9 +37,44 @@ def available_cores() -> int:
     return int(joblib.cpu_count())
 
 
-def run_as_team(kernel: Callable[..., None], games: int, threads: int, *args: Any) -> None:
-    """Call `kernel(member, board, bell, *args)` on up to `threads` threads."""
-    members = 1 if JIT_DISABLED else max(1, min(threads, games // MIN_GAMES_PER_THREAD))
+class Team:
+    """The threads of one batch. On a busy machine it finds that one is quicker, and uses one.
+
+    A member that the system suspends in the middle of a chunk holds up the whole call. So the
+    quicker of the two ways runs for a term, and then the other gets a short trial.
+    """
+
+    def __init__(self, games: int) -> None:
+        self._games, self._most_members = games, games // MIN_GAMES_PER_THREAD
+        self._is_alone = self._is_trial = False
+        self._term, self._time_to_beat = _SHORTEST_TERM, 0.0
+        self._seconds, self._calls = 0.0, 0
+
+    def run(self, kernel: Callable[..., None], threads: int, *args: Any) -> None:
+        """Call `kernel(member, board, bell, *args)` on up to `threads` threads."""
+        members = 1 if JIT_DISABLED else min(threads, self._most_members)
+        if members <= 1:
+            _run(kernel, self._games, 1, args)
+            return
+        started = time.perf_counter()
+        _run(kernel, self._games, 1 if self._is_alone else members, args)
+        self._note(time.perf_counter() - started)
+
+    def _note(self, seconds: float) -> None:
+        self._seconds, self._calls = self._seconds + seconds, self._calls + 1
+        if self._seconds < (_TRIAL if self._is_trial else self._term):
+            return
+        pace, self._seconds, self._calls = self._seconds / self._calls, 0.0, 0
+        if self._is_trial and pace < self._time_to_beat:
+            self._term = _SHORTEST_TERM
+        else:
+            if self._is_trial:
+                self._term = min(2 * self._term, _LONGEST_TERM)
+            self._is_alone, self._time_to_beat = not self._is_alone, pace
+        self._is_trial = not self._is_trial
+
+
+def _run(kernel: Callable[..., None], games: int, members: int, args: tuple[Any, ...]) -> None:
     board = np.zeros(_CLAIMS - (-games // CHUNK), np.int64)
     board[_MEMBERS], board[_GAMES] = members, games
     if len(_helpers) < members - 1:

@@ -26,6 +26,10 @@ def shown(value: object) -> str:
     return short.repr(value)
 
 
+def described(array: Any) -> str:
+    return f"{array.dtype} of shape {array.shape}"
+
+
 def normalized(name: str) -> str:
     """A name without the differences that nobody means: case, outer spaces, `-` against `_`."""
     return name.strip().lower().replace("-", "_").replace(" ", "_")

@@ -1,0 +1,105 @@
+"""The arrays that a step of a batch fills."""
+
+import weakref
+from collections import deque
+from itertools import combinations
+from math import prod
+from typing import NamedTuple
+
+import numpy as np
+
+from rainbow_envs.core.layout import Encoding
+from rainbow_envs.core.record import Array
+from rainbow_envs.support.checks import described, shown
+from rainbow_envs.support.errors import InputError
+
+_SMALL = 1 << 15  # bytes that the allocator serves from memory that it already holds
+_SPARES = 3  # a loop holds the last step, and sometimes the one before, while it makes the next
+_NO_ROWS = np.zeros(0, np.intp)
+
+
+class Step(NamedTuple):
+    """One row a game. In a simultaneous game, arrays marked * have a second axis, for seats."""
+
+    observation: Array  # * of whoever acts next: after an auto-reset, in the new game
+    action_mask: Array  # *
+    reward: Array  # *
+    terminated: Array
+    truncated: Array
+    player: Array  # the seat that acts next; 0 in a simultaneous game
+    score: Array  # * the true score that this step reached, before any auto-reset
+    final_observation: Array  # * written only for games that ended
+
+
+class _Recycler:
+    """Large int8 arrays, in memory that is used again once nothing refers to it.
+
+    Fresh memory costs a page fault every 4 KB, which can take longer than the step itself.
+    """
+
+    def __init__(self, *shape: int) -> None:
+        self._shape, self._is_small = shape, prod(shape) < _SMALL
+        self._lent: deque[tuple[weakref.ref[Array], Array, Array]] = deque(maxlen=_SPARES)
+
+    def take(self, dirty: Array | None = None) -> Array:
+        """With `dirty`, the array is zero, and the caller will flag there the rows it writes."""
+        if self._is_small:
+            return np.zeros(self._shape, np.int8)
+        for index, (borrower, memory, was_dirty) in enumerate(self._lent):
+            if borrower() is None:
+                del self._lent[index]
+                memory[was_dirty] = 0
+                break
+        else:
+            memory = np.zeros(self._shape, np.int8)
+        # Views refer to the nearest array that is no view of another, so all keep this one alive.
+        array = np.asarray(memory.data)
+        self._lent.append((weakref.ref(array), memory, _NO_ROWS if dirty is None else dirty))
+        return array
+
+    def forget(self) -> None:
+        self._lent.clear()
+
+
+class Outputs:
+    """Gives a `Step`, and the same arrays as kernels take them: with an axis for the actors."""
+
+    def __init__(self, encoding: Encoding, games: int, actors: int, simultaneous: bool) -> None:
+        self._slots, self._simultaneous = (games, actors), simultaneous
+        self._observations = _Recycler(games, actors, encoding.observation.size)
+        self._masks = _Recycler(games, actors, encoding.num_actions)
+        self._finals = _Recycler(games, actors, encoding.observation.size)
+        self._last_given: tuple[Step, tuple[Array, ...]] | None = None
+
+    def new(self) -> tuple[Step, tuple[Array, ...]]:
+        games, ended = self._slots[0], np.zeros(self._slots[0], bool)
+        arrays = (
+            self._observations.take(),
+            self._masks.take(),
+            np.empty(self._slots, np.float32),
+            np.empty(games, bool),
+            np.empty(games, bool),
+            np.empty(games, np.int8),
+            np.empty(self._slots, np.int8),
+            self._finals.take(ended),
+        )
+        if self._simultaneous:
+            return Step(*arrays), (*arrays, ended)
+        return Step(*(a[:, 0] if a.ndim > 1 else a for a in arrays)), (*arrays, ended)
+
+    def given(self, out: Step) -> tuple[Step, tuple[Array, ...]]:
+        if self._last_given is None or self._last_given[0] is not out:
+            if not isinstance(out, Step):
+                raise InputError(f"out must be a Step of this batch, not {shown(out)}")
+            model, (*arrays, ended) = self.new()
+            for name, array, wanted in zip(Step._fields, out, model, strict=True):
+                fits = isinstance(array, np.ndarray) and array.flags.carray
+                if not fits or described(array) != described(wanted):
+                    raise InputError(f"out.{name} must be writable, contiguous {described(wanted)}")
+            for (name, one), (other_name, other) in combinations(out._asdict().items(), 2):
+                if np.may_share_memory(one, other):
+                    raise InputError(f"out.{name} and out.{other_name} share memory; part them")
+            shaped = (a.reshape(b.shape) for a, b in zip(out, arrays, strict=True))
+            self._last_given = out, (*shaped, ended)
+            self._finals.forget()  # `out` may be one of them, and its rows are no longer tracked
+        return self._last_given
