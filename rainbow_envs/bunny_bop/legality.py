@@ -1,8 +1,9 @@
 """Which moves a seat may make, judged on the table as the tick begins."""
 
-from rainbow_envs.core.cards import WILD, bit
+from rainbow_envs.core.cards import WILD, bit, bytes_equal
 from rainbow_envs.core.record import State
 from rainbow_envs.jit.compiling import inlined
+from rainbow_envs.jit.intrinsics import get_word
 from .state import ENDLESS, FLIP, STACK, START, WAIT
 
 
@@ -14,12 +15,11 @@ def is_out_of_patience(state: State) -> bool:
 @inlined
 def plays(state: State, seat: int) -> int:
     """A bit for each move that puts the seat's top card where it fits."""
-    card, moves = int(state.top[seat]), 0
-    for place in range(state.num_stacks):
-        height = int(state.height[place])  # also the color that this place takes next
-        fits = (card == height) | (card == WILD)
-        moves |= int(fits) << (STACK + place if height else START)
-    return moves
+    card, places = int(state.top[seat]), bit(state.num_stacks) - 1
+    heights = get_word(state.height, 0)  # each is also the color that its place takes next
+    free = bytes_equal(heights, 0) & places
+    fits = places if card == WILD else bytes_equal(heights, card & 0xF) & places
+    return (fits & ~free) << STACK | int(fits & free != 0) << START
 
 
 @inlined

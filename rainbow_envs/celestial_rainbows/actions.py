@@ -4,17 +4,19 @@ A flat list of swaps would run to thousands, so a swap or a karma takes two step
 then the card that it goes `with`. Seats and colors are counted as in `encoding.py`.
 """
 
+import numpy as np
+
 from rainbow_envs.core.cards import RAINBOW, WILD, around, color_after, colors_from, colors_in
 from rainbow_envs.core.layout import Field, Layout, offsets_by_players
 from rainbow_envs.core.record import Array, State
 from rainbow_envs.jit.compiling import compiled, inlined
 from . import legality
 from .history import log_move
-from .legality import OWN_SLOTS, num_slots, place_in_slot
+from .legality import OWN_SLOTS, place_in_slot
 from .moves import BUILD, END, KARMA, LAST_RESORT, NO_MOVE, POWER, SWAP, move_of, parts_of
 from .powers import usable_powers
 from .rules import play_move
-from .state import NUM_POWERS, POWERS, card_at, color_of, next_color, place_of
+from .state import DOWN, NUM_POWERS, POWERS, ROW, UP, card_at, color_of, next_color, place_of
 
 NO_ACTION = -1
 PARTNER = END + 1  # the kind of an action that completes a swap or a karma
@@ -50,6 +52,7 @@ def action_names(seats: int) -> tuple[str, ...]:
 
 
 ACTIONS = offsets_by_players(action_layout)
+_TURNED = np.array([[colors_from(n, c) for c in range(256)] for n in range(RAINBOW)], np.uint8)
 
 
 @inlined
@@ -121,35 +124,55 @@ def apply_actions(state: State, actions: Array) -> None:
     play_move(state, move)
 
 
+@inlined
+def _choices_in(state: State, place: int, picked_kind: int) -> int:
+    if picked_kind == NO_MOVE:
+        return legality.swappable(state, place)
+    return legality.partners(state, picked_kind, state.picked_card, place)
+
+
+@inlined
+def _write_table(state: State, picked_kind: int, legal: Array, start: int) -> None:
+    """The cards to pick for a swap or, once one is picked, those that go with it."""
+    mover, players, turned = int(state.player), int(state.num_players), _TURNED[next_color(state)]
+    legal[start] = turned[_choices_in(state, DOWN + mover, picked_kind)]
+    for offset in range(players):
+        place = UP + around(mover, offset, players)
+        legal[start + 1 + offset] = turned[_choices_in(state, place, picked_kind)]
+    start += 1 + int(state.seats)
+    for row in range(state.num_rows):
+        legal[start + row] = turned[_choices_in(state, ROW + row, picked_kind)]
+
+
 @compiled
 def write_legal(state: State, seat: int, legal: Array) -> None:
     """Byte `k` holds actions `8k` to `8k + 7`: the eight colors of one place."""
     if seat != state.player:
         return
-    at, first = ACTIONS[state.seats], next_color(state)
-    if state.picked_kind != NO_MOVE:
-        for slot in range(num_slots(state)):
-            place = place_in_slot(state, slot)
-            colors = legality.partners(state, state.picked_kind, state.picked_card, place)
-            legal[at.partner // 8 + padded(state, slot)] = colors_from(first, colors)
+    at, turned = ACTIONS[state.seats], _TURNED[next_color(state)]
+    if state.picked_kind == SWAP:
+        _write_table(state, SWAP, legal, at.partner >> 3)
+        return
+    if state.picked_kind == KARMA:
+        _write_table(state, KARMA, legal, at.partner >> 3)
         return
 
-    if legality.may_choose_action(state):
-        for slot in range(num_slots(state)):
-            colors = legality.swappable(state, place_in_slot(state, slot))
-            legal[at.swap // 8 + padded(state, slot)] = colors_from(first, colors)
-        for_karma = legality.karma_colors(state)
-        for slot in range(OWN_SLOTS):
-            place = place_in_slot(state, slot)
-            colors = colors_in(state.cards[place]) & for_karma
-            legal[at.karma // 8 + slot] = colors_from(first, colors)
-            colors = legality.discardable(state, place)
-            legal[at.last_resort // 8 + slot] = colors_from(first, colors)
-
-    rest = usable_powers(state) << at.power - at.build
+    down, up = DOWN + seat, UP + seat
+    builds = turned[legality.buildable(state, down)], turned[legality.buildable(state, up)]
+    rest = _next_or_wild(builds[0]) | _next_or_wild(builds[1]) << 2
+    rest |= usable_powers(state) << at.power - at.build
     rest |= int(not legality.must_build(state)) << at.end - at.build
-    for slot in range(OWN_SLOTS):
-        colors = legality.buildable(state, place_in_slot(state, slot))
-        rest |= (colors >> first & 1 | colors >> WILD << 1) << 2 * slot
-    legal[at.build // 8] = rest & 0xFF
-    legal[at.build // 8 + 1] = rest >> 8
+    if legality.may_choose_action(state):
+        _write_table(state, NO_MOVE, legal, at.swap >> 3)
+        for_karma, karma, last_resort = legality.karma_colors(state), at.karma, at.last_resort
+        legal[karma >> 3] = turned[colors_in(state.cards[down]) & for_karma]
+        legal[(karma >> 3) + 1] = turned[colors_in(state.cards[up]) & for_karma]
+        legal[last_resort >> 3] = turned[legality.discardable(state, down)]
+        legal[(last_resort >> 3) + 1] = turned[legality.discardable(state, up)]
+    legal[at.build >> 3] = rest & 0xFF
+    legal[(at.build >> 3) + 1] = rest >> 8
+
+
+@inlined
+def _next_or_wild(colors: int) -> int:
+    return int(colors) & 1 | int(colors) >> WILD << 1

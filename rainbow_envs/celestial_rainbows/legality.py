@@ -98,7 +98,7 @@ def matches(colors: int) -> int:
 def karma_colors(state: State) -> int:
     """The colors that the mover could play for Good Karma, if they held them."""
     in_rows = 0
-    for row in range(state.num_rows):
+    for row in range(NUM_POWERS):  # a row that is not there is empty
         in_rows += int(state.cards[ROW + row])
     return matches(colors_in(in_rows)) if state.deck_size else 0
 

@@ -84,4 +84,4 @@ def color_of(card: int) -> int:
 
 @inlined
 def next_color(state: State) -> int:
-    return int(state.built) % RAINBOW
+    return (int(state.built) & 0x7FFF) % RAINBOW  # quicker once the compiler sees no sign

@@ -357,4 +357,4 @@ def play_with(batch: Batch, kernel: Any, *args: Any) -> None:
     """Have another kernel than `step_many` play the games. It keeps their legal bits current."""
     with batch._lock:
         games, batch._sampled = (batch._states, batch._blank, batch._legal), None
-        run_as_team(kernel, batch.num_envs, batch.threads, *games, *args)
+        batch._team.run(kernel, batch.threads, *games, *args)

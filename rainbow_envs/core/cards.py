@@ -51,6 +51,12 @@ def colors_in(cards: int) -> int:
 
 
 @inlined
+def bytes_equal(word: int, value: int) -> int:
+    """A bit for each byte of `word` that holds `value`. All are under 64."""
+    return ~colors_in(int(word) ^ int(value) * _EACH) & 0xFF
+
+
+@inlined
 def one_of_each(colors: int) -> int:
     """One card of each of these colors: the inverse of `colors_in`."""
     return (int(colors) & 0x7F) * 0x0002040810204081 & _EACH | (int(colors) & WILD_BIT) << 49

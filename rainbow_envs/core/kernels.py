@@ -45,18 +45,27 @@ def allows(legal: Array, num_actions: int, action: int) -> bool:
 
 @inlined
 def write_mask(legal: Array, mask: Array) -> None:
-    whole_bytes = len(mask) >> 3
-    for index in range(whole_bytes):
-        put_word(mask, 8 * index, _MASK_OF_BYTE[legal[index]])
-    for index in range(len(mask) & 7):
-        mask[8 * whole_bytes + index] = legal[whole_bytes] >> index & 1
+    """Four bytes a round, because a round costs as much as its work."""
+    done = 0
+    while 8 * done + 32 <= len(mask):
+        put_word(mask, 8 * done, _MASK_OF_BYTE[legal[done]])
+        put_word(mask, 8 * done + 8, _MASK_OF_BYTE[legal[done + 1]])
+        put_word(mask, 8 * done + 16, _MASK_OF_BYTE[legal[done + 2]])
+        put_word(mask, 8 * done + 24, _MASK_OF_BYTE[legal[done + 3]])
+        done += 4
+    while 8 * done + 8 <= len(mask):
+        put_word(mask, 8 * done, _MASK_OF_BYTE[legal[done]])
+        done += 1
+    rest = int(_MASK_OF_BYTE[legal[done]]) if 8 * done < len(mask) else 0
+    for index in range(8 * done, len(mask)):
+        mask[index], rest = rest & 1, rest >> 8
 
 
 @inlined
 def random_legal(legal: Array, key: int, slot: int) -> int:
     """A uniform legal action, or 0 if there is none. It depends only on `key` and `slot`."""
-    total = 0
-    for word in range(len(legal) >> 3):
+    total = count_bits(get_word(legal, 0))
+    for word in range(1, len(legal) >> 3):
         total += count_bits(get_word(legal, 8 * word))
     drawn = mix(int(key) + int(np.uint64(slot)) & MAX_SEED)
     skip = (drawn >> 11 & (1 << 53) - 1) * total >> 53
@@ -86,7 +95,8 @@ class Kernels:
 
         @inlined
         def find_legal(state: State, seat: int, legal: Array) -> None:
-            for word in range(len(legal) >> 3):
+            put_word(legal, 0, 0)  # apart, since the loop becomes a call, and one word is usual
+            for word in range(1, len(legal) >> 3):
                 put_word(legal, 8 * word, 0)
             if state.status == PLAYING:
                 write_legal(state, seat, legal)

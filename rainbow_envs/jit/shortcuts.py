@@ -33,6 +33,13 @@ if ENABLED:
                     _drop_wraparound(step)
             super().add_ir_module(module)
 
+        def _optimize_final_module(self) -> None:
+            # Vector instructions slow the rules' short loops down. A network's long ones need them.
+            for function in self._final_module.functions:
+                if self.name.startswith("rainbow_envs") and not function.is_declaration:
+                    function.add_function_attribute("noimplicitfloat")
+            super()._optimize_final_module()
+
     class _InnerLibrary(_Library):
         """Optimized and made machine code once, in its kernel, and not at each level of calls."""
 
@@ -46,7 +53,8 @@ if ENABLED:
         def compile_extra(self, function: Any) -> Any:
             context, flags = self.state.targetctx, self.state.flags
             flags.no_compile = flags.noalias = is_inner = flags.no_cpython_wrapper
-            library = (_InnerLibrary if is_inner else _Library)(context.codegen(), "rules")
+            kind = _InnerLibrary if is_inner else _Library
+            library = kind(context.codegen(), function.__module__)
             library.enable_object_caching()
             self.state.library = library
             result = super().compile_extra(function)

@@ -8,9 +8,9 @@ hundreds of games, so helpers stay awake for a moment after each call, listening
 
 import os
 import threading
-import time
 from collections.abc import Callable
 from queue import SimpleQueue
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -56,9 +56,9 @@ class Team:
         if members <= 1:
             _run(kernel, self._games, 1, args)
             return
-        started = time.perf_counter()
+        started = perf_counter()
         _run(kernel, self._games, 1 if self._is_alone else members, args)
-        self._note(time.perf_counter() - started)
+        self._note(perf_counter() - started)
 
     def _note(self, seconds: float) -> None:
         self._seconds, self._calls = self._seconds + seconds, self._calls + 1
