@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from rainbow_agents.loading import load_policy
+from rainbow_agents.text_policy import TextPolicy
 from rainbow_envs.support.lazy import lazy_names
 
 if TYPE_CHECKING:
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 __all__ = [
     "PolicyFailedError",
     "Result",
+    "TextPolicy",
     "aggregate",
     "benchmark",
     "cross_play",

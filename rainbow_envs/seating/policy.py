@@ -7,8 +7,9 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from rainbow_envs.core.batch import Batch
-from rainbow_envs.core.game import BaseGame
+from rainbow_envs.core.batch import Batch, keep_history
+from rainbow_envs.core.game import BaseGame, view_with_history
+from rainbow_envs.core.history import MAX_HISTORY
 from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.spec import GameSpec
@@ -34,6 +35,7 @@ class Policy(Protocol):
     - `wants_views = True` replaces the observations with a list of views.
     - `wants_games = True` replaces them with `(game, seat)` pairs for a search, each game
       resampled for its seat with seed 0.
+    - `wants_history = k` gives its views the last `k` moves, even at a table that shows fewer.
     - `cheats = True` replaces them with the true games. Reports label such a policy.
     """
 
@@ -91,6 +93,10 @@ class SeatedPolicy:
                 f"and the limit is {MAX_MEMORY_BYTES >> 20:,} MB; lower memory_size or num_envs"
             )
         self.memory = np.zeros(shape, np.float32)
+        wanted = getattr(policy, "wants_history", 0)
+        self.history = whole_number(wanted, "wants_history", 0, MAX_HISTORY)
+        if self.history:
+            keep_history(batch)
 
     def seed(self, seed: int) -> None:
         if not callable(seed_policy := getattr(self.policy, "seed", None)):
@@ -114,7 +120,9 @@ class SeatedPolicy:
         elif cheats:
             seen = [batch.game(game) for game in games]
         elif getattr(self.policy, "wants_views", False):
-            seen = [batch.game(game).view(seat) for game, seat in zip(games, seats, strict=True)]
+            seen = [
+                self._view(batch.game(game), seat) for game, seat in zip(games, seats, strict=True)
+            ]
         memory = self.memory[games, seats]
         try:
             answer = self._call(seen, masks, memory)
@@ -123,6 +131,11 @@ class SeatedPolicy:
             raise PolicyError(f"the policy {failure(error)}", game) from error
         self.memory[games, seats] = memory
         return _checked(answer, batch, games, seats, masks)
+
+    def _view(self, game: BaseGame[Any, Any], seat: int) -> Any:
+        if self.history > game.options.history:
+            return view_with_history(game, seat, self.history)
+        return game.view(seat)
 
     def _call(self, seen: Any, masks: Array, memory: Array) -> Array:
         # A copy, so that a policy which edits its mask cannot make an illegal action pass.

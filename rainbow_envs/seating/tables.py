@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rainbow_envs.core.batch import Batch, Step
+from rainbow_envs.core.batch import Batch, Step, keep_history
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.rng import derive_seed
 from rainbow_envs.seating.policy import Policy, SeatedPolicy
@@ -40,6 +40,8 @@ class Tables:
         self.seating = self.seating[games]
         for seated in self.seated:
             seated.memory = seated.memory[games]
+            if seated.history:
+                keep_history(self.batch)
         return self.batch.reset(positions=kept)
 
     def acting_seats(self, step: Step) -> Array:

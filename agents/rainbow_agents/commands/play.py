@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from rainbow_agents import load_policy
+from rainbow_agents import TextPolicy, load_policy
 from rainbow_agents.commands.common import (
     POLICY_HELP,
     GameArgument,
@@ -72,6 +72,8 @@ def play(
     start = spec.game_type(seed=seed, **options.to_dict())
     live = _seated(start, policies or [DEFAULT_POLICY], None if watch else seat)
     adviser = Adviser(hint, start)
+    if adviser.wants_history:
+        live.keep_history()
     path, terminal = save or _new_file(spec.command_name), Terminal()
     saved = SavedGame(live, path)
     with unwinding_when_stopped(saved.bring_up_to_date), saved, suppress(KeyboardInterrupt):
@@ -85,6 +87,9 @@ def play(
     terminal.show(live.game.to_text(seat, names=live.names, color=terminal.has_color))
     if not live.game.is_over:
         terminal.say("The game was left unfinished.")
+    for name, policy in dict(zip(live.names, live.policies, strict=True)).items():
+        if isinstance(policy, TextPolicy):
+            terminal.say(f"{name}: {policy.replies}")
     if saved.is_written:
         terminal.say(f"The deal was --seed {start.seed}. To see this game again:")
         ending_options = ["--"] if str(path).startswith("-") else []

@@ -1,5 +1,6 @@
 """Playing one policy's games, in chunks that give the same result wherever they run."""
 
+import copy
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from rainbow_agents.evaluation.history import History
+from rainbow_agents.text_policy import TextPolicy
 from rainbow_envs.core.batch import Batch
 from rainbow_envs.core.house_rules import house_rules
 from rainbow_envs.core.options import BaseOptions
@@ -20,6 +22,7 @@ from rainbow_envs.core.spec import GameSpec
 from rainbow_envs.seating.policy import Policy
 from rainbow_envs.seating.tables import Tables
 from rainbow_envs.support.errors import PolicyError
+from rainbow_envs.text.counts import ReplyCounts
 
 CHUNK_GAMES = 500
 SEARCH_CHUNK_GAMES = 8  # for policies that think about each game on its own
@@ -75,7 +78,7 @@ class Match:
     def users_code(self) -> set[int]:
         """The ids of what the user wrote, which may rely on more than its pickle holds."""
         policies = [player.policy for player in self.players]
-        theirs = {id(each) for each in policies if not type(each).__module__.startswith(_OURS)}
+        theirs = {id(each) for each in policies if _runs_users_code(each)}
         return theirs | {id(self.spec)} if self.house_rules else theirs
 
     def chunks(self) -> list[range]:
@@ -86,6 +89,10 @@ class Match:
         )
         size = SEARCH_CHUNK_GAMES if thinks else CHUNK_GAMES
         return [range(first, min(first + size, self.games)) for first in range(0, self.games, size)]
+
+
+def _runs_users_code(policy: Policy) -> bool:
+    return isinstance(policy, TextPolicy) or not type(policy).__module__.startswith(_OURS)
 
 
 class Outcome(NamedTuple):
@@ -99,12 +106,21 @@ class Outcome(NamedTuple):
     best: Replay | None
     worst: Replay | None
     checksum: int = 0  # of a chunk's actions, to tell whether two copies of a policy play alike
+    replies: tuple[ReplyCounts, ...] = ()  # for each of the match's players
 
 
 def play_chunk(match: Match, chunk: range) -> Outcome:
     # One thread keeps a network's rounding the same in every process.
     with threadpool_limits(1), History(match.spec.num_actors(match.options)) as history:
         return _Chunk(match, chunk, history).play()
+
+
+def _counting_anew(policy: Policy) -> Policy:
+    """A chunk counts replies in a copy, as it would in a worker, and apart for each side."""
+    if isinstance(policy, TextPolicy):
+        policy = copy.copy(policy)
+        policy.replies = ReplyCounts()
+    return policy
 
 
 class _Chunk:
@@ -120,7 +136,8 @@ class _Chunk:
         self.seating[self.rows, self.seats] = 0
 
         batch = Batch(match.spec.id, len(chunk), auto_reset=False, **match.options.to_dict())
-        self.tables = Tables(batch, [player.policy for player in match.players])
+        self.policies = [_counting_anew(player.policy) for player in match.players]
+        self.tables = Tables(batch, self.policies)
         self.tables.seating[:] = self.seating
         self.tables.seed(derive_seed("policies", match.deals, chunk.start))
 
@@ -133,7 +150,12 @@ class _Chunk:
             for row in (scores.argmax(), scores.argmin())
         )
         thinking = float(self.tables.seconds[0]), int(self.tables.decisions[0])
-        return Outcome(scores, truncated, drawn, *thinking, best, worst, self.history.checksum)
+        replies = tuple(
+            policy.replies if isinstance(policy, TextPolicy) else ReplyCounts()
+            for policy in self.policies
+        )
+        checksum = self.history.checksum
+        return Outcome(scores, truncated, drawn, *thinking, best, worst, checksum, replies)
 
     def _play_out(self) -> tuple[Array, Array]:
         """Every seat's score in each game, and which games were truncated."""
@@ -192,4 +214,7 @@ def joined(outcomes: Iterable[Outcome]) -> Outcome:
         sum(part.decisions for part in parts),
         best,
         worst,
+        replies=tuple(
+            sum(side, ReplyCounts()) for side in zip(*(part.replies for part in parts), strict=True)
+        ),
     )

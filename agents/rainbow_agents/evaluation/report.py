@@ -58,6 +58,8 @@ def as_csv(tables: Sequence[TableResults]) -> str:
             "seconds_per_move": result.seconds_per_move,
             "histogram": " ".join(map(str, result.histogram)),
             "house_rules": json.dumps(result.house_rules) if result.house_rules else "",
+            "refusal_rate": result.replies and result.replies.refusal_rate,
+            "fallback_rate": result.replies and result.replies.fallback_rate,
         }
         for table in tables
         for result in table.results

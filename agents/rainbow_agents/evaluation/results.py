@@ -15,6 +15,7 @@ from rainbow_agents.evaluation.statistics import (
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.replay import Replay
 from rainbow_envs.support.errors import InputError
+from rainbow_envs.text.counts import ReplyCounts
 
 
 @dataclass(frozen=True)
@@ -41,10 +42,21 @@ class Result:
     worst: Replay | None = field(default=None, repr=False, compare=False)
     truncated: Array = field(default_factory=lambda: np.zeros(0), repr=False, compare=False)
     house_rules: dict[str, str] = field(default_factory=dict)  # a label for each replaced power
+    replies: ReplyCounts | None = None  # if the policy is a `TextPolicy`
+    others_replies: ReplyCounts | None = None  # if `against` is one
 
     def to_dict(self) -> dict[str, Any]:
         """The figures as JSON values."""
-        return {entry.name: getattr(self, entry.name) for entry in fields(self) if entry.repr}
+        values = {entry.name: getattr(self, entry.name) for entry in fields(self) if entry.repr}
+        return values | _replies_entries([self])
+
+
+def _replies_entries(results: list[Result]) -> dict[str, Any]:
+    entries = {}
+    for name in ("replies", "others_replies"):
+        counted = [counts for result in results if (counts := getattr(result, name))]
+        entries[name] = sum(counted, ReplyCounts()).to_dict() if counted else None
+    return entries
 
 
 def result_of(match: Match, outcome: Outcome) -> Result:
@@ -53,6 +65,11 @@ def result_of(match: Match, outcome: Outcome) -> Result:
         rate_estimate(outcome.scores, match.rotations)
         if top == 1
         else mean_estimate(outcome.scores, match.rotations, 0, top)
+    )
+    replies, others_replies, *_ = (
+        *(each if each.moves else None for each in outcome.replies),
+        None,
+        None,
     )
     return Result(
         policy=match.player.name,
@@ -72,6 +89,8 @@ def result_of(match: Match, outcome: Outcome) -> Result:
         worst=outcome.worst,
         truncated=outcome.truncated,
         house_rules=match.house_rules,
+        replies=replies,
+        others_replies=others_replies,
     )
 
 
@@ -106,4 +125,5 @@ def aggregate_entry(results: list[Result]) -> dict[str, Any]:
         "truncations": sum(result.truncations for result in results),
         "draws": sum(result.draws for result in results),
         "house_rules": results[0].house_rules,
+        **_replies_entries(results),
     }

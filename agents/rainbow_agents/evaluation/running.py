@@ -17,6 +17,7 @@ from rich.progress import Progress
 
 from rainbow_agents.evaluation.matches import Match, Outcome, joined, play_chunk
 from rainbow_agents.evaluation.workers import Workers
+from rainbow_agents.text_policy import TextPolicy
 from rainbow_envs.jit.threads import available_cores
 from rainbow_envs.support.checks import whole_number
 
@@ -83,6 +84,10 @@ def play_matches(matches: Sequence[Match], runner: Runner, progress: bool) -> li
     with generators, bar, closing(played()) as outcomes:
         totals = [joined(islice(outcomes, len(own))) for own in chunks]
         next(outcomes, None)  # lets the runner end its workers in peace
+    for match, total in zip(matches, totals, strict=True):
+        for player, replies in zip(match.players, total.replies, strict=False):
+            if isinstance(player.policy, TextPolicy):
+                player.policy.replies += replies  # copies of it did the playing
     return totals
 
 

@@ -1,11 +1,13 @@
 """Results as tables of plain text cells, for the terminal and the report alike."""
 
 from collections.abc import Sequence
+from dataclasses import astuple
 from typing import Any
 
 from rainbow_agents.evaluation.printing import TextTable, print_tables
 from rainbow_agents.evaluation.results import Result
 from rainbow_envs.core.spec import GameSpec
+from rainbow_envs.text.counts import ReplyCounts
 
 __all__ = [
     "TextTable",
@@ -31,17 +33,27 @@ def figure(spec: GameSpec, mean: float, ci95: Sequence[float], sign: str = "") -
 
 
 def figure_of(spec: GameSpec, result: Result) -> str:
-    """The result's figure, and beside it the share of its games that were truncated."""
-    return _flagged(figure(spec, result.mean, result.ci95), result.truncations, result.games)
+    """The result's figure, and beside it the shares of truncated games and of random moves."""
+    return _marked_figure(spec, result.to_dict())
+
+
+def _marked_figure(spec: GameSpec, entry: dict[str, Any]) -> str:
+    text = _flagged(
+        figure(spec, entry["mean"], entry["ci95"]), entry["truncations"], entry["games"]
+    )
+    for key, whose in (("replies", ""), ("others_replies", "others: ")):
+        if replies := entry.get(key):
+            text += f" ({whose}{_share(replies['fallback_rate'])} random moves)"
+    return text
 
 
 def truncation_note(truncations: int, games: int) -> str:
-    """Rounding never makes a few games look like none, or most like all."""
-    if not truncations:
-        return ""
-    share = truncations / games
-    rounded = "<1%" if share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
-    return f"{rounded} truncated"
+    return f"{_share(truncations / games)} truncated" if truncations else ""
+
+
+def _share(share: float) -> str:
+    """Rounding never makes a few look like none, or most like all."""
+    return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
 
 
 def _flagged(text: str, truncations: int, games: int) -> str:
@@ -66,14 +78,15 @@ def _caveats(spec: GameSpec, results: Sequence[Result]) -> str:
         sentences.append(f"A truncated game ran into max_cycles, and counts {counts}.")
     if any(2 * result.truncations > result.games for result in results):
         sentences.append("Where most games are truncated, a figure says little about skill.")
+    if any(result.replies or result.others_replies for result in results):
+        sentences.append("A random move stands in for replies that were unreadable or illegal.")
     return " ".join(sentences)
 
 
 def summary_row(spec: GameSpec, entry: dict[str, Any]) -> list[str]:
     """From a result's `to_dict()`, or an aggregate's."""
-    mean = figure(spec, entry["mean"], entry["ci95"])
     return [
-        *(entry["policy"], _flagged(mean, entry["truncations"], entry["games"])),
+        *(entry["policy"], _marked_figure(spec, entry)),
         *(f"{entry['truncations']:,}", f"{entry['draws']:,}"),
         _duration(entry["seconds_per_move"]) if "seconds_per_move" in entry else "",
     ]
@@ -92,7 +105,14 @@ def summary_tables(spec: GameSpec, players: int, results: Sequence[Result]) -> l
         tables += _score_tables(spec, results)
     if first.differences:
         tables.append(_differences_table(spec, results))
+    if rows := [_replies_row(each.policy, each.replies) for each in results if each.replies]:
+        header = ["policy", "moves", "unreadable replies", "illegal replies", "random moves"]
+        tables.append(TextTable("Replies", header, rows))
     return tables
+
+
+def _replies_row(name: str, replies: ReplyCounts) -> list[str]:
+    return [name, *(f"{count:,}" for count in astuple(replies))]
 
 
 def _score_tables(spec: GameSpec, results: Sequence[Result]) -> list[TextTable]:

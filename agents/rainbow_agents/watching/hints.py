@@ -18,6 +18,10 @@ class Adviser:
         self._name = DEFAULT_ADVISER if name is None else name
         self._policy = None if name is None else self._load(game)
 
+    @property
+    def wants_history(self) -> bool:
+        return bool(getattr(self._policy, "wants_history", 0))
+
     def _load(self, game: BaseGame[Any, Any]) -> Policy:
         return load_policy(self._name, game.spec.id, **game.options.to_dict())
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from rainbow_envs import Batch, Policy, Replay
+from rainbow_envs.core.batch import keep_history
 from rainbow_envs.core.game import BaseGame
 from rainbow_envs.seating.tables import CALLER, Tables
 
@@ -19,17 +20,21 @@ class LiveGame:
         self, start: BaseGame[Any, Any], policies: Sequence[Policy | None], names: Sequence[str]
     ) -> None:
         self.game = start.clone()
-        self.names = list(names)
+        self.names, self.policies = list(names), list(policies)
         self.replay = Replay(start.clone(), notes={"players": self.names})
         self.person = policies.index(None) if None in policies else None
         self.after_move: Callable[[], None] = lambda: None
         self._batch = Batch(start.spec.id, 1, auto_reset=False, **start.options.to_dict())
-        self._step = self._batch.reset(positions=[start])
         # A policy in several seats is asked once a step, with a row for each.
         distinct = list({id(policy): policy for policy in policies if policy is not None}.values())
         self._tables = Tables(self._batch, distinct)
         self._tables.seating[0] = [CALLER if p is None else distinct.index(p) for p in policies]
         self._tables.seed(start.seed)
+        self._step = self._batch.reset(positions=[start])  # once it is known to keep history
+
+    def keep_history(self) -> None:
+        """Remember the moves from here on, for an adviser with `wants_history`."""
+        keep_history(self._batch)
 
     def checked(self, move: str) -> list[int]:
         """The person's actions for a move. If it is illegal, the error gives the reason."""
