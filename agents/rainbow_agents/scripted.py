@@ -7,14 +7,15 @@ from typing import ClassVar
 
 import numpy as np
 
-from rainbow_agents.translation import translation_for
+from rainbow_agents.translation import Translation, translation_for
 from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.spec import GameSpec
 from rainbow_envs.jit.compiling import kernel
+from rainbow_envs.jit.fingerprint import is_ours
+from rainbow_envs.seating.kernel import Choose
+from rainbow_envs.seating.others import CompiledPolicy
 from rainbow_envs.support.errors import InputError
-
-Choose = Callable[[Array, Array, int], int]  # (observation, mask, number of players) -> action
 
 
 @cache
@@ -27,10 +28,11 @@ def _kernel_for(title: str, choose: Choose) -> Callable[[Array, Array, int, Arra
     return choose_all
 
 
-class ScriptedPolicy:
+class ScriptedPolicy(CompiledPolicy):
     """A subclass gives `choose`. It may compare an observation's values, but not index by them."""
 
     choose: ClassVar[Choose]
+    _translation: Translation | None = None  # for a pickle that lacks it
 
     def __init__(self, spec: GameSpec, options: BaseOptions) -> None:
         encoding = spec.encoding(options)
@@ -50,6 +52,14 @@ class ScriptedPolicy:
             return self._choose(observations, masks)
         seen, legal = map(np.ascontiguousarray, self._translation.inputs(observations, masks))
         return self._translation.actions(self._choose(seen, legal))
+
+    def chooser(self, spec: GameSpec, options: BaseOptions) -> Choose | None:
+        """Only for our own classes: a user's may act in any way, and no kernel of it is cached."""
+        encoding = spec.encoding(options)
+        table = (encoding.observation.size, encoding.num_actions), options.num_players
+        kind, has_hooks = type(self), not all(name.startswith("_") for name in vars(self))
+        is_plain = is_ours(kind) and kind.__call__ is ScriptedPolicy.__call__ and not has_hooks
+        return kind.choose if is_plain and table == (self._sizes, self._players) else None
 
     def _choose(self, observations: Array, masks: Array) -> Array:
         actions = np.empty(len(masks), np.int64)

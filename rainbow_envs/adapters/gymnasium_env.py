@@ -9,7 +9,7 @@ from gymnasium.vector.utils import batch_space
 
 from rainbow_envs.adapters.rendering import render_metadata
 from rainbow_envs.adapters.single_seat import SingleSeats
-from rainbow_envs.adapters.spaces import MaskedDiscrete, box_for
+from rainbow_envs.adapters.spaces import MaskedDiscrete, MaskedMultiDiscrete, box_for
 from rainbow_envs.core.game import BaseGame, checked_action
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.rng import checked_seed
@@ -42,19 +42,22 @@ class RainbowEnv(gymnasium.Env[Array, np.int64]):
     ) -> tuple[Array, dict[str, Any]]:
         self._seats.reset(seed, options)
         super().reset(seed=None if seed is None else checked_seed(seed))
-        return self._report()
+        observation, *_, info = self._report()
+        return observation, info
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        if self._seats.ended[0]:
+        self._seats.require_reset()
+        _, terminated, truncated = self._seats.seats.learners.item(0)[:3]
+        if terminated or truncated:
             raise ResetNeededError("the game is over: call reset()")
-        self._seats.step(np.array([checked_action(action, self.encoding.num_actions)]))
-        last = self._seats.last
-        observation, info = self._report()
-        ending = bool(last.terminated[0]), bool(last.truncated[0])
-        return observation, float(last.reward[0]), *ending, info
+        action = checked_action(action, self.encoding.num_actions)
+        if not self._seats.step_one(action):
+            self._seats.step(np.array([action]))
+        return self._report()
 
     def action_masks(self) -> Array:
-        return np.asarray(self._seats.last.action_mask[0].copy())
+        self._seats.require_reset()
+        return np.asarray(self._seats.seats.action_mask[0].copy())
 
     def state(self) -> Array:
         return self.game.state()
@@ -65,12 +68,13 @@ class RainbowEnv(gymnasium.Env[Array, np.int64]):
     def close(self) -> None:
         self._seats.renderer.close()
 
-    def _report(self) -> tuple[Array, dict[str, Any]]:
+    def _report(self) -> tuple[Array, Any, Any, Any, dict[str, Any]]:
         if self._seats.renderer.is_live:
             self.render()
-        rows = self._seats.info().items()
-        info = {name: array[0] if array.ndim > 1 else array.item() for name, array in rows}
-        return self._seats.last.observation[0].copy(), info
+        seats = self._seats.seats
+        reward, terminated, truncated, score, seat = seats.learners.item(0)[:5]
+        info = _info(seats.action_mask[0].copy(), score, seat, self._seats.illegal.item(0))
+        return seats.observation[0].copy(), reward, terminated, truncated, info
 
 
 class RainbowVectorEnv(VectorEnv[Array, Array, Array]):
@@ -86,23 +90,23 @@ class RainbowVectorEnv(VectorEnv[Array, Array, Array]):
         self.single_observation_space = box_for(self.encoding.observation)
         self.single_action_space = MaskedDiscrete(self.encoding.num_actions)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
-        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self.action_space = MaskedMultiDiscrete(np.full(self.num_envs, self.encoding.num_actions))
 
     def reset(
         self, *, seed: Any = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
         self._seats.reset(seed, options)
         super().reset(seed=int(seed) if is_whole(seed) else None)
-        return self._seats.last.observation.copy(), self._report()
+        observations, *_, infos = self._report()
+        return observations, infos
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         self._seats.step(as_array(actions))
-        last = self._seats.last
-        ending = last.terminated.copy(), last.truncated.copy()
-        return last.observation.copy(), last.reward.copy(), *ending, self._report()
+        return self._report()
 
     def action_masks(self) -> Array:
-        return self._seats.last.action_mask.copy()
+        self._seats.require_reset()
+        return self._seats.seats.action_mask.copy()
 
     def state(self) -> Array:
         return self._seats.batch.state()
@@ -116,8 +120,15 @@ class RainbowVectorEnv(VectorEnv[Array, Array, Array]):
     def close_extras(self, **kwargs: Any) -> None:
         self._seats.renderer.close()
 
-    def _report(self) -> dict[str, Any]:
+    def _report(self) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         if self._seats.renderer.is_live:
             self.render()
-        info = self._seats.info()
-        return info | {f"_{name}": np.ones(self.num_envs, bool) for name in info}
+        seats = self._seats.seats
+        observations, masks, rewards, terminated, truncated, scores = seats.report()
+        infos = _info(masks, scores, seats.seats, self._seats.illegal.copy())
+        infos |= {f"_{name}": np.ones(self.num_envs, bool) for name in infos}
+        return observations, rewards, terminated, truncated, infos
+
+
+def _info(mask: Array, score: Any, seat: Any, was_illegal: Any) -> dict[str, Any]:
+    return {"action_mask": mask, "score": score, "seat": seat, "illegal_move": was_illegal}

@@ -13,10 +13,11 @@ from rainbow_envs.core.batch import Batch, checked_where
 from rainbow_envs.core.game import BaseGame, engine_of, game_at
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.rng import checked_seed, next_seed
+from rainbow_envs.seating.kernel import STAND
 from rainbow_envs.seating.policy import RandomPolicy, resolve_pool
-from rainbow_envs.seating.seat_batch import SeatBatch, SeatStep
+from rainbow_envs.seating.seat_batch import SeatBatch
 from rainbow_envs.support.checks import is_whole, whole_number
-from rainbow_envs.support.errors import InputError, ResetNeededError
+from rainbow_envs.support.errors import IllegalMoveError, InputError, ResetNeededError
 
 
 def _step_limit(steps: object) -> int | None:
@@ -53,30 +54,20 @@ class SingleSeats:
         self.seats = SeatBatch(batch, resolve_pool(others, batch.spec, batch.options), seat)
         self.renderer = Renderer(render_mode, render_seat, batch.options.num_players)
         self._is_strict = is_strict(on_illegal)
-        self._idle_action = batch.encoding.action_from_text(batch.spec.idle_action)
-        self._last: SeatStep | None = None
-        self._illegal = np.zeros(num_envs, bool)
+        self.illegal = np.zeros(num_envs, bool)  # whether each game's last action was
+        self._was_reset = False
         self._is_seeded = False  # until a seed is given, each reset draws a fresh one
         self._steps = np.zeros(num_envs, np.int64)  # the learner's, in each game
         self._max_steps = _step_limit(max_episode_steps)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # Defaults for pickles that lack them.
-        self._is_seeded, self._max_steps = state["_last"] is not None, None
-        self._steps = np.zeros(len(state["_illegal"]), np.int64)
         vars(self).update(state)
         if is_being_vectorized():
             self._is_seeded = False
 
-    @property
-    def last(self) -> SeatStep:
-        if self._last is None:
+    def require_reset(self) -> None:
+        if not self._was_reset:
             raise ResetNeededError("call reset() before using the environment")
-        return self._last
-
-    @property
-    def ended(self) -> Array:
-        return np.asarray(self.last.terminated | self.last.truncated)
 
     def reset(self, seed: Any, options: Any) -> None:
         warn_if_scaled_as_integers()
@@ -89,9 +80,9 @@ class SingleSeats:
         is_seeded = self._is_seeded or seed is not None
         seed = seed if is_seeded else checked_seed(None)
         games = None if position is None else self._games_at(position, seed)
-        self._last = self.seats.reset(seed, games)
-        self._illegal[:], self._steps[:] = False, 0
-        self._is_seeded = is_seeded
+        self.seats.reset(seed, games)
+        self.illegal[:], self._steps[:] = False, 0
+        self._was_reset, self._is_seeded = True, is_seeded
 
     def _without_gaps(self, seeds: Sequence[Any]) -> Sequence[Any] | None:
         """Among a seed for each game, `None` stands for that game's next deal."""
@@ -110,12 +101,10 @@ class SingleSeats:
     def _reset_some(self, where: Array, is_plain: bool) -> None:
         if not is_plain:
             raise InputError("reset_mask deals each game's next deal; leave out seed and position")
-        before, where = self.last, checked_where(where, self.batch.num_envs)
-        self._last = self.seats.restart(where)
-        # A game that an illegal action ended has ended here, but not in the batch.
-        for now, kept in zip(self._last, before, strict=True):
-            now[~where] = kept[~where]
-        self._illegal[where], self._steps[where] = False, 0
+        self.require_reset()
+        where = checked_where(where, self.batch.num_envs)
+        self.seats.restart(where)
+        self.illegal[where], self._steps[where] = False, 0
 
     def _games_at(self, position: Any, seed: Any) -> list[BaseGame[Any, Any]]:
         """The position in place of each game's deal, so that the deals after it still differ."""
@@ -129,29 +118,32 @@ class SingleSeats:
 
     def step(self, actions: Array) -> None:
         """Step the games in progress, and restart those that had ended."""
-        had_ended = self.ended
-        illegal = self.seats.illegal(actions, ~had_ended) & (not self._is_strict)
-        for game in np.flatnonzero(illegal)[:1]:
-            warn_illegal(self.batch.spec, self.seats.why_illegal(game, actions[game]))
-        forfeited = illegal & (not self.batch.spec.forgives_illegal)
-        actions = actions.astype(np.int64)
-        if illegal.any():
-            actions[illegal] = stand_in(self.last.action_mask[illegal], self._idle_action)
-        step = self.seats.step(actions, ~had_ended & ~forfeited)
+        self.require_reset()
+        seats, had_ended = self.seats, self.seats.ended
+        illegal = seats.illegal(actions) & ~had_ended
+        orders = actions.astype(np.int64)
+        orders[had_ended] = STAND
+        if len(offenders := illegal.nonzero()[0]):
+            reason = seats.why_illegal(offenders[0], actions[offenders[0]])
+            if self._is_strict:
+                raise IllegalMoveError(f"game {offenders[0]}: {reason}")
+            warn_illegal(self.batch.spec, reason)
+            forgiven = stand_in(seats.action_mask[offenders], seats.idle_action)
+            orders[offenders] = forgiven if self.batch.spec.forgives_illegal else STAND
+        seats.play(orders)
         if had_ended.any():
-            step = self.seats.restart(had_ended)._replace(reward=step.reward)
-        step.reward[forfeited], step.terminated[forfeited] = PENALTY, True
-        step.action_mask[step.terminated | step.truncated] = 0
-        step.action_mask[step.terminated | step.truncated, self._idle_action] = 1
+            seats.restart(had_ended)
+        if len(offenders) and not self.batch.spec.forgives_illegal:
+            seats.forfeit(offenders, PENALTY)
         if self._max_steps is not None:
             self._steps = np.where(had_ended, 0, self._steps + 1)
-            step.truncated[self._steps >= self._max_steps] = True
-        self._last, self._illegal = step, illegal
+            seats.learners["truncated"] |= self._steps >= self._max_steps
+        self.illegal = illegal
 
-    def info(self) -> dict[str, Array]:
-        return {
-            "action_mask": self.last.action_mask.copy(),
-            "score": self.last.score.astype(np.int64),
-            "seat": self.seats.seats.copy(),
-            "illegal_move": self._illegal.copy(),
-        }
+    def step_one(self, action: int) -> bool:
+        """`step` for a lone game in progress, if it only has to play: arrays would cost more."""
+        if self._max_steps is not None or not self.seats.action_mask[0, action]:
+            return False
+        self.seats.play(action)
+        self.illegal[0] = False
+        return True

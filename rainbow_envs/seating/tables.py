@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,14 @@ from rainbow_envs.core.rng import derive_seed
 from rainbow_envs.seating.policy import Policy, SeatedPolicy
 
 CALLER = -1  # a seat whose actions come from outside
+
+
+class Turn(NamedTuple):
+    """The part of a `Step` that policies choose from."""
+
+    player: Array
+    observation: Array
+    action_mask: Array
 
 
 class Tables:
@@ -31,7 +40,8 @@ class Tables:
     def forget(self, games: Array) -> None:
         """Clear the policies' memories of these games."""
         for seated in self.seated:
-            seated.memory[games] = 0
+            if seated.memory.size:
+                seated.memory[games] = 0
 
     def keep_only(self, games: Array) -> Step:
         """Go on in a smaller batch of the games marked in `games`."""
@@ -44,19 +54,20 @@ class Tables:
                 keep_history(self.batch)
         return self.batch.reset(positions=kept)
 
-    def acting_seats(self, step: Step) -> Array:
+    def acting_seats(self, step: Step | Turn) -> Array:
         """Each game's actors, as `[game, actor]`."""
         return step.player[:, None] + self._actors
 
-    def choose(self, step: Step, where: Array) -> Array:
+    def choose(self, step: Step | Turn, where: Array, out: Array | None = None) -> Array:
         """Every seated policy's actions in the games of `where`, as `[game, actor]`."""
         seats = self.acting_seats(step)
-        choosers = np.where(where[:, None], np.take_along_axis(self.seating, seats, 1), CALLER)
+        choosers = self.seating[np.arange(len(seats))[:, None], seats]
+        choosers[~where] = CALLER
         observations = step.observation.reshape(*seats.shape, -1)
         masks = step.action_mask.reshape(*seats.shape, -1)
-        actions = np.zeros(seats.shape, np.int64)
+        actions = np.zeros(seats.shape, np.int64) if out is None else out
         for index, seated in enumerate(self.seated):
-            rows = np.nonzero(choosers == index)
+            rows = (choosers == index).nonzero()
             if len(rows[0]):
                 started = time.perf_counter()
                 actions[rows] = seated.act(

@@ -284,14 +284,17 @@ class SeatVecEnv(RainbowVecEnv):
         super().__init__(seats.batch, 1, masked, renderer)
 
     def _deal(self, seed: Seeds, games: Games | None) -> SeatStep:
-        step = self.seats.reset(seed, games)
+        self.seats.reset(seed, games)
+        step = self.seats.report()
         self._scores = step.score
         return step
 
     def _play(self, actions: Array) -> tuple[SeatStep, Array]:
-        step = self.seats.step(actions)
-        ended = step.terminated | step.truncated
-        fresh = self.seats.restart(ended) if ended.any() else step
+        self.seats.play(actions)
+        step = fresh = self.seats.report()
+        if (ended := self.seats.ended).any():
+            self.seats.restart(ended)
+            fresh = self.seats.report()
         self._scores = fresh.score
         going_on = step._replace(observation=fresh.observation, action_mask=fresh.action_mask)
         return going_on, step.observation
