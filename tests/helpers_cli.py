@@ -32,7 +32,7 @@ def rainbow(*arguments):
 def refusal(*arguments):
     """The one line with which the command refuses."""
     ran = rainbow(*arguments)
-    lines = [line for line in ran.err.splitlines() if not line.startswith("Compiling")]
+    lines = [line for line in ran.err.splitlines() if not line.startswith(("Compiling", "note:"))]
     assert ran.code != 0
     assert len(lines) == 1, ran.err
     return lines[0]

@@ -11,6 +11,7 @@ from typing import Any
 
 from rainbow_agents.networks.policy import RUN_POLICY, NetworkPolicy, check_fit, check_rules
 from rainbow_agents.networks.weights import Network, shipped_ppo
+from rainbow_agents.translation import at_table
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.spec import GameSpec
@@ -84,7 +85,7 @@ def _ppo_file(spec: GameSpec, options: BaseOptions) -> Path:
     path = shipped_ppo(spec, options.num_players)
     if not path.exists():
         raise InputError(
-            f"no ppo is shipped for {options.num_players} players; train one with "
+            f"no ppo is shipped for {spec.id} with {options.num_players} players; train one with "
             f"rainbow train {spec.command_name} --players {options.num_players} --preset long"
         )
     return path
@@ -103,10 +104,10 @@ def _from_file(path: Path, spec: GameSpec, options: BaseOptions) -> Policy:
         if network.kind == "value" and network.game == spec.id:
             check_rules(network, spec, options)
             return _searching_with(network, spec, options)
-        check_fit(network, spec, options)
+        trained = check_fit(network, spec, options)
     except InputError as error:
         raise InputError(f"cannot use {path}: {error}") from None
-    return NetworkPolicy(network)
+    return at_table(NetworkPolicy(network), spec, options, trained)
 
 
 def _searching_with(network: Network, spec: GameSpec, options: BaseOptions) -> Policy:

@@ -1,19 +1,24 @@
 """Between a table's arrays and those of a policy with another `pad_to`, or a shorter history."""
 
+from typing import Any
+
 import numpy as np
 
 from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.spec import GameSpec
+from rainbow_envs.seating.policy import Policy
+from rainbow_envs.support.errors import InputError
 
 _NOWHERE = -1
 
 
 class Translation:
-    """`wanted` has the table's players. A field that only the table has is dropped."""
+    """`wanted` has room for the table's players. A field that only the table has is dropped."""
 
     def __init__(self, spec: GameSpec, table: BaseOptions, wanted: BaseOptions) -> None:
         ours, theirs = spec.encoding(table), spec.encoding(wanted)
+        self._shapes = (ours.observation.size,), (ours.num_actions,)
         self._entries = np.full(theirs.observation.size, _NOWHERE)
         given = ours.decode(np.arange(ours.observation.size))
         for name, field in theirs.decode(self._entries).items():
@@ -23,13 +28,15 @@ class Translation:
             else:
                 _copy_overlap(given[name], field)
         self._absent = np.zeros(theirs.observation.size, np.int8)
-        if absent := wanted.seats - wanted.num_players:
+        if absent := wanted.seats - table.num_players:
             theirs.decode(self._absent)[spec.marks_absence][-absent:] = 1
         numbers = {name: number for number, name in enumerate(ours.action_names)}
         self._actions = np.array([numbers.get(name, _NOWHERE) for name in theirs.action_names])
 
     def inputs(self, observations: Array, masks: Array) -> tuple[Array, Array]:
         """The observations and masks that the policy's own options would give."""
+        if (given := (observations.shape[1:], masks.shape[1:])) != self._shapes:
+            raise InputError(f"expected observations and masks of {self._shapes}, not {given}")
         seen = np.where(self._entries == _NOWHERE, self._absent, observations[:, self._entries])
         return seen, masks[:, self._actions] * (self._actions != _NOWHERE)
 
@@ -42,6 +49,28 @@ def translation_for(spec: GameSpec, table: BaseOptions, wanted: BaseOptions) -> 
     """`None` if the arrays are alike."""
     layouts = [spec.encoding(options).observation.describe() for options in (table, wanted)]
     return None if layouts[0] == layouts[1] else Translation(spec, table, wanted)
+
+
+class Translated:
+    """A policy of observations, at a table whose arrays are not those that it knows."""
+
+    def __init__(self, policy: Any, translation: Translation) -> None:
+        self._policy, self._translation = policy, translation
+        self.__name__ = getattr(policy, "__name__", type(policy).__name__)
+        self.memory_size = policy.memory_size
+
+    def seed(self, seed: int | None) -> None:
+        if hasattr(self._policy, "seed"):
+            self._policy.seed(seed)
+
+    def __call__(self, observations: Array, masks: Array, *memory: Array) -> Array:
+        inputs = self._translation.inputs(observations, masks)
+        return self._translation.actions(self._policy(*inputs, *memory))
+
+
+def at_table(policy: Policy, spec: GameSpec, table: BaseOptions, trained: BaseOptions) -> Policy:
+    translation = translation_for(spec, table, trained)
+    return policy if translation is None else Translated(policy, translation)
 
 
 def _copy_overlap(source: Array, target: Array) -> None:

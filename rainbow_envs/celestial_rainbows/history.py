@@ -42,7 +42,7 @@ def _slots_of_places() -> Array:
     seats, players, observer, place = np.indices((*[MAX_PLAYERS + 1] * 3, ROW + NUM_POWERS))
     face_up = 1 + (place - UP - observer) % np.maximum(players, 1)
     slots = np.select([place >= ROW, place >= UP], [1 + seats + place - ROW, face_up])
-    return slots.astype(np.int8)
+    return np.asarray(slots, np.int8)
 
 
 _SLOTS = _slots_of_places()

@@ -101,5 +101,7 @@ class Outputs:
                     raise InputError(f"out.{name} and out.{other_name} share memory; part them")
             shaped = (a.reshape(b.shape) for a, b in zip(out, arrays, strict=True))
             self._last_given = out, (*shaped, ended)
-            self._finals.forget()  # `out` may be one of them, and its rows are no longer tracked
+            # Spares are no use now, and `out` may be one whose rows we would not track.
+            for recycler in (self._observations, self._masks, self._finals):
+                recycler.forget()
         return self._last_given

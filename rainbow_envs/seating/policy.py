@@ -29,7 +29,8 @@ class Policy(Protocol):
 
     - `seed(seed)` is called before play, with a seed that says nothing about the deals. It has 63
       bits; if the policy refuses that with a `ValueError`, it is given 32.
-    - `check_table(spec, options)` is called before play, and may refuse the game or warn.
+    - `check_table(spec, options)` is called before play, and may refuse the game, warn, or
+      return another policy to play at this table.
     - `memory_size = n` adds a third argument: `n` floats a row, to edit in place. They are kept
       for that seat until its game ends, and start at zero.
     - `wants_views = True` replaces the observations with a list of views.
@@ -66,7 +67,8 @@ def resolve_policy(policy: object, spec: GameSpec, options: BaseOptions) -> Poli
     """A policy, or one by any name that `rainbow_agents.load_policy` knows."""
     if callable(policy):
         if callable(check_table := getattr(policy, "check_table", None)):
-            check_table(spec, options)
+            stand_in = check_table(spec, options)
+            return stand_in if callable(stand_in) else policy
         return policy
     if not isinstance(policy, str) and not hasattr(policy, "__fspath__"):
         raise InputError(f"a policy is a callable or a name, not {shown(policy)}")

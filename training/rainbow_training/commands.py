@@ -7,6 +7,7 @@ import typer
 from typer import Option
 
 from rainbow_agents.commands.common import (
+    GAME_HELP,
     GameArgument,
     GameOptions,
     Players,
@@ -14,6 +15,7 @@ from rainbow_agents.commands.common import (
     cluster_at,
     game_options,
     key_values,
+    point_to_newest,
 )
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.support.checks import whole_number
@@ -50,7 +52,7 @@ def _flags(options: dict[str, Any], settings: list[str] | None, **named: Any) ->
 
 
 def train(
-    game: Annotated[str | None, typer.Argument(help="celestial-rainbows or bunny-bop.")] = None,
+    game: Annotated[str | None, typer.Argument(help=GAME_HELP, callback=point_to_newest)] = None,
     players: Players = None,
     minutes: Minutes = None,
     steps: Steps = None,

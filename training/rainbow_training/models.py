@@ -21,9 +21,10 @@ from rainbow_agents.networks.inputs import (
 )
 from rainbow_agents.networks.policy import check_fit, check_table, warn_of_other_options
 from rainbow_agents.networks.weights import MAX_TEMPERATURE, Network
+from rainbow_agents.translation import at_table
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.house_rules import check_house_rules, house_rules
-from rainbow_envs.core.options import BaseOptions
+from rainbow_envs.core.options import BaseOptions, all_options
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.spec import GameSpec
 from rainbow_envs.seating.policy import Policy
@@ -99,7 +100,7 @@ def export_policy(
 def _options_for(spec: GameSpec, training: TrainedWith, given: dict[str, Any]) -> BaseOptions:
     if training.spec is not spec or training.options is None:
         return spec.options_type.from_dict(given)
-    own = training.options.to_dict()
+    own = all_options(training.options)
     checked = spec.options_type.from_dict(own | with_plain_keys(given, "options"))
     if checked.memory != training.options.memory:
         raise InputError(f"the model was trained with memory={own['memory']}; leave out memory")
@@ -144,15 +145,17 @@ class _ModelPolicy:
             if training.idles_if_illegal:
                 self._idle_action = encoding.action_from_text(training.spec.idle_action)
 
-    def check_table(self, spec: GameSpec, options: BaseOptions) -> None:
-        if self._training.spec and self._training.options:
-            trained = self._training.options.to_dict()
-            try:
-                check_table(self._training.spec.id, trained, spec, options)
-                check_house_rules(self._house_rules, spec, options, "it")
-            except InputError as error:
-                raise InputError(f"cannot use this {self.__name__}: {error}") from None
-            warn_of_other_options(trained, options)
+    def check_table(self, spec: GameSpec, options: BaseOptions) -> Policy:
+        if not self._training.spec or not self._training.options:
+            return self
+        trained = all_options(self._training.options)
+        try:
+            own = check_table(self._training.spec.id, trained, spec, options)
+            check_house_rules(self._house_rules, spec, options, "it")
+        except InputError as error:
+            raise InputError(f"cannot use this {self.__name__}: {error}") from None
+        warn_of_other_options(trained, options)
+        return at_table(self, spec, options, own)
 
     def __call__(self, observations: Array, masks: Array, memory: Array | None = None) -> Array:
         memory = checked_memory(memory, len(masks), self.memory_size)

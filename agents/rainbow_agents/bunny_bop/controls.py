@@ -4,6 +4,7 @@ from rainbow_envs import IllegalMoveError
 from rainbow_envs.bunny_bop.game import Game
 from rainbow_envs.bunny_bop.notation import MOVES
 from rainbow_envs.bunny_bop.state import STACK
+from rainbow_envs.render.lettering import counted
 
 HELP = """\
 Be the first to get rid of your cards. Stacks grow from red to violet:
@@ -14,6 +15,7 @@ Everyone moves in every tick. If two reach for one stack, chance decides.
   0 to 6       play it on that stack
   s            start a stack with it, if it is red or wild
   w or Enter   wait"""
+PATIENCE_HELP = "\nOnce no card has landed for {}, you must play if you can, or else flip."
 
 _MOVES_BY_KEY = {
     **{"f": "flip", "space": "flip", "s": "start", "w": "wait", "enter": "wait", "": "wait"},
@@ -27,6 +29,8 @@ class Controls:
     def __init__(self, game: Game, seat: int) -> None:
         self._plays = [move for move in game.legal_moves(seat) if move not in ("flip", "wait")]
         self._last_stack = len(game.view(seat).stacks) - 1
+        if (patience := game.options.patience) is not None:
+            self.help += PATIENCE_HELP.format(counted(patience, "tick"))
 
     def menu(self) -> str:
         return f"f flip  p play  0-{self._last_stack} stack  s start  w wait"

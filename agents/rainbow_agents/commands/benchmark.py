@@ -14,6 +14,7 @@ from rainbow_agents.commands.common import (
     RayAddress,
     Workers,
     game_options,
+    point_to_newest,
     runner_for,
 )
 from rainbow_agents.commands.evaluate import saving_failures
@@ -42,7 +43,7 @@ def benchmark(
     game = None
     with suppress(InputError):
         if len(policies) > 1:
-            game, policies = find_game(policies[0]).id, policies[1:]
+            game, policies = find_game(point_to_newest(policies[0])).id, policies[1:]
     out = out or Path("runs", time.strftime("benchmark-%Y%m%d-%H%M%S"))
     if not overwrite and any((out / name).exists() for name in report.FILES):
         raise InputError(f"{out} already holds a report; pass --overwrite, or choose another --out")

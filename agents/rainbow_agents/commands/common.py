@@ -9,6 +9,7 @@ import typer
 
 from rainbow_agents.commands.outputs import prints_to_stderr
 from rainbow_agents.commands.stopping import unwinding_when_stopped
+from rainbow_envs.core.catalog import find_game, newest_version
 from rainbow_envs.support.checks import normalized
 from rainbow_envs.support.errors import InputError
 
@@ -16,7 +17,21 @@ if TYPE_CHECKING:
     from rainbow_agents.cluster import Cluster
     from rainbow_agents.evaluation.running import Runner
 
-GameArgument = Annotated[str, typer.Argument(help="celestial-rainbows or bunny-bop.")]
+
+def point_to_newest(game: str | None) -> str | None:
+    """A name without a version stays with `_v0`, which whoever typed it may not expect."""
+    if game is not None:
+        spec = find_game(game)
+        if normalized(game) == spec.name and (newest := newest_version(spec)) is not spec:
+            typer.echo(
+                f"note: {spec.command_name} is {spec.id}; for new work use {newest.command_name}",
+                err=True,
+            )
+    return game
+
+
+GAME_HELP = "celestial-rainbows, bunny-bop-v1, or bunny-bop for its v0."
+GameArgument = Annotated[str, typer.Argument(help=GAME_HELP, callback=point_to_newest)]
 Players = Annotated[int | None, typer.Option("--players", help="2 to 8; 4 unless told.")]
 GameOptions = Annotated[
     list[str] | None,

@@ -15,13 +15,14 @@ from rainbow_agents.networks.inputs import (
 from rainbow_agents.networks.weights import Network
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.house_rules import check_house_rules
-from rainbow_envs.core.options import BaseOptions
+from rainbow_envs.core.options import BaseOptions, all_options
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.spec import GameSpec
 from rainbow_envs.support.errors import InputError
 
 RUN_POLICY = "policy.safetensors"  # in a run folder
-_UNSEEN_OPTIONS = ("reward", "max_cycles", "first_player")  # a policy plays alike under any value
+# A policy plays alike under any value of these, or is refused.
+_UNSEEN_OPTIONS = ("reward", "max_cycles", "first_player", "history", "pad_to", "num_players")
 
 
 class NetworkPolicy:
@@ -54,18 +55,19 @@ class NetworkPolicy:
         return np.asarray(np.where(masks, logits, -np.inf).argmax(axis=1))
 
 
-def check_fit(network: Network, spec: GameSpec, options: BaseOptions) -> None:
-    """Refuse a policy network that was made for another game or table."""
-    check_table(network.game, network.options, spec, options)
-    encoding = spec.encoding(options)
+def check_fit(network: Network, spec: GameSpec, options: BaseOptions) -> BaseOptions:
+    """Refuse a policy network that cannot play at this table, or give its own options."""
+    own = check_table(network.game, network.options, spec, options)
+    encoding = spec.encoding(own)
     sizes = len(network.layers[0][0]), len(network.layers[-1][1])
     wanted = encoding.observation.size + memory_size(network.inputs), encoding.num_actions
     if network.layout != encoding.observation.describe() or sizes != wanted:
         raise InputError(f"its layers or layout do not fit the observations of {spec.id}")
     check_rules(network, spec, options)
     # The built-in agents are baselines under every rule.
-    trained = {"memory": True} if network.is_shipped else network.options
+    trained = {"memory": True} if network.is_shipped else all_options(own)
     warn_of_other_options(trained, options)
+    return own
 
 
 def check_rules(network: Network, spec: GameSpec, options: BaseOptions) -> None:
@@ -75,18 +77,29 @@ def check_rules(network: Network, spec: GameSpec, options: BaseOptions) -> None:
 
 def check_table(
     game: str, trained: Mapping[str, Any], spec: GameSpec, options: BaseOptions
-) -> None:
-    players = trained.get("num_players")
-    if (game, players) != (spec.id, options.num_players):
+) -> BaseOptions:
+    """The options of a policy's training, if this table shows it all that they did."""
+    players, room = trained.get("num_players"), trained.get("pad_to")
+    sizes = range(room + 1) if isinstance(room, int) else [players]
+    if game != spec.id or options.num_players not in sizes:
+        table = f"up to {room}" if room else players
+        fix = "" if game != spec.id or room else "; train with pad_to to play several sizes"
         raise InputError(
-            f"it was trained on {game} with {players} players, "
-            f"and this is {spec.id} with {options.num_players} players"
+            f"it was trained on {game} with {table} players, "
+            f"and this is {spec.id} with {options.num_players} players{fix}"
         )
+    own = spec.options_type.from_dict(trained)
+    if own.history > options.history:
+        raise InputError(f"it reads the last moves: give the option history={own.history}")
+    shown = spec.encoding(options).observation.slices
+    for field in spec.encoding(own).observation.slices.keys() - shown.keys():
+        raise InputError(f"it reads {field}, which this table lacks; its options were {trained}")
+    return own
 
 
 def warn_of_other_options(trained: Mapping[str, Any], options: BaseOptions) -> None:
     """Playing under other rules is a fair experiment, but far more often a forgotten option."""
-    played = options.to_dict()
+    played = all_options(options)
     if trained.get("memory") is False:  # it is shown no more than it was
         del played["memory"]
     differing = [

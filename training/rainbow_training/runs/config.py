@@ -11,7 +11,7 @@ from rainbow_agents.networks.weights import MAX_TEMPERATURE
 from rainbow_envs.core.batch import MAX_ENVS
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.house_rules import check_house_rules, house_rules
-from rainbow_envs.core.options import BaseOptions
+from rainbow_envs.core.options import BaseOptions, all_options
 from rainbow_envs.core.spec import GameSpec
 from rainbow_envs.support.checks import (
     choice,
@@ -140,7 +140,7 @@ class Config:
         """The settings and options that tell two runs apart, and that resuming cannot change."""
         own, theirs = (
             {name: getattr(each, name) for name in SETTINGS if name not in CAN_CHANGE}
-            | {"game": each.spec.id, **each.options.to_dict()}
+            | {"game": each.spec.id, **all_options(each.options)}
             for each in (self, other)
         )
         return [name for name in own if own[name] != theirs.get(name)]
@@ -148,7 +148,9 @@ class Config:
     def to_dict(self) -> dict[str, Any]:
         """TOML and JSON values, which `from_layers` reads back."""
         settings = {name: getattr(self, name) for name in SETTINGS}
-        options = self.options.to_dict()
+        # TOML has no null, so a limit that is lifted is written as a word.
+        usual, options = all_options(self.spec.options_type.from_dict({})), self.options.to_dict()
+        options |= {name: "none" for name in options if options[name] is None and usual[name]}
         return {
             "version": VERSION,
             "game": self.spec.id,

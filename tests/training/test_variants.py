@@ -1,0 +1,89 @@
+"""Training under the variants, and which tables a trained policy may then play."""
+
+import json
+import warnings
+
+import pytest
+from sb3_contrib import MaskablePPO
+
+from helpers_cli import rainbow
+from helpers_envs import BUNNY, BUNNY_V1, CELESTIAL
+from rainbow_agents import evaluate, load_policy
+from rainbow_envs import InputError
+from rainbow_training import as_policy, export_policy, make_vec_env
+
+TINY = ["--steps", 512, *(f"--set={s}" for s in ("num_envs=8", "evaluations=1", "batch_size=64"))]
+TINY += ["--set=evaluation_games=8", "--set=hidden=8"]
+
+
+def untrained(game_id, **options):
+    env = make_vec_env(game_id, 2, **options)
+    return MaskablePPO("MlpPolicy", env, seed=0, policy_kwargs={"net_arch": [16]})
+
+
+@pytest.mark.parametrize("game_id", [CELESTIAL, BUNNY_V1])
+def test_a_padded_policy_plays_every_table_as_it_would_padded(game_id, tmp_path):
+    model, path = untrained(game_id, pad_to=5, history=2), tmp_path / "policy.safetensors"
+    export_policy(model, path, game_id)
+
+    def moves(policy, **options):
+        settings = {"games": 4, "workers": 1, "keep_replays": True, "max_cycles": 30}
+        return evaluate(game_id, policy, **settings, **options)[0].best.moves
+
+    with warnings.catch_warnings(action="error", category=UserWarning):
+        for players in (2, 5):
+            expected = moves(path, num_players=players, pad_to=5, history=2)
+            assert moves(path, num_players=players, history=2) == expected
+            assert moves(as_policy(model), num_players=players, pad_to=8, history=9) == expected
+    with pytest.raises(InputError, match="up to 5 players"):
+        load_policy(path, game_id, num_players=6, history=2)
+    with pytest.raises(InputError, match="give the option history=2"):
+        load_policy(path, game_id)
+
+
+def test_a_policy_is_refused_where_it_cannot_play(tmp_path):
+    export_policy(untrained(BUNNY_V1), path := tmp_path / "policy.safetensors", BUNNY_V1)
+    for game_id, options, cause in [
+        (BUNNY, {}, "trained on bunny_bop_v1"),
+        (BUNNY_V1, {"patience": None}, "it reads idle"),
+        (BUNNY_V1, {"num_players": 3, "pad_to": 4}, "with 4 players.*pad_to"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            load_policy(path, game_id, **options)
+    with pytest.warns(UserWarning, match="patience=10, not 3"):
+        load_policy(path, BUNNY_V1, patience=3)
+    with pytest.raises(InputError, match="no ppo is shipped for bunny_bop_v1"):
+        load_policy("ppo", BUNNY_V1)
+
+
+def test_a_forgotten_variant_is_warned_of(tmp_path):
+    export_policy(untrained(CELESTIAL, row_limit=4), path := tmp_path / "p.safetensors", CELESTIAL)
+    with pytest.warns(UserWarning, match="row_limit=4, not 7"):
+        load_policy(path, CELESTIAL)
+
+
+@pytest.mark.parametrize("game_id", [CELESTIAL, BUNNY])
+def test_the_shipped_ppo_plays_alike_under_history_and_padding(game_id):
+    plain, dressed = (
+        evaluate(game_id, "ppo", games=16, workers=1, **options)[0].scores.tolist()
+        for options in ({}, {"history": 4, "pad_to": 8})
+    )
+    assert plain == dressed
+
+
+def test_a_run_without_patience_resumes_without_it(tmp_path):
+    options = "--option", "patience=none", "--option", "max_cycles=40"
+    assert rainbow("train", "bunny-bop-v1", "--out", tmp_path, *TINY, *options).code == 0
+    assert rainbow("train", "--resume", tmp_path, "--steps", 1024).code == 0
+    assert load_policy(tmp_path, BUNNY_V1, patience=None).network.options["patience"] is None
+
+
+@pytest.mark.parametrize(
+    ("name", "is_noted"), [("Bunny-Bop", True), ("bunny-bop-v0", False), ("bunny_bop_v1", False)]
+)
+def test_the_bare_name_points_to_v1(name, is_noted, tmp_path):
+    done = rainbow("evaluate", name, "greedy", "--games", 4, "--workers", 1, "--json")
+    assert json.loads(done.out)["results"]
+    report = "--deals", 1, "--players", 2, "--workers", 1, "--out", tmp_path
+    for err in (done.err, rainbow("benchmark", name, "random", *report).err):
+        assert err.count("for new work use bunny-bop-v1") == is_noted
