@@ -140,7 +140,7 @@ class Batch:
         games = [game_at(each, self.spec, self.options, n) for n, each in enumerate(positions)]
         for index, game in enumerate(games):
             _copy(game._states, self._states[index : None if len(games) == 1 else index + 1])
-        self._states["logs_moves"] |= self._blank["logs_moves"]
+        self._states["logs_moves"] = self._blank["logs_moves"]
 
     def _begin(self) -> Step:
         self._first_seed = None

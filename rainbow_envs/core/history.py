@@ -12,7 +12,7 @@ NOTHING_YET = 0
 
 @inlined
 def log(state: State, entry: int) -> None:
-    state.past[state.next_past] = entry
+    state.past[state.next_past & len(state.past) - 1] = entry
     state.next_past = int(state.next_past) + 1 & len(state.past) - 1
 
 

@@ -18,7 +18,7 @@ from helpers_envs import (
     playthrough,
 )
 from rainbow_envs import IllegalMoveError, IllegalMoveWarning, InputError, make_batch
-from rainbow_envs.core.batch import keep_history
+from rainbow_envs.core.batch import keep_history, records_of
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.game import view_with_history
 
@@ -199,3 +199,17 @@ def test_a_batch_can_keep_a_history_that_it_does_not_show(game_id):
         steps = [batch.step(actions) for batch in (quiet, plain, shown)]
         assert np.array_equal(steps[0].observation, steps[1].observation)
         assert view_with_history(quiet.game(2), 1, 6) == shown.game(2).view(1)
+
+
+@every_game
+def test_a_game_that_kept_a_history_plays_on_in_a_batch_that_keeps_none(game_id):
+    keeping, plain = (make_batch(game_id, 8, seed=0) for _ in range(2))
+    keep_history(keeping)
+    keeping.reset()
+    for _ in range(20):
+        keeping.step(keeping.sample_actions())
+    plain.reset(positions=[keeping.game(index) for index in range(8)])
+    assert not records_of(plain)["logs_moves"].any()
+    for _ in range(40):
+        actions = keeping.sample_actions()
+        np.testing.assert_equal(plain.step(actions), keeping.step(actions))
