@@ -9,12 +9,14 @@ from rainbow_envs.adapters.recording import record
 from rainbow_envs.adapters.registry import register_all
 from rainbow_envs.adapters.stacking import stack_frames
 from rainbow_envs.adapters.text import text_env
-from rainbow_envs.core.batch import Batch, Step, make_batch
+from rainbow_envs.core.batch import Batch, Step
 from rainbow_envs.core.catalog import GAME_IDS
+from rainbow_envs.core.making import make_batch
 from rainbow_envs.core.replay import Replay
 from rainbow_envs.core.rng import independent_seeds
 from rainbow_envs.seating.policy import Policy
 from rainbow_envs.support.errors import (
+    DeviceError,
     IllegalMoveError,
     InputError,
     MissingExtraError,
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "Batch",
+    "DeviceError",
     "IllegalMoveError",
     "IllegalMoveWarning",
     "InputError",

@@ -67,7 +67,7 @@ class Batch:
         self.num_envs = whole_number(num_envs, "num_envs", 1, MAX_ENVS)
         self.threads = whole_number(threads, "threads", 1, MAX_THREADS)
         self.auto_reset = flag(auto_reset, "auto_reset")
-        self._first_seed: Seeds = self._checked_seeds(seed)  # until the first reset
+        self._first_seed: Seeds = checked_seeds(seed, self.num_envs)  # until the first reset
 
         self._lock = threading.RLock()
         self._kernels = self.spec.kernels
@@ -95,7 +95,8 @@ class Batch:
         """
         if positions is None:
             seed = self._first_seed if seed is None else seed
-            self._deal(np.arange(self.num_envs), None if seed is None else self._seeds_from(seed))
+            seeds = None if seed is None else seed_array(seed, self.num_envs)
+            self._deal(np.arange(self.num_envs), seeds)
         elif seed is not None:
             raise InputError("give a seed or positions, not both: resample(player, seed) reseeds")
         else:
@@ -114,18 +115,8 @@ class Batch:
         """Replace game `i` with its own `Game.resample(player, seed + i)`."""
         self._require_reset()
         seat = whole_number(player, "player", 0, self.options.num_players - 1)
-        self._kernels.resample(self._states, seat, self._seeds_from(seed))
+        self._kernels.resample(self._states, seat, seed_array(seed, self.num_envs))
         return self._begin()
-
-    def _checked_seeds(self, seed: Any) -> int | list[int]:
-        if not isinstance(seed, Sequence) and np.ndim(seed) == 0:
-            return checked_seed(seed)
-        seeds = items(seed, "seed (one a game)", self.num_envs, self.num_envs)
-        return [whole_number(one, "each seed", 0, MAX_SEED) for one in seeds]
-
-    def _seeds_from(self, seed: Seeds) -> Array:
-        seeds = np.array(self._checked_seeds(seed), np.uint64)
-        return seeds if seeds.ndim else seeds + np.arange(self.num_envs, dtype=np.uint64)
 
     def _deal(self, games: Array, seeds: Array | None) -> None:
         if seeds is None:
@@ -207,8 +198,8 @@ class Batch:
     def observe_seats(self, games: Any, seats: Any) -> Array:
         """The observation of `seats[i]` in `games[i]`, whether or not it is that seat's turn."""
         self._require_reset()
-        games = _checked_indices(games, "games", self.num_envs)
-        seats = _checked_indices(seats, "seats", self.options.num_players)
+        games = checked_indices(games, "games", self.num_envs)
+        seats = checked_indices(seats, "seats", self.options.num_players)
         if len(games) != len(seats):
             raise InputError(f"give one seat a game, not {len(seats)} for {len(games)}")
         out = np.empty((len(games), self.encoding.observation.size), np.int8)
@@ -332,7 +323,7 @@ def checked_where(given: Any, num_envs: int) -> Array:
     return where
 
 
-def _checked_indices(values: Any, name: str, limit: int) -> Array:
+def checked_indices(values: Any, name: str, limit: int) -> Array:
     array = as_array(values)
     is_list = array.ndim == 1 and (array.dtype.kind in "iu" or not array.size)
     if not is_list or not np.all((array >= 0) & (array < limit)):
@@ -340,17 +331,11 @@ def _checked_indices(values: Any, name: str, limit: int) -> Array:
     return array.astype(np.int64)
 
 
-def make_batch(
-    game: str,
-    num_envs: int = 1024,
-    *,
-    seed: Seeds = None,
-    threads: int = 1,
-    auto_reset: bool = True,
-    **options: Any,
-) -> Batch:
-    """`num_envs` games with the same options. The results do not depend on `threads`."""
-    return Batch(game, num_envs, seed=seed, threads=threads, auto_reset=auto_reset, **options)
+def checked_seeds(seed: Any, num_envs: int) -> int | list[int]:
+    if not isinstance(seed, Sequence) and np.ndim(seed) == 0:
+        return checked_seed(seed)
+    seeds = items(seed, "seed (one a game)", num_envs, num_envs)
+    return [whole_number(one, "each seed", 0, MAX_SEED) for one in seeds]
 
 
 def play_with(batch: Batch, kernel: Any, *args: Any) -> None:
@@ -358,3 +343,8 @@ def play_with(batch: Batch, kernel: Any, *args: Any) -> None:
     with batch._lock:
         games, batch._sampled = (batch._states, batch._blank, batch._legal), None
         batch._team.run(kernel, batch.threads, *games, *args)
+
+
+def seed_array(seed: Seeds, num_envs: int) -> Array:
+    seeds = np.array(checked_seeds(seed, num_envs), np.uint64)
+    return seeds if seeds.ndim else seeds + np.arange(num_envs, dtype=np.uint64)

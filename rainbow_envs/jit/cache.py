@@ -45,7 +45,7 @@ def load_or_compile(function: Any, title: str, keeps_gil: bool, signature: tuple
         folder = Path(dispatcher.stats.cache_path)
         seal = folder / f"{name}.sha256"
         if not seal.exists() or seal.read_bytes() != _checksum(folder, name):
-            _announce(title)
+            announce(title)
             for path in folder.glob(f"*{name}*.nb[ic]"):
                 path.unlink(missing_ok=True)
         dispatcher.compile(signature)
@@ -53,7 +53,7 @@ def load_or_compile(function: Any, title: str, keeps_gil: bool, signature: tuple
         if dispatcher.stats.cache_misses or not seal.exists():
             seal.write_bytes(_checksum(folder, name))
         return dispatcher
-    _announce(title)
+    announce(title)
     return numba.jit([signature], **OPTIONS, nogil=not keeps_gil)(function)
 
 
@@ -63,5 +63,5 @@ def _checksum(folder: Path, name: str) -> bytes:
 
 
 @functools.cache
-def _announce(title: str) -> None:
+def announce(title: str) -> None:
     print(f"Compiling {title} for its first use...", file=sys.stderr, flush=True)

@@ -24,7 +24,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 JIT_DISABLED = bool(numba.config.DISABLE_JIT)
 _SCALARS = {int: numba.int64, float: numba.float64, bool: numba.boolean}
-_forgetters: list[Callable[[], None]] = []
+#: Each drops some compiled code, for `forget_compiled`.
+forgetters: list[Callable[[], None]] = []
 
 
 class Compiled(functools.partial[Any]):
@@ -91,7 +92,7 @@ def kernel(title: str, *, keeps_gil: bool = False) -> Callable[[Function], Funct
             latest = matching = load(signature)
             return matching(*args)
 
-        _forgetters.append(forget)
+        forgetters.append(forget)
         return function if JIT_DISABLED else cast(Function, functools.wraps(function)(call))
 
     return decorate
@@ -104,5 +105,5 @@ def _fits_nothing(*args: Any) -> Any:
 def forget_compiled() -> None:
     """Have every kernel find its code anew, after a function that it calls was replaced."""
     _dispatcher_of.cache_clear()
-    for forget in _forgetters:
+    for forget in forgetters:
         forget()

@@ -22,6 +22,7 @@ try:
 except RuntimeError:  # LLVM cannot list them on every system
     CPU_FEATURES = ""
 
+_LIBRARIES = ("numpy", "numba.cuda")  # known by their versions
 _SETTINGS = "BOUNDSCHECK OPT CPU_NAME CPU_FEATURES ENABLE_AVX LOOP_VECTORIZE DEBUGINFO_DEFAULT"
 _TOOLCHAIN = (
     (sys.version, numba.__version__, llvmlite.__version__, np.__version__, shortcuts.ENABLED),
@@ -81,6 +82,6 @@ def _named_in(names: dict[str, object], code: CodeType, seen: set[object]) -> It
     for value in (names[name] for name in code.co_names if name in names):
         if not isinstance(value, ModuleType):
             yield value
-        elif value is not np and value not in seen:
+        elif value.__name__ not in _LIBRARIES and value not in seen:
             seen.add(value)
             yield from _named_in(vars(value), code, seen)

@@ -95,10 +95,15 @@ def _only_nth_bit(bits: int, skip: int) -> int:
 
 
 @inlined
+def nth_bit_by_counting(bits: int, skip: int) -> int:
+    for _ in range(skip):
+        bits &= bits - 1
+    return lowest_bit(bits)
+
+
+@inlined
 def nth_bit(bits: int, skip: int) -> int:
     """The index of the set bit that has `skip` set bits below it."""
     if _HAS_PDEP:
         return lowest_bit(_only_nth_bit(bits, skip))
-    for _ in range(skip):
-        bits &= bits - 1
-    return lowest_bit(bits)
+    return nth_bit_by_counting(bits, skip)

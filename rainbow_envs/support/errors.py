@@ -27,6 +27,10 @@ class PolicyError(RainbowError, RuntimeError):
         self.game = game
 
 
+class DeviceError(RainbowError, RuntimeError):
+    """There is no usable GPU, it is out of memory, or its driver refused a call."""
+
+
 class MissingExtraError(RainbowError, ImportError):
     """A feature needs an optional dependency that is not installed."""
 

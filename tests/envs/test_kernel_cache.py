@@ -69,7 +69,7 @@ def run_toy(tmp_path, monkeypatch, capsys):
         write_toy(tmp_path, **edits)
         for name in ("toy_callee", "toy_settings"):
             sys.modules.pop(name, None)
-        cache._announce.cache_clear()
+        cache.announce.cache_clear()
         toy = runpy.run_path(str(tmp_path / "toy.py"))
         return toy["once"](10), toy["twice"](10), capsys.readouterr().err.count("Compiling Toy")
 
