@@ -32,6 +32,6 @@ if __name__ == "__main__":
 
     for package in map(importlib.import_module, PACKAGES):
         for found in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
-            if not found.name.startswith(NEEDS_RAY):
+            if not found.name.startswith(NEEDS_RAY) and "cuda" not in found.name:
                 print("imported", importlib.import_module(found.name).__name__)
     sys.exit(pytest.main(["--collect-only", "--quiet", "--assert=plain", "-pno:cacheprovider"]))

@@ -30,7 +30,7 @@ from rainbow_envs.jit.cuda import arrays
 from rainbow_envs.jit.cuda.arrays import DeviceArray
 from rainbow_envs.jit.cuda.driver import stream_number
 from rainbow_envs.jit.cuda.launching import as_table, open_gpu
-from rainbow_envs.support.checks import as_array, flag, shown, whole_number
+from rainbow_envs.support.checks import as_array, described, flag, shown, whole_number
 from rainbow_envs.support.errors import IllegalMoveError, InputError, ResetNeededError
 
 
@@ -51,6 +51,7 @@ class CudaBatch:
         game: str,
         num_envs: int,
         index: int,
+        /,
         *,
         seed: Seeds = None,
         threads: int = 1,
@@ -288,15 +289,14 @@ class CudaBatch:
         actions = self._array(given, "actions")
         if actions.dtype.kind not in "iu" or actions.shape != self.action_shape:
             wanted = f"actions must be whole numbers of shape {self.action_shape}"
-            raise IllegalMoveError(f"{wanted}, not {actions.dtype} of shape {actions.shape}")
+            raise IllegalMoveError(f"{wanted}, not {described(actions)}")
         return as_table(self._gpu, actions, np.int64)
 
     def _checked_where(self, given: Any) -> DeviceArray:
         where = self._array(given, "where")
         if where.dtype != bool or where.shape != (self.num_envs,):
             wanted = f"where must be {self.num_envs} booleans"
-            raise InputError(f"{wanted}, not {where.dtype} of shape {where.shape}")
-        # A copy of a device array is not needed: a thread reads its own entry before it writes.
+            raise InputError(f"{wanted}, not {described(where)}")
         return as_table(self._gpu, where, bool)
 
     def _checked_out(self, out: Step) -> tuple[Step, tuple[DeviceArray, ...]]:
