@@ -1,5 +1,7 @@
 """The kernel that plays each game on to its learner's next turn, with compiled policies inside."""
 
+import dis
+import inspect
 from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
@@ -47,6 +49,12 @@ class Others(NamedTuple):
 
 
 @inlined
+def _forget(chosen: Array) -> None:
+    for actor in range(len(chosen)):
+        chosen[actor] = UNCHOSEN
+
+
+@inlined
 def _nobody(index: int, seen: Array, mask: Array, players: int) -> int:
     return UNCHOSEN
 
@@ -64,6 +72,12 @@ def _one_of(choosers: tuple[Choose, ...]) -> Callable[[int, Array, Array, int], 
     return choose
 
 
+def _reads_observation(chooser: Choose) -> bool:
+    """One that never names its first argument chooses from the mask alone."""
+    code = inspect.unwrap(chooser).__code__
+    return any(code.co_varnames[0] in step.argrepr for step in dis.get_instructions(code))
+
+
 @cache
 def kernel_for(title: str, rules: Rules, choosers: tuple[Choose, ...]) -> Callable[..., None]:
     """With no `choosers`, it stops at each turn of another seat, for the caller to choose."""
@@ -71,53 +85,53 @@ def kernel_for(title: str, rules: Rules, choosers: tuple[Choose, ...]) -> Callab
     last_reward, true_score = rules.last_reward, rules.true_score
     write_observation = rules.write_observation
     choose, caller_chooses = _one_of(choosers), not choosers
-
-    @inlined
-    def find_legal(state: State, seat: int, legal: Array) -> None:
-        for word in range(len(legal) >> 3):
-            put_word(legal, 8 * word, 0)
-        if state.status == PLAYING:
-            write_legal(state, seat, legal)
+    is_observing = any(map(_reads_observation, choosers))
 
     @compiled
-    def look(state: State, seat: int, legal: Array, seen: Array, mask: Array) -> None:
-        write_observation(state, seat, seen)
-        find_legal(state, seat, legal)
-        write_mask(legal, mask)
+    def find_legal(state: State, legal: Array) -> None:
+        for actor in range(len(legal)):
+            put_word(legal[actor], 0, 0)  # apart, since the loop becomes a call
+            for word in range(1, legal.shape[1] >> 3):
+                put_word(legal[actor], 8 * word, 0)
+            if state.status == PLAYING:
+                write_legal(state, state.player + actor, legal[actor])
 
     @inlined
     def ask(state: State, seat: int, legal: Array, others: Others, game: int) -> int:
-        """Show a compiled policy its own seat at a plain table. An illegal answer is UNCHOSEN."""
+        """A compiled policy's action, once it is shown its own seat at a plain table."""
         seen = others.observation[game, 0, : others.plain_size]
         mask = others.action_mask[game, 0, : len(others.from_plain)]
-        seats, history = state.seats, state.history
-        state.seats, state.history = state.num_players, 0
-        look(state, seat, legal, seen, mask)
-        state.seats, state.history = seats, history
+        if is_observing:
+            seats, history = state.seats, state.history
+            state.seats, state.history = state.num_players, 0
+            write_observation(state, seat, seen)
+            state.seats, state.history = seats, history
+        if state.seats == state.num_players:
+            write_mask(legal, mask)
+        else:
+            for action in range(len(mask)):
+                mask[action] = allows(legal, 8 * len(legal), int(others.from_plain[action]))
         chooser = others.chooser_of[others.seating[game, seat]]
         action = choose(chooser, seen, mask, state.num_players)
-        return int(others.from_plain[action]) if allows(legal, len(mask), action) else UNCHOSEN
+        return int(others.from_plain[action]) if 0 <= action < len(mask) else UNCHOSEN
 
     @inlined
     def play(state: State, learner: State, legal: Array, others: Others, game: int) -> bool:
-        """Play until the learner's turn or the end. False if the caller must choose first."""
-        chosen, num_actions = others.chosen[game], others.action_mask.shape[2]
+        """Play until the learner's turn or the end. False if an actor has no legal action yet."""
+        chosen = others.chosen[game]
         while state.status == PLAYING:
             if learner.order < 0 and 0 <= learner.seat - state.player < len(chosen):
                 break
             for actor in range(len(chosen)):
-                seat = state.player + actor
-                if seat == learner.seat or caller_chooses:
-                    action = learner.order if seat == learner.seat else chosen[actor]
-                    is_legal = allows(legal[actor], num_actions, action)
-                    chosen[actor] = action if is_legal else UNCHOSEN
-                else:
-                    chosen[actor] = ask(state, seat, legal[actor], others, game)
-                if chosen[actor] == UNCHOSEN:
+                if state.player + actor == learner.seat:
+                    chosen[actor] = learner.order
+                elif not caller_chooses:
+                    chosen[actor] = ask(state, state.player + actor, legal[actor], others, game)
+                if not allows(legal[actor], 8 * legal.shape[1], chosen[actor]):
                     return False
             apply_actions(state, chosen)
-            for actor in range(len(chosen)):
-                chosen[actor] = UNCHOSEN
+            find_legal(state, legal)
+            _forget(chosen)
             learner.owed += np.float32(last_reward(state, learner.seat))
             learner.has_played |= learner.order >= 0
             learner.order = GO_ON
@@ -126,18 +140,14 @@ def kernel_for(title: str, rules: Rules, choosers: tuple[Choose, ...]) -> Callab
     @inlined
     def show_others(state: State, learner: State, legal: Array, others: Others, game: int) -> None:
         for actor in range(len(legal)):
-            seat = state.player + actor
-            if seat == learner.seat:
-                continue
-            if caller_chooses or learner.is_waiting:
-                seen, mask = others.observation[game, actor], others.action_mask[game, actor]
-                look(state, seat, legal[actor], seen, mask)
-            else:
-                find_legal(state, seat, legal[actor])
+            if state.player + actor != learner.seat:
+                write_observation(state, state.player + actor, others.observation[game, actor])
+                write_mask(legal[actor], others.action_mask[game, actor])
 
     @inlined
     def show_learner(state: State, learner: State, legal: Array, seen: Array, mask: Array) -> None:
-        look(state, learner.seat, legal[learner.seat if len(legal) > 1 else 0], seen, mask)
+        write_observation(state, learner.seat, seen)
+        write_mask(legal[learner.seat if len(legal) > 1 else 0], mask)
         learner.terminated = state.status == TERMINATED
         learner.truncated = state.status == TRUNCATED
         learner.score = true_score(state, learner.seat)
@@ -173,11 +183,12 @@ def kernel_for(title: str, rules: Rules, choosers: tuple[Choose, ...]) -> Callab
                     deal(state)
                 if learner.order <= BEGIN:
                     learner.reward, learner.owed, learner.has_played = 0.0, 0.0, False
-                    for actor in range(legal.shape[1]):
-                        others.chosen[game, actor] = UNCHOSEN
+                    _forget(others.chosen[game])
+                    find_legal(state, legal[game])
                 learner.is_waiting = not play(state, learner, legal[game], others, game)
                 learner.order = GO_ON if learner.is_waiting else STAND
-                show_others(state, learner, legal[game], others, game)
+                if caller_chooses or learner.is_waiting:
+                    show_others(state, learner, legal[game], others, game)
                 if not learner.is_waiting:
                     show_learner(state, learner, legal[game], observation[game], mask[game])
                     mask[game, idle_action] |= state.status != PLAYING

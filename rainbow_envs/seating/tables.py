@@ -63,16 +63,14 @@ class Tables:
         seats = self.acting_seats(step)
         choosers = self.seating[np.arange(len(seats))[:, None], seats]
         choosers[~where] = CALLER
-        observations = step.observation.reshape(*seats.shape, -1)
-        masks = step.action_mask.reshape(*seats.shape, -1)
+        observations = step.observation.reshape(seats.size, -1)
+        masks = step.action_mask.reshape(seats.size, -1)
         actions = np.zeros(seats.shape, np.int64) if out is None else out
         for index, seated in enumerate(self.seated):
-            rows = (choosers == index).nonzero()
-            if len(rows[0]):
+            if len(rows := (choosers.ravel() == index).nonzero()[0]):
                 started = time.perf_counter()
-                actions[rows] = seated.act(
-                    self.batch, rows[0], seats[rows], observations[rows], masks[rows]
-                )
+                asked = seats.take(rows), observations.take(rows, 0), masks.take(rows, 0)
+                actions.put(rows, seated.act(self.batch, rows // seats.shape[1], *asked))
                 self.seconds[index] += time.perf_counter() - started
-                self.decisions[index] += len(rows[0])
+                self.decisions[index] += len(rows)
         return actions
