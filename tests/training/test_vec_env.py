@@ -30,6 +30,21 @@ def test_each_rival_has_its_own_trajectory_in_the_rollout_buffer():
     assert np.sort(returns, axis=1) == pytest.approx(np.tile([-1, 1], (4, 1)), abs=1e-4)
 
 
+@pytest.mark.parametrize("game", ["celestial_rainbows_v0", "bunny_bop_v0"])
+def test_scripted_others_play_in_the_kernel_as_they_do_when_called(game):
+    def trace(others):
+        env = make_vec_env(game, 8, others=others, seed=0, max_cycles=9)
+        steps = list(play(env, lambda observations, masks: masks.argmax(axis=1), 40))
+        finals = [info["terminal_observation"] for *_, infos in steps for info in infos if info]
+        assert finals
+        return env.seats.tables.decisions.sum(), [step[:3] for step in steps], finals
+
+    greedy = load_policy("greedy", game)
+    (no_calls, *inside), (calls, *outside) = trace(greedy), trace(greedy.__call__)
+    assert no_calls == 0 < calls
+    np.testing.assert_equal(inside, outside)
+
+
 def test_only_the_learners_seat_reaches_the_buffer_and_losing_is_negative():
     env = make_vec_env("bunny-bop", 8, others="greedy", seed=0, cards_per_color=1)
     waiting = lambda observations, masks: np.ones(8, int)  # noqa: E731
