@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -41,7 +41,12 @@ class ScriptedPolicy(CompiledPolicy):
         self._players = options.num_players
         self._translation = translation_for(spec, options, replace(options, history=0, pad_to=None))
 
-    def __call__(self, observations: Array, masks: Array) -> Array:
+    def __call__(self, observations: Array, masks: Array) -> Any:
+        if hasattr(masks, "__cuda_array_interface__"):
+            from rainbow_agents.scripted_cuda import choose_on_gpu  # needs the extra
+
+            table = self._sizes, self._players, self._translation
+            return choose_on_gpu(self, self._title, type(self).choose, table, observations, masks)
         observations, masks = (np.array(rows, np.int8, order="C") for rows in (observations, masks))
         if (observations.shape, masks.shape) != tuple((len(masks), size) for size in self._sizes):
             raise InputError(

@@ -90,7 +90,6 @@ class CudaBatch:
             gpu.wait()  # so that the first call may come on any stream
         gpu.watcher = weakref.WeakMethod(self._raise_if_refused)
         self._last_out: tuple[Step, tuple[DeviceArray, ...]] | None = None
-        self._last_inputs: object = None  # JAX would reuse their memory without waiting for us
 
     @property
     def stream(self) -> Any:
@@ -128,7 +127,6 @@ class CudaBatch:
         """Deal the next game wherever `where` is true."""
         self._require_reset()
         self._deal(self._checked_where(where), self._no_seeds)
-        self._last_inputs = where
         return self.observe()
 
     @_on_gpu
@@ -166,9 +164,7 @@ class CudaBatch:
         """
         self._require_reset()
         stepped = self._everywhere if where is None else self._checked_where(where)
-        step = self._run(self._checked_actions(actions), stepped, out)
-        self._last_inputs = actions, where
-        return step
+        return self._run(self._checked_actions(actions), stepped, out)
 
     @_on_gpu
     def observe(self) -> Step:

@@ -189,6 +189,7 @@ def borrowed(gpu: Gpu, given: Any, name: str, *, to_write: bool = False) -> Devi
         gpu.order(interface["stream"], gpu.stream)
     elif hasattr(given, "__dlpack__"):  # torch and JAX name no stream, but order it if asked so
         given.__dlpack__(stream=gpu.stream)
+    gpu.hold(given)
     shape, strides = tuple(interface["shape"]), tuple(interface.get("strides") or ())
     return DeviceArray(gpu, given, address, shape, interface["typestr"], strides)
 

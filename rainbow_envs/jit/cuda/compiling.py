@@ -51,8 +51,10 @@ def ptx_for(body: Any, signature: tuple[Any, ...], capability: tuple[int, int]) 
     library, _ = compiler._compile_pyfunc_with_fixup(
         entry_to(body), types, cc=capability, launch_bounds=_BOUNDS, **options
     )
+    # Tables move from constant memory to global. The first has 64 KB, and serves one index at once.
+    modules = [text.replace("addrspace(4)", "addrspace(1)") for text in library.llvm_strs]
     arch = nvrtc.get_arch_option(*capability)
-    ptx: str = compile_ir(library.llvm_strs, arch=arch, opt=3, fma=False).decode().strip("\0")
+    ptx: str = compile_ir(modules, arch=arch, opt=3, fma=False).decode().strip("\0")
     (name,) = re.findall(r"\.entry (\w+)", ptx)
     return ptx.replace(name, body.__name__)
 

@@ -5,7 +5,7 @@ import functools
 import sys
 import threading
 import weakref
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from typing import Any, Self
 
@@ -82,10 +82,22 @@ def _is_capturing(stream: int) -> bool:
     return bool(_call("cuStreamIsCapturing", stream) != not_capturing)
 
 
-def _free_all(context: Any, addresses: set[int]) -> None:
+def _event_on(stream: int) -> Any:
+    event = _call("cuEventCreate", driver.CUevent_flags.CU_EVENT_DISABLE_TIMING)
+    _call("cuEventRecord", event, stream)
+    return event
+
+
+def _has_passed(event: Any) -> bool:
+    return bool(driver.cuEventQuery(event)[0] != driver.CUresult.CUDA_ERROR_NOT_READY)
+
+
+def _free_all(context: Any, addresses: set[int], in_use: deque[Any]) -> None:
     with contextlib.suppress(DeviceError), _inside(context):
         for address in addresses:
             _call("cuMemFree", address)
+        for event, _ in in_use:
+            _call("cuEventDestroy", event)
 
 
 def stream_number(stream: Any) -> int:
@@ -136,9 +148,12 @@ class Gpu:
         self.watcher: Callable[[], Callable[[], None] | None] = lambda: None
         self._lock = threading.RLock()
         self._exits: list[contextlib.ExitStack] = []
+        self._borrowed: list[object] = []  # by this call
+        self._in_use: deque[tuple[Any, list[object]]] = deque()  # each until its event
         self._addresses: set[int] = set()
         self._spare: defaultdict[tuple[int, int], list[int]] = defaultdict(list)
-        weakref.finalize(self, _free_all, self._context, self._addresses).atexit = False
+        held = self._context, self._addresses, self._in_use
+        weakref.finalize(self, _free_all, *held).atexit = False
 
     def __enter__(self) -> Self:
         with contextlib.ExitStack() as exits:
@@ -150,6 +165,7 @@ class Gpu:
                     _callers_stream(self.index) if chosen is None else stream_number(chosen)
                 )
                 self.is_capturing = _is_capturing(self.stream)
+                exits.callback(self._release_later)
             self._exits.append(exits.pop_all())
         return self
 
@@ -177,11 +193,27 @@ class Gpu:
         self._addresses.add(address)
         return address
 
+    def hold(self, array: object) -> None:
+        """Keep another library's array until the work queued in this `with` is done.
+
+        JAX, or torch on another stream, would give its memory away without waiting for that work.
+        """
+        self._borrowed.append(array)
+
+    def _release_later(self) -> None:
+        borrowed, self._borrowed = self._borrowed, []
+        if self.is_capturing:  # a graph's inputs are its owner's to keep
+            return
+        while self._in_use and _has_passed(self._in_use[0][0]):
+            _call("cuEventDestroy", self._in_use.popleft()[0])
+        if borrowed:
+            self._in_use.append((_event_on(self.stream), borrowed))
+
     def zero(self, address: int, size: int) -> None:
         _call("cuMemsetD8Async", address, 0, size, self.stream)
 
     def upload(self, source: np.ndarray, address: int) -> None:
-        self._refuse_in_graph("read arrays on the host: pass device arrays")
+        self.refuse_in_graph("read arrays on the host: pass device arrays")
         # The driver copies pageable memory before it returns. The caller's may be pinned.
         pageable = np.array(source, order="C")
         _call("cuMemcpyHtoDAsync", address, pageable.ctypes.data, pageable.nbytes, self.stream)
@@ -200,7 +232,7 @@ class Gpu:
 
     def wait(self) -> None:
         """Wait for every stream, since a graph may have been replayed on any."""
-        self._refuse_in_graph("wait for the device: capture only steps, samples and policies")
+        self.refuse_in_graph("wait for the device: capture only steps, samples and policies")
         _call("cuCtxSynchronize")
         if check := self.watcher():
             check()
@@ -208,12 +240,11 @@ class Gpu:
     def order(self, first: int, then: int) -> None:
         """Have one stream wait for the work that another has now. A graph orders its own."""
         if first != then and not _is_capturing(first) and not _is_capturing(then):
-            event = _call("cuEventCreate", driver.CUevent_flags.CU_EVENT_DISABLE_TIMING)
-            _call("cuEventRecord", event, first)
+            event = _event_on(first)
             _call("cuStreamWaitEvent", then, event, 0)
             _call("cuEventDestroy", event)
 
-    def _refuse_in_graph(self, what: str) -> None:
+    def refuse_in_graph(self, what: str) -> None:
         if self.is_capturing:
             raise DeviceError(f"a CUDA graph cannot {what}")
 

@@ -38,6 +38,9 @@ class SimulatedGpu(Gpu):
     def allocate(self, size: int) -> Memory:
         return _HostMemory(self, size)
 
+    def hold(self, array: object) -> None:
+        """Every kernel has ended when its launch returns."""
+
     def zero(self, address: int, size: int) -> None:
         ctypes.memset(address, 0, size)
 
@@ -56,7 +59,7 @@ class SimulatedGpu(Gpu):
             check()
 
     def order(self, first: int, then: int) -> None:
-        """Every kernel has ended when its launch returns."""
+        """There is one stream."""
 
 
 def simulate(body: Callable[..., None], grid: int, shared: int, *args: Any) -> None:
