@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from helpers_cuda import as_rows, assert_same, needs_gpu, play_alike, twins
+from helpers_docs import DOCS, blocks
 from helpers_envs import BUNNY_V1, CELESTIAL, VARIANTS
 from rainbow_agents import load_policy
 from rainbow_envs import IllegalMoveError
@@ -118,3 +119,10 @@ def test_an_illegal_action_in_a_graph_raises_at_the_next_wait(torch):
     with pytest.raises(IllegalMoveError, match="1,001 steps were refused"):
         gpu.synchronize()
     assert np.array_equal(cpu.state(), gpu.state())
+
+
+def test_the_docs_code_runs(torch):
+    namespace = {}
+    for code in blocks(DOCS / "gpu.md", "py"):
+        exec(code, namespace)
+    assert np.asarray(namespace["step"].observation).any()

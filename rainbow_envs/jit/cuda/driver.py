@@ -20,7 +20,7 @@ OLDEST_CAPABILITY = (7, 5)
 _OR_CPU = 'or use device="cpu"'
 
 
-def _call(name: str, *args: Any) -> Any:
+def call(name: str, *args: Any) -> Any:
     status, *results = getattr(driver, name)(*args)
     if status == driver.CUresult.CUDA_ERROR_OUT_OF_MEMORY:
         raise DeviceError("the GPU is out of memory: lower num_envs, or free some")
@@ -43,15 +43,15 @@ def _open(index: int) -> tuple[Any, tuple[int, int]]:
             f"the NVIDIA driver does not start ({status.name}): check nvidia-smi, "
             "and do not fork a process that has used the GPU"
         )
-    has, needs = _call("cuDriverGetVersion") // 1000, driver.CUDA_VERSION // 1000
+    has, needs = call("cuDriverGetVersion") // 1000, driver.CUDA_VERSION // 1000
     if has < needs:
         other = ', or run pip install ".[cuda12]"' if has == 12 else ""
         raise DeviceError(f"the NVIDIA driver runs CUDA {has}, not {needs}: update it{other}")
-    if index >= (count := _call("cuDeviceGetCount")):
+    if index >= (count := call("cuDeviceGetCount")):
         raise DeviceError(f"there is no cuda:{index}: the last GPU is cuda:{count - 1}")
-    device, attributes = _call("cuDeviceGet", index), driver.CUdevice_attribute
+    device, attributes = call("cuDeviceGet", index), driver.CUdevice_attribute
     major, minor = (
-        _call("cuDeviceGetAttribute", attribute, device)
+        call("cuDeviceGetAttribute", attribute, device)
         for attribute in (
             attributes.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
             attributes.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
@@ -61,30 +61,30 @@ def _open(index: int) -> tuple[Any, tuple[int, int]]:
         raise DeviceError(
             f"cuda:{index} has compute capability {major}.{minor}: use one from 7.5, {_OR_CPU}"
         )
-    return _call("cuDevicePrimaryCtxRetain", device), (major, minor)
+    return call("cuDevicePrimaryCtxRetain", device), (major, minor)
 
 
 @contextlib.contextmanager
 def _inside(context: Any) -> Iterator[None]:
     """Enter a context, with leave to allocate and free while a graph is being captured."""
     relaxed = driver.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_RELAXED
-    _call("cuCtxPushCurrent", context)
-    before = _call("cuThreadExchangeStreamCaptureMode", relaxed)
+    call("cuCtxPushCurrent", context)
+    before = call("cuThreadExchangeStreamCaptureMode", relaxed)
     try:
         yield
     finally:
-        _call("cuThreadExchangeStreamCaptureMode", before)
-        _call("cuCtxPopCurrent")
+        call("cuThreadExchangeStreamCaptureMode", before)
+        call("cuCtxPopCurrent")
 
 
 def _is_capturing(stream: int) -> bool:
     not_capturing = driver.CUstreamCaptureStatus.CU_STREAM_CAPTURE_STATUS_NONE
-    return bool(_call("cuStreamIsCapturing", stream) != not_capturing)
+    return bool(call("cuStreamIsCapturing", stream) != not_capturing)
 
 
 def _event_on(stream: int) -> Any:
-    event = _call("cuEventCreate", driver.CUevent_flags.CU_EVENT_DISABLE_TIMING)
-    _call("cuEventRecord", event, stream)
+    event = call("cuEventCreate", driver.CUevent_flags.CU_EVENT_DISABLE_TIMING)
+    call("cuEventRecord", event, stream)
     return event
 
 
@@ -95,9 +95,9 @@ def _has_passed(event: Any) -> bool:
 def _free_all(context: Any, addresses: set[int], in_use: deque[Any]) -> None:
     with contextlib.suppress(DeviceError), _inside(context):
         for address in addresses:
-            _call("cuMemFree", address)
+            call("cuMemFree", address)
         for event, _ in in_use:
-            _call("cuEventDestroy", event)
+            call("cuEventDestroy", event)
 
 
 def stream_number(stream: Any) -> int:
@@ -183,13 +183,13 @@ class Gpu:
 
     def _new_address(self, size: int) -> int:
         try:
-            address = int(_call("cuMemAlloc", size))
+            address = int(call("cuMemAlloc", size))
         except DeviceError:
             for spare in self._spare.values():
                 while spare:
                     self._addresses.remove(unused := spare.pop())
-                    _call("cuMemFree", unused)
-            address = int(_call("cuMemAlloc", size))
+                    call("cuMemFree", unused)
+            address = int(call("cuMemAlloc", size))
         self._addresses.add(address)
         return address
 
@@ -205,35 +205,35 @@ class Gpu:
         if self.is_capturing:  # a graph's inputs are its owner's to keep
             return
         while self._in_use and _has_passed(self._in_use[0][0]):
-            _call("cuEventDestroy", self._in_use.popleft()[0])
+            call("cuEventDestroy", self._in_use.popleft()[0])
         if borrowed:
             self._in_use.append((_event_on(self.stream), borrowed))
 
     def zero(self, address: int, size: int) -> None:
-        _call("cuMemsetD8Async", address, 0, size, self.stream)
+        call("cuMemsetD8Async", address, 0, size, self.stream)
 
     def upload(self, source: np.ndarray, address: int) -> None:
         self.refuse_in_graph("read arrays on the host: pass device arrays")
         # The driver copies pageable memory before it returns. The caller's may be pinned.
         pageable = np.array(source, order="C")
-        _call("cuMemcpyHtoDAsync", address, pageable.ctypes.data, pageable.nbytes, self.stream)
+        call("cuMemcpyHtoDAsync", address, pageable.ctypes.data, pageable.nbytes, self.stream)
 
     def download(self, address: int, target: np.ndarray) -> None:
         """Call `wait` first."""
-        _call("cuMemcpyDtoH", target.ctypes.data, address, target.nbytes)
+        call("cuMemcpyDtoH", target.ctypes.data, address, target.nbytes)
 
     @staticmethod
     def index_at(address: int) -> int:
         """Which GPU holds this memory."""
         ordinal = driver.CUpointer_attribute.CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL
-        return int(_call("cuPointerGetAttribute", ordinal, address))
+        return int(call("cuPointerGetAttribute", ordinal, address))
 
     # Order
 
     def wait(self) -> None:
         """Wait for every stream, since a graph may have been replayed on any."""
         self.refuse_in_graph("wait for the device: capture only steps, samples and policies")
-        _call("cuCtxSynchronize")
+        call("cuCtxSynchronize")
         if check := self.watcher():
             check()
 
@@ -241,8 +241,8 @@ class Gpu:
         """Have one stream wait for the work that another has now. A graph orders its own."""
         if first != then and not _is_capturing(first) and not _is_capturing(then):
             event = _event_on(first)
-            _call("cuStreamWaitEvent", then, event, 0)
-            _call("cuEventDestroy", event)
+            call("cuStreamWaitEvent", then, event, 0)
+            call("cuEventDestroy", event)
 
     def refuse_in_graph(self, what: str) -> None:
         if self.is_capturing:
@@ -251,11 +251,11 @@ class Gpu:
     # Kernels
 
     def load(self, cubin: bytes, name: str) -> Any:
-        return _call("cuModuleGetFunction", _call("cuModuleLoadData", cubin), name.encode())
+        return call("cuModuleGetFunction", call("cuModuleLoadData", cubin), name.encode())
 
     def launch(self, code: Any, blocks: int, threads: int, shared: int, words: list[int]) -> None:
         """Each of the kernel's parameters is one 64-bit word."""
         values = np.array(words, np.int64)
         pointers = values.ctypes.data + 8 * np.arange(len(words), dtype=np.int64)
         shape = blocks, 1, 1, threads, 1, 1
-        _call("cuLaunchKernel", code, *shape, shared, self.stream, pointers.ctypes.data, 0)
+        call("cuLaunchKernel", code, *shape, shared, self.stream, pointers.ctypes.data, 0)
