@@ -70,11 +70,12 @@ class NotingDriver:
         self.calls, self.launches, self.memory = [], [], {}
         self.failures = {}  # by function: the status that it returns
         self.version, self.capability, self.room = driver.CUDA_VERSION, (9, 0), 1 << 30
-        self.capturing, self.is_busy, self.depth = None, False, 0
+        self.capturing, self.is_busy, self.depth, self.current = None, False, 0, 0
         events = itertools.count(1000)
         self._answers = {
             "cuInit": lambda flags: (OK,),
             "cuDriverGetVersion": lambda: (OK, self.version),
+            "cuCtxGetDevice": lambda: (OK, self.current),
             "cuDeviceGetCount": lambda: (OK, 2),
             "cuDeviceGetAttribute": lambda key, _: (OK, self.capability["MINOR" in key.name]),
             "cuModuleGetFunction": lambda module, name: (OK, name.decode()),

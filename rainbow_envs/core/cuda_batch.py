@@ -50,7 +50,7 @@ class CudaBatch:
         self,
         game: str,
         num_envs: int,
-        index: int,
+        index: int | None,
         /,
         *,
         seed: Seeds = None,
@@ -68,7 +68,6 @@ class CudaBatch:
         self._slots = (games, self.spec.num_actors(self.options))
         #: The shape of `step`'s actions.
         self.action_shape = self._slots if self.spec.simultaneous else (games,)
-        self.device = f"cuda:{index}"
 
         self._kernels = cuda_kernels.kernels_for(self.spec.title, self.spec.rules)
         blank = self.spec.blank_state(self.options)
@@ -76,7 +75,7 @@ class CudaBatch:
         legal = legal_bits_for(self.encoding.num_actions)
         # These never move, so a captured graph stays good through every reset.
         with open_gpu(index) as gpu:
-            self._gpu = gpu
+            self._gpu, self.device = gpu, f"cuda:{gpu.index}"
             self._blank = arrays.to_device(gpu, _as_records(blank, self._record))
             self._states = arrays.zeros(gpu, (games,), self._record)
             self._legal = arrays.zeros(gpu, (*self._slots, len(legal)), legal.dtype)

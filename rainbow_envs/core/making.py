@@ -58,4 +58,4 @@ def make_batch(
         raise InputError(f'device must be "cpu", "cuda" or "cuda:N", not {shown(device)}')
     from rainbow_envs.core.cuda_batch import CudaBatch  # needs the extra
 
-    return CudaBatch(game, num_envs, int(named[1] or 0), **settings)
+    return CudaBatch(game, num_envs, int(named[1]) if named[1] else None, **settings)

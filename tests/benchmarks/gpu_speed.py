@@ -170,7 +170,8 @@ def at_its_best(name, sizes, seconds):
     for games in sizes:
         try:
             contender = CONTENDERS[name](games)
-            contender.run()
+            for _ in range(3):  # JAX compiles again once its first outputs come back in
+                contender.run()
         except RuntimeError as error:
             if best is None or "memory" not in str(error).lower():
                 raise

@@ -52,9 +52,13 @@ def test_a_fault_gives_one_line(fault, message, noted):
     assert "\n" not in str(caught.value)
 
 
-def test_a_gpu_is_chosen_by_number(noted):
+def test_a_gpu_is_chosen_by_number_or_is_the_current_one(noted):
     assert make_batch(BUNNY, 1, device="cuda:1").device == "cuda:1"
     assert noted.named("cuDeviceGet") == [(1,)]
+    noted.current = 1
+    assert make_batch(BUNNY, 1, device="cuda").device == "cuda:1"
+    noted.failures["cuCtxGetDevice"] = CUresult.CUDA_ERROR_INVALID_CONTEXT
+    assert make_batch(BUNNY, 1, device="cuda").device == "cuda:0"
     with pytest.raises(DeviceError, match="no cuda:2: the last GPU is cuda:1"):
         make_batch(BUNNY, 1, device="cuda:2")
 

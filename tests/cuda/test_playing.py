@@ -18,7 +18,7 @@ from helpers_cuda import (
 from helpers_docs import DOCS
 from helpers_envs import BUNNY, BUNNY_V1, CELESTIAL, VARIANTS, run_python, snapshot, variant_id
 from rainbow_agents import load_policy
-from rainbow_envs import Batch, IllegalMoveError, InputError, ResetNeededError, Step, make_batch
+from rainbow_envs import IllegalMoveError, InputError, ResetNeededError, Step, make_batch
 from rainbow_envs.jit.cuda import arrays
 from rainbow_envs.jit.cuda.blocks import SIMULATED, STAGED_ROWS
 
@@ -41,7 +41,6 @@ def on_device(batch, values):
 def test_it_has_all_that_a_batch_has():
     cpu, gpu = started(BUNNY)
     assert {name for name in dir(cpu) if not name.startswith("_")} <= set(dir(gpu))
-    assert isinstance(cpu, Batch)
     assert gpu.device == "cuda:0"
 
 
@@ -218,6 +217,8 @@ def test_bad_input_is_refused_before_any_kernel_runs():
             gpu.observe_seats(games, [0])
     with pytest.raises(InputError, match="a seed or positions"):
         gpu.reset(1, positions=cpu.game(0))
+    with pytest.raises(TypeError, match="no arithmetic"):
+        assert step.player == 0
     policy = load_policy("greedy", CELESTIAL)
     with pytest.raises(InputError, match="expected rows of"):
         policy(step.action_mask, step.action_mask)

@@ -62,6 +62,11 @@ class DeviceArray:
     def __bool__(self) -> bool:
         return bool(np.asarray(self))
 
+    def __eq__(self, other: object) -> bool:
+        raise TypeError("a DeviceArray does no arithmetic: take from_dlpack or np.asarray of it")
+
+    __hash__ = object.__hash__
+
     def __reduce__(self) -> Any:
         raise TypeError("a DeviceArray cannot be pickled or copied: take np.asarray of it")
 

@@ -64,6 +64,14 @@ def _open(index: int) -> tuple[Any, tuple[int, int]]:
     return call("cuDevicePrimaryCtxRetain", device), (major, minor)
 
 
+def current_index() -> int:
+    """The GPU that this thread has chosen, as with `torch.cuda.set_device`, or else the first."""
+    try:
+        return int(call("cuCtxGetDevice"))
+    except RuntimeError:  # no context is current, or there is no driver
+        return 0
+
+
 @contextlib.contextmanager
 def _inside(context: Any) -> Iterator[None]:
     """Enter a context, with leave to allocate and free while a graph is being captured."""

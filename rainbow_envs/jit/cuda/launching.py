@@ -12,17 +12,17 @@ from rainbow_envs.jit.compiling import JIT_DISABLED, forgetters, inlined
 from rainbow_envs.jit.cuda import arrays
 from rainbow_envs.jit.cuda.arrays import DeviceArray
 from rainbow_envs.jit.cuda.blocks import SHARED_BYTES, SIMULATED, STAGED_ROWS, THREADS, Block
-from rainbow_envs.jit.cuda.driver import Gpu
+from rainbow_envs.jit.cuda.driver import Gpu, current_index
 from rainbow_envs.jit.cuda.simulator import SimulatedGpu, simulate
 from rainbow_envs.support.errors import DeviceError
 
 _PADDING = 16  # lets each of a kernel's arrays in shared memory start on a word
 
 
-def open_gpu(index: int) -> Gpu:
+def open_gpu(index: int | None) -> Gpu:
     if JIT_DISABLED and not SIMULATED:
         raise DeviceError('a GPU runs only compiled code: unset NUMBA_DISABLE_JIT, or use "cpu"')
-    return SimulatedGpu(index) if SIMULATED else Gpu(index)
+    return SimulatedGpu() if SIMULATED else Gpu(current_index() if index is None else index)
 
 
 def gpu_holding(array: Any) -> Gpu:

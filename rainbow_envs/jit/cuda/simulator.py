@@ -24,7 +24,7 @@ class _HostMemory(Memory):
 class SimulatedGpu(Gpu):
     dlpack_type = 1  # kDLCPU
 
-    def __init__(self, index: int) -> None:
+    def __init__(self) -> None:
         self.index, self.chosen_stream, self.watcher = 0, None, lambda: None
         self.stream, self.is_capturing = DEFAULT_STREAM, False
 
