@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from rainbow_envs.core.catalog import GAME_IDS, find_game
+from rainbow_envs.core.catalog import GAME_IDS, find_game, newest_version
 from rainbow_envs.core.layout import Encoding, Field, Layout
 from rainbow_envs.core.record import MAX_PLAYERS, MIN_PLAYERS
 from rainbow_envs.core.spec import GameSpec
@@ -49,15 +49,17 @@ def size_table(spec: GameSpec) -> str:
 
 
 def page_of(spec: GameSpec) -> Path:
-    return Path(__file__).with_name(f"{spec.command_name}.md")
+    return Path(__file__).with_name(f"{spec.name.replace('_', '-')}.md")
 
 
 def with_fresh_tables(page: str, spec: GameSpec) -> str:
     """Replace what lies between each `<!-- NAME table -->` and the `<!-- end -->` after it."""
-    encoding = spec.encoding(spec.options_type.from_dict({}))
+    spec = newest_version(spec)
+    encoding, longer = (spec.encoding(spec.options_type.from_dict({"history": k})) for k in (0, 8))
     tables = {
         "size": size_table(spec),
         "observation": array_table(encoding.observation),
+        "history": array_table(longer.observation, skip=len(encoding.observation.fields)),
         "state": array_table(encoding.state, skip=len(encoding.observation.fields)),
         "action": action_table(encoding),
     }

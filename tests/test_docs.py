@@ -9,6 +9,7 @@ from helpers_docs import DOCS, PAGES, blocks
 from helpers_envs import run_python
 from rainbow_envs import Replay
 from rainbow_envs.core.catalog import GAME_IDS, find_game
+from rainbow_envs.core.options import all_options
 
 EXAMPLE_OUTPUTS = {
     "aec_loop.py": r"rainbows: \d",
@@ -55,5 +56,5 @@ def test_each_games_page_has_current_tables_and_every_option(game_id):
     tables, spec = runpy.run_path(str(DOCS / "make_tables.py")), find_game(game_id)
     page = tables["page_of"](spec).read_text("utf-8")
     assert page == tables["with_fresh_tables"](page, spec), "run python docs/make_tables.py"
-    for option in spec.options_type.from_dict({}).to_dict():
+    for option in all_options(spec.options_type.from_dict({})):
         assert f"\n| `{option}` |" in page

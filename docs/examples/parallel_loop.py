@@ -1,8 +1,8 @@
 """One game of Rainbow Bunny Bop with random legal actions, in PettingZoo's simultaneous loop."""
 
-from rainbow_envs import bunny_bop_v0
+from rainbow_envs import bunny_bop_v1
 
-env = bunny_bop_v0.parallel_env(num_players=4)
+env = bunny_bop_v1.parallel_env(num_players=4)
 observations, infos = env.reset(seed=0)
 while env.agents:
     actions = {

@@ -128,4 +128,5 @@ SPEC = GameSpec(
     blank_state=blank_state,
     marks_absence="rival_tops",
     after_seats={},
+    best_score=lambda options: 1,
 )

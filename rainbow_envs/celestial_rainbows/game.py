@@ -161,5 +161,6 @@ SPEC = GameSpec(
     blank_state=blank_state,
     marks_absence="face_up",
     after_seats={"picked_place": NUM_POWERS, "past_places": NUM_POWERS},
+    best_score=lambda options: options.cards_per_color,
     powers=lambda options: POWERS[: options.num_powers] if options.magic_powers == "house" else (),
 )

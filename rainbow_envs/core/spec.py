@@ -36,6 +36,7 @@ class GameSpec:
     marks_absence: str
     #: By field, how many entries on its last axis come after the seats.
     after_seats: Mapping[str, int]
+    best_score: Callable[[Any], int]  # under these options
     powers: Callable[[Any], Sequence[str]] = lambda options: ()  # those a user's rule may replace
 
     @property

@@ -42,3 +42,8 @@ def test_a_translation_gives_what_the_other_options_give(game_id, table, wanted)
         np.testing.assert_equal(list(translation.inputs(*rows[0])), rows[1])
         chosen = theirs.sample_actions()
         step, expected = ours.step(translation.actions(chosen)), theirs.step(chosen)
+
+
+def test_an_interval_ends_at_the_best_score_of_a_small_game():
+    [result] = evaluate(CELESTIAL, "heuristic", games=1, workers=1, cards_per_color=3)
+    assert result.mean <= result.ci95[1] <= 3

@@ -4,13 +4,14 @@ import argparse
 
 from rainbow_agents import benchmark
 from rainbow_agents.evaluation.summaries import figure
-from rainbow_agents.loading import ladder
+from rainbow_agents.loading import agents_for, ladder
 from rainbow_envs.core.catalog import GAME_IDS, find_game
 
 
 def print_ladder(spec, sizes, deals):
-    names = ladder(spec, 4)[:4]
-    print(f"\n| {spec.title}: {spec.score_name} | {' | '.join(names)} |\n{'|---' * 5}|")
+    names = [name for name in ladder(spec, 4) if name not in agents_for(spec).SEARCHING]
+    print(f"\n| `{spec.id}`: {spec.score_name} | {' | '.join(names)} |")
+    print("|---" * (1 + len(names)) + "|")
     for players in sizes:
         (table,) = benchmark("random", game=spec.id, num_players=players, deals=deals)
         cells = {result.policy: figure(spec, result.mean, result.ci95) for result in table.results}
@@ -20,5 +21,7 @@ def print_ladder(spec, sizes, deals):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--deals", type=int, default=4000)
-    for game in GAME_IDS:
-        print_ladder(find_game(game), range(2, 9), parser.parse_args().deals)
+    parser.add_argument("--game", help="all, unless told")
+    args = parser.parse_args()
+    for game in [args.game] if args.game else GAME_IDS:
+        print_ladder(find_game(game), range(2, 9), args.deals)

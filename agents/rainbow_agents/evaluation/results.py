@@ -64,7 +64,7 @@ def result_of(match: Match, outcome: Outcome) -> Result:
     estimate = (
         rate_estimate(outcome.scores, match.rotations)
         if top == 1
-        else mean_estimate(outcome.scores, match.rotations, 0, top)
+        else mean_estimate(outcome.scores, match.rotations, 0, match.spec.best_score(match.options))
     )
     replies, others_replies, *_ = (
         *(each if each.moves else None for each in outcome.replies),

@@ -8,12 +8,12 @@ from tianshou.data import Collector, VectorReplayBuffer
 from tianshou.env import DummyVectorEnv, PettingZooEnv
 from tianshou.utils.net.common import Net
 
-from rainbow_envs import bunny_bop_v0, celestial_rainbows_v0
+from rainbow_envs import bunny_bop_v1, celestial_rainbows_v0
 
 np.random.seed(0)
 torch.manual_seed(0)
 torch.set_num_threads(1)
-for game in (celestial_rainbows_v0, bunny_bop_v0):
+for game in (celestial_rainbows_v0, bunny_bop_v1):
     table = game.raw_env(num_players=2)  # raises on an illegal action
     envs = DummyVectorEnv([lambda table=table: PettingZooEnv(table)])
     envs.seed(0)

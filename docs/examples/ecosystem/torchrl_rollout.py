@@ -5,11 +5,11 @@ from tensordict.nn import TensorDictModule
 from torchrl.envs import MarlGroupMapType, PettingZooWrapper
 from torchrl.modules import MaskedCategorical, ProbabilisticActor
 
-from rainbow_envs import bunny_bop_v0, celestial_rainbows_v0
+from rainbow_envs import bunny_bop_v1, celestial_rainbows_v0
 
 torch.manual_seed(0)
 torch.set_num_threads(1)
-for game in (celestial_rainbows_v0, bunny_bop_v0):
+for game in (celestial_rainbows_v0, bunny_bop_v1):
     table = game.raw_env(num_players=2)  # raises on an illegal action
     one_group = MarlGroupMapType.ALL_IN_ONE_GROUP  # which is called "agents"
     env = PettingZooWrapper(table, use_mask=True, group_map=one_group, done_on_any=True, seed=0)
