@@ -24,6 +24,7 @@ SHORT = {
     CELESTIAL: {"num_players": 3, "max_cycles": 3, "reward": "cards"},
     BUNNY: {"num_players": 3, "max_cycles": 14, "reward": "cards", "cards_per_color": 1},
 }
+SHORT[BUNNY_V1] = SHORT[BUNNY] | {"patience": 2, "history": 2, "pad_to": 5}
 OTHERS = {CELESTIAL: "partners", BUNNY: "opponents", BUNNY_V1: "opponents"}
 FRAMES = 3
 
@@ -46,12 +47,14 @@ class PlainTable:
 
     def play(self, actions):
         """Takes an action for each actor, and returns each seat's reward."""
-        legal = [self.game.observe(s)["action_mask"][actions[s]] for s in self.game.actors]
+        masks = {seat: self.game.observe(seat)["action_mask"] for seat in self.game.actors}
+        legal = [mask[actions[seat]] for seat, mask in masks.items()]
+        idle = {s: self.idle if mask[self.idle] else mask.argmax() for s, mask in masks.items()}
         if not self.is_race and not all(legal):
             self.is_forfeited = True
             return [-1.0 * (seat in self.game.actors) for seat in range(self.game.num_players)]
         actors = zip(self.game.actors, legal, strict=True)
-        rewards = self.game.step([actions[seat] if ok else self.idle for seat, ok in actors])
+        rewards = self.game.step([actions[seat] if ok else idle[seat] for seat, ok in actors])
         if not self.game.is_mid_move:
             self.played[-1][1].append(self.game.last_move)
         return rewards

@@ -11,7 +11,7 @@ from gymnasium import spaces, wrappers
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
-from helpers_envs import BUNNY, CELESTIAL, GYMNASIUM_IDS, MODULES, any_legal
+from helpers_envs import BUNNY, BUNNY_V1, CELESTIAL, GYMNASIUM_IDS, MODULES, any_legal
 from helpers_wrappers import (
     PlainSeat,
     assert_close,
@@ -156,7 +156,7 @@ def test_what_is_refused_is_refused_for_cartpole(name, arguments):
 @pytest.mark.filterwarnings("error")
 class TestScalingIntegers:
     def test_rescaling(self):
-        for module, env in ((wrappers, our_seat(BUNNY)), (wrappers.vector, vector(BUNNY))):
+        for module, env in ((wrappers, our_seat(BUNNY_V1)), (wrappers.vector, vector(BUNNY_V1))):
             with pytest.warns(UserWarning, match="RescaleObservation .* whole numbers"):
                 module.RescaleObservation(env, 0, 1).reset()
             module.RescaleObservation(module.DtypeObservation(env, np.float32), 0, 1).reset()
@@ -168,9 +168,9 @@ class TestScalingIntegers:
             return vec_env.VecNormalize(vec_env.DummyVecEnv([lambda: env]), **arguments)
 
         with pytest.warns(UserWarning, match="VecNormalize .* whole numbers"):
-            normalized(our_seat(BUNNY)).reset()
-        normalized(our_seat(BUNNY), norm_obs=False).reset()
-        normalized(wrappers.DtypeObservation(our_seat(BUNNY), np.float32)).reset()
+            normalized(our_seat(BUNNY_V1)).reset()
+        normalized(our_seat(BUNNY_V1), norm_obs=False).reset()
+        normalized(wrappers.DtypeObservation(our_seat(BUNNY_V1), np.float32)).reset()
 
 
 @pytest.mark.parametrize("name", CONVERTING)
