@@ -12,8 +12,10 @@ def register_all() -> None:
     for game_id in GAME_IDS:
         name, _, version = game_id.rpartition("_")
         module = f"rainbow_envs.{game_id}"
-        pettingzoo.register("aec", f"rainbow/{name}-{version}", f"{module}:env")
-        pettingzoo.register("parallel", f"rainbow/{name}-{version}", f"{module}:parallel_env")
+        # Unless it is registered, PettingZoo takes a bare name to mean the newest version.
+        for env_id in (f"{name}-{version}", name) if version == "v0" else (f"{name}-{version}",):
+            pettingzoo.register("aec", f"rainbow/{env_id}", f"{module}:env")
+            pettingzoo.register("parallel", f"rainbow/{env_id}", f"{module}:parallel_env")
         gymnasium.register(
             f"rainbow/{name.title().replace('_', '')}-{version}",
             entry_point=f"{_GYMNASIUM}:RainbowEnv",

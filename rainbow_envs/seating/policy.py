@@ -58,9 +58,11 @@ class RandomPolicy:
         self._rng = np.random.default_rng(seed)
 
     def __call__(self, observations: Array, masks: Array) -> Array:
-        rows, actions = masks.nonzero()
-        counts = np.bincount(rows, minlength=len(masks))
-        return np.asarray(actions[np.cumsum(counts) - counts + self._rng.integers(counts)])
+        legal, width = (masks != 0).ravel().nonzero()[0], masks.shape[1]  # quick only if flat
+        if len(masks) == 1:  # the same draw, without the cost of an array of limits
+            return np.asarray(legal[self._rng.integers(len(legal)), None])
+        edges = legal.searchsorted(np.arange(0, masks.size + 1, width))
+        return np.asarray(legal[edges[:-1] + self._rng.integers(edges[1:] - edges[:-1])] % width)
 
 
 def resolve_policy(policy: object, spec: GameSpec, options: BaseOptions) -> Policy:
@@ -167,9 +169,10 @@ def _checked(actions: Array, batch: Batch, games: Array, seats: Array, masks: Ar
             f"not {actions.dtype} of shape {actions.shape}",
             int(games[0]),
         )
-    in_space = (actions >= 0) & (actions < masks.shape[1])
-    is_legal = in_space & (masks[np.arange(len(masks)), np.where(in_space, actions, 0)] == 1)
-    if is_legal.all():
+    wrapped = actions.astype(np.int64) % masks.shape[1]
+    in_space = wrapped == actions
+    is_legal = masks[np.arange(len(masks)), wrapped] & in_space
+    if np.count_nonzero(is_legal) == len(masks):
         return actions
     row = int(is_legal.argmin())
     game, action = int(games[row]), int(actions[row])

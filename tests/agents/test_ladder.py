@@ -95,7 +95,7 @@ def test_shipped_weights_are_small_and_name_their_command():
     [
         ("gredy", {}, "did you mean 'greedy'"),
         ("oracle", {}, "not a built-in policy"),
-        ("ppo", {"num_players": 7}, "no ppo is shipped for 7 players; train one"),
+        ("ppo", {"num_players": 7}, "no ppo is shipped for .* with 7 players; train one"),
         ("champion@lots", {}, "budget from 0 to 1000"),
         ("greedy@2", {}, "no thinking budget"),
         ("no_such_module:policy", {}, "No module named"),

@@ -15,21 +15,24 @@ import tempfile
 import time
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from seat_speed import gymnasium_env, gymnasium_vector_env
 
-from rainbow_envs import celestial_rainbows_v0, make_batch
+from rainbow_envs import bunny_bop_v1, celestial_rainbows_v0, make_batch
 from rainbow_envs.jit.threads import available_cores
 
 GAMES = 4096
 PLAYERS = 4
-CELESTIAL, BUNNY = "celestial_rainbows_v0", "bunny_bop_v0"
+CELESTIAL, BUNNY = "celestial_rainbows_v0", "bunny_bop_v1"
 
 
 class Contender(NamedTuple):
     run: object  # plays a little, and returns how many steps that was
     sizes: str = ""
+    games: int = 1
 
 
 def aec(env, plain_sampler=False):
@@ -79,7 +82,7 @@ def openspiel_hanabi():
     return Contender(run, f"{game.observation_tensor_size()} / {game.num_distinct_actions()}")
 
 
-def pgx_leduc():
+def pgx_leduc(games):
     import jax
     import pgx
     from pgx.experimental import auto_reset
@@ -92,31 +95,32 @@ def pgx_leduc():
         key, for_actions, for_games = jax.random.split(key, 3)
         logits = jax.numpy.where(state.legal_action_mask, 0.0, -np.inf)
         actions = jax.random.categorical(for_actions, logits)
-        return step_all(state, actions, jax.random.split(for_games, GAMES)), key
+        return step_all(state, actions, jax.random.split(for_games, games)), key
 
     key = jax.random.PRNGKey(0)
-    carried = [jax.vmap(env.init)(jax.random.split(key, GAMES)), key]
+    carried = [jax.vmap(env.init)(jax.random.split(key, games)), key]
 
     def run():
         for _ in range(10):
             carried[:] = step(*carried)
         carried[0].observation.block_until_ready()
-        return 10 * GAMES
+        return 10 * games
 
-    return Contender(run, f"{np.prod(env.observation_shape)} / {env.num_actions}")
+    return Contender(run, f"{np.prod(env.observation_shape)} / {env.num_actions}", games)
 
 
-def batch(game, threads, games=GAMES, reuse=True):
-    played = make_batch(game, games, seed=0, threads=threads, num_players=PLAYERS)
+def batch(game, threads, games=GAMES, reuse=False, **options):
+    played = make_batch(game, games, seed=0, threads=threads, num_players=PLAYERS, **options)
     step = played.reset()
     for _ in range(300):  # until the games are spread over all their stages
         played.step(played.sample_actions(), out=step)
 
     def run():
-        played.step(played.sample_actions(), out=step if reuse else None)
+        nonlocal step
+        step = played.step(played.sample_actions(), out=step if reuse else None)
         return step.reward.size
 
-    return Contender(run, f"{step.observation.shape[-1]} / {step.action_mask.shape[-1]}")
+    return Contender(run, f"{step.observation.shape[-1]} / {step.action_mask.shape[-1]}", games)
 
 
 def separate_halves(game):
@@ -127,7 +131,7 @@ def separate_halves(game):
         steps, _ = run_for(half, 0.05)
         return steps
 
-    return Contender(lambda: sum(pool.map(play, halves)), halves[0].sizes)
+    return Contender(lambda: sum(pool.map(play, halves)), halves[0].sizes, GAMES)
 
 
 def writing_alone(game):
@@ -144,41 +148,57 @@ def writing_alone(game):
         list(pool.map(fill, halves))
         return 100 * step.reward.size
 
-    return Contender(run)
+    return Contender(run, games=GAMES)
 
 
+def at_its_best_size(make, sizes):
+    """Chosen in rounds of their own, so that the choice does not favor a lucky measurement."""
+    contenders = dict(enumerate(map(make, sizes)))
+    rates = take_turns(contenders, rounds=5, seconds=0.2)
+    return contenders[max(rates, key=lambda index: np.median(rates[index]))]
+
+
+def ours(title, game, module):
+    best = partial(at_its_best_size, sizes=(2048, 4096, 16_384, 65_536))
+    return {
+        f"{title} env()": lambda: aec(module.env(PLAYERS)),
+        f"{title}, Gymnasium env": lambda: Contender(*gymnasium_env(game)),
+        f"{title}, vector env": lambda: Contender(*gymnasium_vector_env(game), 512),
+        f"{title}, 512 games": lambda: batch(game, 1, 512, reuse=True),
+        f"{title}, 1 thread": lambda: batch(game, 1),
+        f"{title}, 1 thread, history=8": lambda: batch(game, 1, history=8),
+        f"{title}, 2 threads": lambda: best(partial(batch, game, 2)),
+        f"{title}, 2 threads, out=": lambda: best(partial(batch, game, 2, reuse=True)),
+        f"{title}, separate halves": lambda: separate_halves(game),
+        f"{title}, writing alone": lambda: writing_alone(game),
+    }
+
+
+PGX = "Pgx leduc_holdem"
 CONTENDERS = {
     "hanabi_v5": pettingzoo_hanabi,
     "OpenSpiel Hanabi": openspiel_hanabi,
-    "Pgx leduc_holdem": pgx_leduc,
-    "Celestial env()": lambda: aec(celestial_rainbows_v0.env(PLAYERS)),
+    PGX: lambda: at_its_best_size(pgx_leduc, (2048, 4096, 16_384, 65_536)),
     "Celestial env(), Gymnasium's sampler": lambda: aec(celestial_rainbows_v0.env(PLAYERS), True),
-    "Celestial, 1 thread": lambda: batch(CELESTIAL, 1),
-    "Celestial, 2 threads": lambda: batch(CELESTIAL, 2),
-    "Celestial, separate halves": lambda: separate_halves(CELESTIAL),
-    "Celestial, new arrays": lambda: batch(CELESTIAL, 2, reuse=False),
-    "Celestial, 40,960 games": lambda: batch(CELESTIAL, 2, 10 * GAMES),
-    "Celestial, writing alone": lambda: writing_alone(CELESTIAL),
-    "Bunny Bop, 1 thread": lambda: batch(BUNNY, 1),
-    "Bunny Bop, 2 threads": lambda: batch(BUNNY, 2),
-    "Bunny Bop, separate halves": lambda: separate_halves(BUNNY),
-    "Bunny Bop, new arrays": lambda: batch(BUNNY, 2, reuse=False),
-    "Bunny Bop, 40,960 games": lambda: batch(BUNNY, 2, 10 * GAMES),
-    "Bunny Bop, writing alone": lambda: writing_alone(BUNNY),
+    **ours("Celestial", CELESTIAL, celestial_rainbows_v0),
+    **ours("Bunny Bop", BUNNY, bunny_bop_v1),
 }
 RATIOS = [
     ("Celestial env()", "hanabi_v5"),
     ("Celestial env(), Gymnasium's sampler", "hanabi_v5"),
     ("Celestial env()", "OpenSpiel Hanabi"),
     *(
-        (f"{game}, {ours}", theirs.format(game))
+        (f"{game}, {one}", other.format(game))
         for game in ("Celestial", "Bunny Bop")
-        for ours, theirs in (
-            ("2 threads", "Pgx leduc_holdem"),
-            ("new arrays", "Pgx leduc_holdem"),
+        for one, other in (
+            ("Gymnasium env", "{} env()"),
+            ("vector env", "{}, 512 games"),
+            ("1 thread, history=8", "{}, 1 thread"),
+            ("2 threads", PGX),
+            ("2 threads", "{}, 2 threads, out="),
             ("2 threads", "{}, 1 thread"),
             ("separate halves", "{}, 1 thread"),
-            ("2 threads", "{}, 40,960 games"),
+            ("2 threads", "{}, writing alone"),
         )
     ),
 ]
@@ -196,26 +216,32 @@ def spread(values, style):
     return f"{middle:{style}} ({low:{style}} to {high:{style}})"
 
 
+def take_turns(contenders, rounds, seconds):
+    rates = {name: [] for name in contenders}
+    for contender in contenders.values():
+        contender.run()
+    for _ in range(rounds):
+        for name, contender in contenders.items():
+            steps, elapsed = run_for(contender, seconds)
+            rates[name].append(steps / elapsed)
+    return rates
+
+
 def compare(rounds, seconds):
     contenders = {}
     for name, make in CONTENDERS.items():
         try:
             contenders[name] = make()
-            contenders[name].run()
         except ImportError as error:
             print(f"{name} is left out ({error.name} is missing): pip install --group peers")
-    rates = {name: [] for name in contenders}
-    for _ in range(rounds):
-        for name, contender in contenders.items():
-            steps, elapsed = run_for(contender, seconds)
-            rates[name].append(steps / elapsed)
-    print("\n| | observation / actions | steps a second: median (quartiles) |\n|---|---|---|")
-    for name, contender in contenders.items():
-        print(f"| {name} | {contender.sizes} | {spread(rates[name], ',.0f')} |")
+    rates = take_turns(contenders, rounds, seconds)
+    print("\n| | games | observation / actions | steps a second |\n|---|---|---|---|")
+    for name, (_, sizes, games) in contenders.items():
+        print(f"| {name} | {games:,} | {sizes} | {spread(rates[name], ',.0f')} |")
     print("\n| | against | ratio |\n|---|---|---|")
-    for ours, theirs in RATIOS:
-        if theirs in rates:
-            print(f"| {ours} | {theirs} | {spread(np.divide(rates[ours], rates[theirs]), '.2f')} |")
+    for one, other in RATIOS:
+        if other in rates:
+            print(f"| {one} | {other} | {spread(np.divide(rates[one], rates[other]), '.3g')} |")
 
     played = make_batch(CELESTIAL, GAMES, seed=0, num_players=PLAYERS)
     played.reset()
@@ -223,6 +249,19 @@ def compare(rounds, seconds):
     whole = 1 - np.mean([played.encoding.decode(s.observation)["picked_for"].sum(1) for s in steps])
     moves = whole * np.median(rates["Celestial, 2 threads"])
     print(f"\n{whole:.1%} of Celestial steps complete a move: {moves:,.0f} whole moves a second")
+
+
+def busy(rounds):
+    """Two threads against one, beside processes that never rest."""
+    for count in (1, 2, 4):
+        hogs = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(count)]
+        try:
+            rates = take_turns({n: batch(CELESTIAL, n) for n in (1, 2)}, rounds // 2, seconds=0.5)
+        finally:
+            for hog in hogs:
+                hog.kill()
+                hog.wait()
+        print(f"beside {count} busy processes: {spread(np.divide(rates[2], rates[1]), '.2f')}")
 
 
 def start_up():
@@ -248,7 +287,7 @@ def memory(steps):
     for game in (CELESTIAL, BUNNY):
         batch(game, 2, 8)  # so that loading the code is not counted
         tracemalloc.start()
-        contender = batch(game, 2)
+        contender = batch(game, 2, reuse=True)
         held = tracemalloc.get_traced_memory()[0]
         tracemalloc.stop()
         before, done = resident_megabytes(), 0
@@ -264,13 +303,15 @@ def resident_megabytes():
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--parts", default="compare,start-up,memory")
-    parser.add_argument("--rounds", type=int, default=45)
+    parser.add_argument("--parts", default="compare,busy,start-up,memory")
+    parser.add_argument("--rounds", type=int, default=25)
     parser.add_argument("--seconds", type=float, default=0.25, help="a contender, in each round")
     arguments = parser.parse_args()
     print(f"{platform.platform()}, {available_cores()} cores, Python {platform.python_version()}")
     if "compare" in arguments.parts:
         compare(arguments.rounds, arguments.seconds)
+    if "busy" in arguments.parts:
+        busy(arguments.rounds)
     if "start-up" in arguments.parts:
         start_up()
     if "memory" in arguments.parts:

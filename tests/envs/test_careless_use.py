@@ -169,9 +169,9 @@ def test_a_bad_option_or_one_beyond_its_limit_is_named(game_id, settings, cause)
 @every_game
 def test_no_counter_overflows_at_the_limits(game_id):
     game = MODULES[game_id].Game(8, seed=2**64 - 1, max_cycles=10**6)
-    late = {"tick": 10**6 - 1} if game_id == BUNNY else {"turn": 8 * 10**6 - 1, "built": 0}
+    late = {"tick": 10**6 - 1} if game.spec.simultaneous else {"turn": 8 * 10**6 - 1, "built": 0}
     batch = make_batch(game_id, 1, num_players=8, max_cycles=10**6)
     batch.reset(positions=game.to_dict() | late)
     assert any(
-        batch.step(batch.sample_actions()).truncated[0] for _ in range(1 if game_id == BUNNY else 4)
+        batch.step(batch.sample_actions()).truncated[0] for _ in range(1 if "tick" in late else 4)
     )

@@ -266,7 +266,7 @@ class TestConstructors:
             vector(BUNNY, max_episode_steps=limit)
 
     @every_game
-    @pytest.mark.filterwarnings("error")
+    @pytest.mark.filterwarnings("error", "ignore:.*v0 is out of date")
     def test_an_env_is_made_again_from_its_spec(self, game_id):
         env = gymnasium.make(GYMNASIUM_IDS[game_id], 4, disable_env_checker=False, num_players=2)
         env = wrappers.FrameStackObservation(env, 2)

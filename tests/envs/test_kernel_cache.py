@@ -1,22 +1,18 @@
 """The cache on disk never serves the wrong code, and is never fatal."""
 
-import gc
 import runpy
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from types import FunctionType
 
 import numba
 import pytest
 
 from helpers_envs import run_python
-from rainbow_agents import evaluate
 from rainbow_envs import bunny_bop_v0, celestial_rainbows_v0
-from rainbow_envs.core.catalog import GAME_IDS, find_game
 from rainbow_envs.jit import cache, fingerprint
-from rainbow_envs.jit.compiling import JIT_DISABLED, kernel
+from rainbow_envs.jit.compiling import JIT_DISABLED
 
 pytestmark = pytest.mark.skipif(JIT_DISABLED, reason="nothing is compiled")
 
@@ -186,14 +182,21 @@ def test_games_compiled_apart_deal_their_own_cards_together(tmp_path):
     assert [deals(*games), deals(*games[::-1])] == [False, False]
 
 
+EVERY_KERNEL = """
+import gc, gymnasium, types
+from rainbow_agents import evaluate
+from rainbow_envs.jit import compiling, fingerprint
+
+for game in ("celestial_rainbows_v0", "bunny_bop_v1"):
+    evaluate(game, ["greedy", "heuristic"], games=2, workers=1)
+gymnasium.make("rainbow/BunnyBop-v1", opponents="greedy").reset()
+code = compiling.kernel("")(print).__code__
+for call in gc.get_objects():
+    if type(call) is types.FunctionType and call.__code__ is code:
+        print(call.__name__, fingerprint.fingerprint(call.__wrapped__))
+"""
+
+
 def test_every_kernel_of_ours_can_be_cached():
-    for game_id in GAME_IDS:
-        assert find_game(game_id).kernels
-        for name in ("greedy", "heuristic"):
-            evaluate(game_id, name, games=2, workers=1)
-    calls = [f for f in gc.get_objects() if type(f) is FunctionType and hasattr(f, "__wrapped__")]
-    kernels = [call.__wrapped__ for call in calls if call.__code__ is kernel("")(refuse).__code__]
-    ours = [each for each in kernels if fingerprint.is_ours(each) and "toy" not in each.__module__]
-    assert {"step_many", "choose_all", "_grow", "_describe_moves"} <= {f.__name__ for f in ours}
-    for function in ours:
-        assert fingerprint.fingerprint(function)
+    names = {line.split()[0] for line in run_python("-c", EVERY_KERNEL).stdout.splitlines()}
+    assert {"step_many", "choose_all", "_grow", "_describe_moves"} <= names

@@ -9,7 +9,7 @@ import pytest
 from pettingzoo import utils
 from pettingzoo.utils import conversions, wrappers
 
-from helpers_envs import BUNNY, BUNNY_V1, CELESTIAL, MODULES
+from helpers_envs import BUNNY, CELESTIAL, MODULES
 from helpers_wrappers import (
     assert_close,
     check_beside_a_plain_env,
@@ -224,10 +224,10 @@ def test_only_pixels_are_saved_as_images(tmp_path):
 @both_apis
 @pytest.mark.parametrize(("asked", "limit"), [(5, 5), (-1, None), (None, None)])
 def test_make_with_max_cycles(api, asked, limit):
-    spec = pettingzoo.spec(api, "rainbow/bunny_bop_v1")
+    spec = pettingzoo.spec(api, "rainbow/bunny_bop_v0")
     for name in (spec, spec.id, "rainbow/bunny_bop"):
         env = pettingzoo.make(api, name, max_cycles=asked)
-        assert env.max_cycles == (limit or MODULES[BUNNY_V1].env().max_cycles)
+        assert env.max_cycles == (limit or MODULES[BUNNY].env().max_cycles)
 
 
 @every_game
