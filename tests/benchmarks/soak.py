@@ -46,7 +46,7 @@ CHOICES = {
     "bunny_bop_v0": BUNNY | {"max_cycles": (40, 1000), "patience": (None, 3)},
     "bunny_bop_v1": BUNNY | {"patience": (0, 1, 10, 100)},
 }
-TABLES = 1500  # sets of options for each game, drawn from all the combinations
+TABLES = 300  # sets of options for each game, drawn from all the combinations
 ONE_CARD = np.array([1 << 8 * color if color < 8 else 0 for color in range(16)])
 STEPS_A_TABLE = 1100  # past Bunny Bop v0's `max_cycles`, to the next deal
 

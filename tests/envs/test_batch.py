@@ -1,5 +1,6 @@
 """The batch plays the same games as `Game` and the envs, however it is run."""
 
+import gc
 import multiprocessing
 import random
 import tracemalloc
@@ -174,9 +175,11 @@ def test_a_game_takes_under_two_kilobytes_and_memory_stays_flat(game_id):
     try:
         batch = make_batch(game_id, 4096, seed=0)
         step, sizes = batch.reset(), []
-        for _ in range(60):
-            batch.step(batch.sample_actions(), out=step)
+        for steps in (3, 57):
+            for _ in range(steps):
+                batch.step(batch.sample_actions(), out=step)
+            gc.collect()  # which also empties Python's own lists of spare objects
             sizes.append(tracemalloc.get_traced_memory()[0] / batch.num_envs)
     finally:
         tracemalloc.stop()
-    assert sizes[-1] < min(2048, sizes[2] + 8)
+    assert sizes[-1] < min(2048, sizes[0] + 1)
