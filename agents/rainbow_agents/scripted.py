@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from rainbow_agents.translation import Translation, translation_for
+from rainbow_agents.translation import SeatCount, Translation, translation_for
 from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.spec import GameSpec
@@ -32,7 +32,8 @@ class ScriptedPolicy(CompiledPolicy):
     """A subclass gives `choose`. It may compare an observation's values, but not index by them."""
 
     choose: ClassVar[Choose]
-    _translation: Translation | None = None  # for a pickle that lacks it
+    _translation: Translation | None = None  # these two for a pickle that lacks them
+    _seat_count: SeatCount | None = None
 
     def __init__(self, spec: GameSpec, options: BaseOptions) -> None:
         encoding = spec.encoding(options)
@@ -40,6 +41,7 @@ class ScriptedPolicy(CompiledPolicy):
         self._sizes = encoding.observation.size, encoding.num_actions
         self._players = options.num_players
         self._translation = translation_for(spec, options, replace(options, history=0, pad_to=None))
+        self._seat_count = SeatCount(spec, options)
 
     def __call__(self, observations: Array, masks: Array) -> Any:
         if hasattr(masks, "__cuda_array_interface__"):
@@ -48,15 +50,20 @@ class ScriptedPolicy(CompiledPolicy):
             table = self._sizes, self._players, self._translation
             return choose_on_gpu(self, self._title, type(self).choose, table, observations, masks)
         observations, masks = (np.array(rows, np.int8, order="C") for rows in (observations, masks))
-        if (observations.shape, masks.shape) != tuple((len(masks), size) for size in self._sizes):
+        rows = masks.shape[:-1]
+        if (observations.shape, masks.shape) != tuple((*rows, size) for size in self._sizes):
             raise InputError(
                 f"expected rows of {self._sizes[0]} and {self._sizes[1]} entries for "
-                f"{self._players} players, not shapes {observations.shape} and {masks.shape}"
+                f"{self._players} players, not shapes {observations.shape} and {masks.shape}; "
+                "give load_policy the table's options"
             )
+        seen, legal = (array.reshape(-1, array.shape[-1]) for array in (observations, masks))
+        if self._seat_count is not None:
+            self._seat_count.check(seen)
         if self._translation is None:
-            return self._choose(observations, masks)
-        seen, legal = map(np.ascontiguousarray, self._translation.inputs(observations, masks))
-        return self._translation.actions(self._choose(seen, legal))
+            return self._choose(seen, legal).reshape(rows)
+        seen, legal = map(np.ascontiguousarray, self._translation.inputs(seen, legal))
+        return self._translation.actions(self._choose(seen, legal)).reshape(rows)
 
     def chooser(self, spec: GameSpec, options: BaseOptions) -> Choose | None:
         """Only for our own classes: a user's may act in any way, and no kernel of it is cached."""

@@ -51,6 +51,25 @@ def translation_for(spec: GameSpec, table: BaseOptions, wanted: BaseOptions) -> 
     return None if layouts[0] == layouts[1] else Translation(spec, table, wanted)
 
 
+class SeatCount:
+    """Padding makes tables of different sizes fit one policy, which would misplay in silence."""
+
+    def __init__(self, spec: GameSpec, options: BaseOptions) -> None:
+        encoding = spec.encoding(options)
+        self._marks = encoding.decode(np.arange(encoding.observation.size))[spec.marks_absence]
+        self._players, self._seats = options.num_players, options.seats
+
+    def check(self, observations: Array) -> None:
+        """One row is enough, since a batch has one size of table."""
+        for row in observations[:1]:
+            players = self._seats - np.count_nonzero((row[self._marks] == 1).all(axis=1))
+            if players != self._players:
+                raise InputError(
+                    f"this policy was loaded for {self._players} players, and the table has "
+                    f"{players}; give load_policy the table's options"
+                )
+
+
 class Translated:
     """A policy of observations, at a table whose arrays are not those that it knows."""
 

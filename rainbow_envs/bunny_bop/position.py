@@ -15,7 +15,7 @@ from .history import log_tick
 from .notation import MOVES, read_moves
 from .options import Options
 from .rules import status_of
-from .state import MAX_CARDS, NO_MOVE, NOBODY, STACK, note_cards_in_sight
+from .state import MAX_CARDS, NO_MOVE, NOBODY, STACK, START, note_cards_in_sight
 from .view import pile_and_deck, position_like, view_of
 
 
@@ -92,8 +92,11 @@ def _read_past(keys: dict[str, Any], state: State) -> None:
         moves = np.array(_moves(tick["move"], f"{field}.move", players))
         if moves.max() >= STACK + state.num_stacks:
             raise InputError(f"{field}.move names a stack that this table does not have")
-        seats = (_seats(tick.get(key, []), f"{field}.{key}", players) for key in ("landed", "kept"))
-        log_tick(state, moves, *seats)
+        landed = _seats(tick.get("landed", []), f"{field}.landed", players)
+        kept = _seats(tick.get("kept", []), f"{field}.kept", players)
+        if landed & (kept | sum(map(bit, np.flatnonzero(moves < START)))):
+            raise InputError(f"{field}.landed lists a seat that played no card, or kept it")
+        log_tick(state, moves, landed, kept)
 
 
 def _moves(value: object, field: str, players: int) -> list[int]:

@@ -14,7 +14,7 @@ from rainbow_envs.support.errors import IllegalMoveError, InputError
 from .encoding import MAX_ACTIONS
 from .history import log_move
 from .legality import MAX_MOVES, list_moves
-from .moves import NO_MOVE, SWAP, parts_of
+from .moves import BUILD, KARMA, LAST_RESORT, NO_MOVE, SWAP, parts_of
 from .notation import KINDS, move_named, read_card, read_move
 from .options import Options
 from .powers import SECOND_WIND, TWILIGHT, usable_powers
@@ -186,6 +186,9 @@ def _read_history(keys: dict[str, Any], state: State) -> None:
             raise InputError(f"{field}.move: {error}") from None
         if any(UP + state.num_players <= place_of(card) < ROW for card in parts_of(move)[1:]):
             raise InputError(f"{field}.move names a seat that this table does not have")
+        kind, card, _ = parts_of(move)
+        if kind in (BUILD, KARMA, LAST_RESORT) and place_of(card) - player not in (DOWN, UP):
+            raise InputError(f"{field}.move uses a card that is not player {player}'s")
         log_move(state, player, move)
 
 

@@ -174,6 +174,9 @@ class Batch:
         self._sampler_key[0] = mix(self._sampler_key[0])
         return actions.reshape(self.action_shape)
 
+    def synchronize(self) -> None:
+        """Nothing on the CPU, where every call waits, so that one loop serves both devices."""
+
     def _run(self, actions: Array, stepped: Array, out: Step | None) -> Step:
         step, arrays = self._outputs.new() if out is None else self._outputs.given(out)
         # A caller who just sampled will sample again, and that is cheapest while stepping.

@@ -95,7 +95,9 @@ class Outputs:
             for name, array, wanted in zip(Step._fields, out, model, strict=True):
                 fits = isinstance(array, np.ndarray) and array.flags.carray
                 if not fits or described(array) != described(wanted):
-                    raise InputError(f"out.{name} must be writable, contiguous {described(wanted)}")
+                    raise InputError(
+                        f"out.{name} must be writable, contiguous {described(wanted)}, in NumPy"
+                    )
             for (name, one), (other_name, other) in combinations(out._asdict().items(), 2):
                 if np.may_share_memory(one, other):
                     raise InputError(f"out.{name} and out.{other_name} share memory; part them")

@@ -81,7 +81,9 @@ def resolve_policy(policy: object, spec: GameSpec, options: BaseOptions) -> Poli
 
 
 def resolve_pool(policies: object, spec: GameSpec, options: BaseOptions) -> list[Policy]:
-    return [resolve_policy(policy, spec, options) for policy in one_or_more(policies)]
+    if not (pool := one_or_more(policies)):
+        raise InputError("the list of policies for the other seats is empty; name at least one")
+    return [resolve_policy(policy, spec, options) for policy in pool]
 
 
 class SeatedPolicy:

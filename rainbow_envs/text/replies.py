@@ -113,10 +113,12 @@ class ReplyReader:
             is_item = _LIST_ITEM.match(text, lines[-1].start)
             rivals = [line for line in lines if is_item or not _LIST_ITEM.match(text, line.start)]
             is_listed = _LIST_HEADING.search(text[: lines[-1].start][-_NEARBY:])
-            if is_listed and not declared:
+            if (is_listed or _is_next_marker(text, lines[-1])) and not declared:
                 raise UnreadableReplyError("it does not choose a move")
             if not (declared and (is_item or is_listed)):
-                return self._settled(text, rivals)
+                # "I choose flip. Wait!" may be a reply that was cut short.
+                is_outcry = text[lines[-1].start :].startswith(("wait!", "wait..."))
+                return self._settled(text, declared * is_outcry + rivals)
         if len({line.move for line in lines}) == 1 and lines[0].start == 0:
             declared.append(lines[0])  # the answer comes first, and then its reasons
         if declared:
@@ -158,7 +160,9 @@ class ReplyReader:
             has_colon = ":" in before[-2:] + text[each.start : each.end]
             stands_out = each in marked or has_colon or not before.strip()
             is_firm = not (_CONDITION.search(sentence) or _DOUBT.search(before))
-            if stands_out and is_firm and _CLAUSE_ENDS.match(text, each.end):
+            line = text[text.rfind("\n", 0, each.start) + 1 :]
+            is_reviewed = each.start > len(before) and _LIST_ITEM.match(line) and "\n" in line
+            if stands_out and is_firm and not is_reviewed and _CLAUSE_ENDS.match(text, each.end):
                 return each
         raise UnreadableReplyError("it does not choose a move")
 
@@ -225,6 +229,12 @@ class ReplyReader:
 
 def _two_moves(one: _Choice, other: _Choice) -> UnreadableReplyError:
     return UnreadableReplyError(f"it names both {one.move} and {other.move}; give one move")
+
+
+def _is_next_marker(text: str, line: _Choice) -> bool:
+    """Whether a last line such as "3." only begins the next item of a list."""
+    marker = re.fullmatch(r"(\d{1,9})([.)])", text[line.start :])
+    return marker is not None and f"\n{int(marker[1]) - 1}{marker[2]} " in f"\n{text}"
 
 
 def _clause_before(text: str, choice: _Choice) -> str:

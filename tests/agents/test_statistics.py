@@ -70,3 +70,9 @@ def test_ratings_recover_the_strengths_that_made_the_games(players):
     for (mean, (low, high)), truth in zip(ratings, ELO * np.log(strengths), strict=True):
         assert mean == pytest.approx(truth, abs=6)
         assert 1 < high - low < 15
+
+
+def test_a_last_deal_with_fewer_rotations_does_not_narrow_an_interval():
+    one_winner_a_deal = np.arange(4000) % 7 == 0
+    whole, ragged = (rate_estimate(one_winner_a_deal[:games], 7).ci95 for games in (3997, 4000))
+    assert ragged == pytest.approx(whole, abs=1e-3)

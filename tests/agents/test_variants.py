@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from helpers_envs import BUNNY, BUNNY_V1, CELESTIAL, LATER_VARIANTS, MODULES, variant_id
-from rainbow_agents import evaluate
+from rainbow_agents import evaluate, load_policy
 from rainbow_agents.translation import Translation
-from rainbow_envs import make_batch
+from rainbow_envs import InputError, make_batch
 
 
 @pytest.mark.parametrize(("game_id", "options"), LATER_VARIANTS, ids=variant_id)
@@ -47,3 +47,22 @@ def test_a_translation_gives_what_the_other_options_give(game_id, table, wanted)
 def test_an_interval_ends_at_the_best_score_of_a_small_game():
     [result] = evaluate(CELESTIAL, "heuristic", games=1, workers=1, cards_per_color=3)
     assert result.mean <= result.ci95[1] <= 3
+
+
+@pytest.mark.parametrize("game_id", [CELESTIAL, BUNNY])
+@pytest.mark.parametrize("name", ["heuristic", "ppo"])
+def test_a_policy_loaded_for_four_refuses_two_padded_to_four(game_id, name):
+    step = make_batch(game_id, 2, seed=0, num_players=2, pad_to=4).reset()
+    rows = [array.reshape(-1, array.shape[-1]) for array in step[:2]]
+    with pytest.raises(InputError, match="for 4 players, and the table has 2"):
+        load_policy(name, game_id)(*rows)
+    assert len(load_policy(name, game_id, num_players=2, pad_to=4)(*rows)) == len(rows[0])
+
+
+def test_one_loop_serves_the_cpu_as_it_does_a_gpu():
+    batch, greedy = make_batch(BUNNY_V1, 8, seed=0), load_policy("greedy", BUNNY_V1)
+    step = batch.reset()
+    for _ in range(40):
+        batch.step(greedy(step.observation, step.action_mask), out=step)
+    batch.synchronize()
+    assert (batch.encoding.decode(step.observation)["cards_left"] < 21).any()

@@ -110,6 +110,8 @@ def test_as_people_save_them(tmp_path, game_id, encoding):
         ),
         (CELESTIAL, {"options": PAST, "history": [{"player": 2, "move": "end"}]}, r"\[0\].player"),
         (CELESTIAL, {"options": {"num_players": 2, "num_powers": 4}}, "twilight is not in play"),
+        (CELESTIAL, {"options": PAST, "history": [{"player": 1, "move": "build up0:red"}]}, "1's"),
+        (BUNNY, {"options": PAST, "history": [{"move": ["flip"] * 2, "landed": [0]}]}, "no card"),
         (BUNNY, {"tick": -1}, "tick"),
         (BUNNY, {"Tick": 1}, "twice"),
     ],

@@ -141,9 +141,9 @@ def test_the_core_install_plays_on_the_newest_python_without_torch(fresh, python
 def test_the_wheel_works_with_the_lowest_versions_on_the_oldest_python(fresh, pythons, wheel):
     extras = PROJECT["optional-dependencies"]
     declared = PROJECT["dependencies"] + extras["train"] + extras["render"]
-    assert all(re.fullmatch(r"[\w-]+>=[\d.]+", requirement) for requirement in declared)
+    assert all(re.fullmatch(r"[\w-]+>=[\d.]+(,<[\d.]+)?", requirement) for requirement in declared)
     env = fresh(pythons[0])
-    lowest = [requirement.replace(">=", "==") for requirement in declared]
+    lowest = [requirement.partition(",")[0].replace(">=", "==") for requirement in declared]
     env.install(f"{wheel}[train,render]", *lowest, with_torch=True)
     env.check_golden_games()
     env.check_training("celestial-rainbows")

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from helpers_envs import VARIANTS, bunny, celestial, playthrough, variant_id
-from rainbow_envs import IllegalMoveError
+from rainbow_envs import IllegalMoveError, text_env
 from rainbow_envs.text.questions import Question
 from rainbow_envs.text.wording import UnreadableReplyError
 
@@ -290,3 +290,19 @@ def test_legal_moves_are_read_by_name_and_by_number(game_id, options):
 )
 def test_a_model_that_repeats_itself_without_end_is_refused(part):
     assert outcome(race(), f"{part * 5000} or wait or start") is UnreadableReplyError
+
+
+@pytest.mark.parametrize(
+    ("game_id", "reply"),
+    [
+        ("bunny_bop_v1", "I choose flip.\n\nWait!"),
+        ("bunny_bop_v1", "I flip.\n\nWait..."),
+        ("celestial_rainbows_v0", "So:\n1. I hold no red.\n2. My partner has orange.\n3."),
+        ("celestial_rainbows_v0", "In turn:\n1. swap down:blue up0:yellow\nThat is no help, since"),
+    ],
+)
+def test_a_reply_that_breaks_off_chooses_nothing(game_id, reply):
+    env = text_env(game_id, num_players=2, on_illegal="raise")
+    env.reset(seed=0)
+    with pytest.raises(IllegalMoveError):
+        env.step(reply)

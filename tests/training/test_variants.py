@@ -4,13 +4,14 @@ import json
 import warnings
 
 import pytest
+from matplotlib.axes import Axes
 from sb3_contrib import MaskablePPO
 
 from helpers_cli import rainbow
 from helpers_envs import BUNNY, BUNNY_V1, CELESTIAL
-from rainbow_agents import evaluate, load_policy
+from rainbow_agents import benchmark, evaluate, load_policy
 from rainbow_envs import InputError
-from rainbow_training import as_policy, export_policy, make_vec_env
+from rainbow_training import as_policy, export_policy, make_vec_env, plot_curves
 
 TINY = ["--steps", 512, *(f"--set={s}" for s in ("num_envs=8", "evaluations=1", "batch_size=64"))]
 TINY += ["--set=evaluation_games=8", "--set=hidden=8"]
@@ -87,3 +88,38 @@ def test_the_bare_name_points_to_v1(name, is_noted, tmp_path):
     report = "--deals", 1, "--players", 2, "--workers", 1, "--out", tmp_path
     for err in (done.err, rainbow("benchmark", name, "random", *report).err):
         assert err.count("for new work use bunny-bop-v1") == is_noted
+
+
+@pytest.mark.parametrize(
+    ("game_id", "option"),
+    [
+        (BUNNY, "patience=3"),
+        (BUNNY_V1, "history=2"),
+        (CELESTIAL, "pad_to=4"),
+        (CELESTIAL, "row_limit=4"),
+    ],
+)
+def test_a_report_names_the_variant(game_id, option, tmp_path):
+    report = "--deals", 1, "--players", 2, "--workers", 1, "--out", tmp_path
+    assert rainbow("benchmark", game_id, "random", "--option", option, *report).code == 0
+    assert option.replace("=", " = ") in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_a_policy_of_v1_is_benchmarked_on_v1_unasked(tmp_path):
+    export_policy(untrained(BUNNY_V1), path := tmp_path / "policy.safetensors", BUNNY_V1)
+    tables = benchmark([path, "random"], num_players=4, deals=1, workers=1)
+    assert [(table.game, table.entered) for table in tables] == [
+        (CELESTIAL, ["random"]),
+        (BUNNY, ["random"]),
+        (BUNNY_V1, [str(path)]),
+    ]
+
+
+def test_a_plot_names_the_options_in_which_its_runs_differ(tmp_path, monkeypatch):
+    for limit in (3, 7):
+        words = "--out", tmp_path / str(limit), "--option", f"row_limit={limit}"
+        assert rainbow("train", CELESTIAL, "--players", 2, *words, *TINY).code == 0
+    labels = []
+    monkeypatch.setattr(Axes, "legend", lambda axes, lines, texts: labels.extend(texts))
+    plot_curves(tmp_path, tmp_path / "curves.png")
+    assert [label.splitlines()[1] for label in labels] == ["row_limit = 3", "row_limit = 7"]

@@ -12,7 +12,7 @@ from rainbow_agents.evaluation.matches import Player
 from rainbow_agents.evaluation.results import Result, add_differences
 from rainbow_agents.evaluation.running import LocalRunner, Runner
 from rainbow_agents.loading import IMPORT_PATH, agents_for, ladder
-from rainbow_envs.core.catalog import find_game
+from rainbow_envs.core.catalog import GAME_IDS, find_game
 from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.spec import GameSpec
 from rainbow_envs.support.checks import normalized, one_or_more, whole_number
@@ -57,17 +57,19 @@ def benchmark(
     if game is None and any(map(_is_code, named.values() if named else listed)):
         raise InputError("name the game too: a policy in code does not say which one it plays")
     tables, never_seated = [], dict.fromkeys(range(len(entries)), "")
-    for spec in map(find_game, SUITE_GAMES if game is None else [game]):
+    for spec in map(find_game, GAME_IDS if game is None else [game]):
+        # Unless it is named, a game outside the suite seats only what fits no game inside it.
+        invited = list(range(len(entries)) if game or spec.id in SUITE_GAMES else never_seated)
         for players in SUITE_PLAYERS if num_players is None else [num_players]:
             checked = spec.options_type.from_dict({"num_players": players, **options})
             seated, skipped = [], []
-            for index, entry in enumerate(entries):
+            for index in invited:
                 try:
-                    seated += players_from(entry, spec, checked)
+                    seated += players_from(entries[index], spec, checked)
                     never_seated.pop(index, None)
                 except InputError as error:
                     skipped.append(str(error))
-                    if index in never_seated:
+                    if index in never_seated and (game or spec.id in SUITE_GAMES):
                         never_seated[index] = str(error)
             if seated:
                 tables.append((spec, checked, seated, skipped))

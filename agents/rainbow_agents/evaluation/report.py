@@ -14,6 +14,7 @@ from rainbow_agents.evaluation.results import Result
 from rainbow_agents.evaluation.summaries import figure_of, summary_tables, truncation_note
 from rainbow_envs import __version__
 from rainbow_envs.core.catalog import find_game
+from rainbow_envs.core.options import all_options
 from rainbow_envs.core.spec import GameSpec
 from rainbow_envs.render.lettering import printable
 from rainbow_envs.support.files import write_atomically
@@ -106,7 +107,7 @@ def _section(table: TableResults) -> dict[str, Any]:
 def _settings(spec: GameSpec, table: TableResults) -> list[str]:
     """All that another run must share for its figures to be comparable."""
     players, first = table.options["num_players"], table.results[0]
-    defaults = spec.options_type.from_dict({"num_players": players}).to_dict()
+    defaults = all_options(spec.options_type.from_dict({"num_players": players}))
     return [
         f"{players} players",
         f"{first.deals:,} deals",

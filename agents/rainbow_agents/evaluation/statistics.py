@@ -25,7 +25,9 @@ def by_deal(values: Array, rotations: int) -> Array:
 
 def _standard_error(values: Array, rotations: int) -> tuple[float, int]:
     residuals = by_deal(values - values.mean(), rotations)
-    deals = len(residuals)
+    deals, whole = len(residuals), residuals[: len(values) // rotations]
+    if len(whole) and np.ptp(whole) < 1e-9:  # a last deal with fewer rotations is no real spread
+        return 0.0, deals
     return float(np.sqrt((residuals**2).sum() * deals / max(deals - 1, 1))) / len(values), deals
 
 

@@ -13,6 +13,7 @@ from rainbow_agents.networks.inputs import (
     seen_without_memory,
 )
 from rainbow_agents.networks.weights import Network
+from rainbow_agents.translation import SeatCount
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.house_rules import check_house_rules
 from rainbow_envs.core.options import BaseOptions, all_options
@@ -30,21 +31,26 @@ class NetworkPolicy:
 
     memory_size = 0
     _seen: Array | None = None  # what it was shown in training, if that was not everything
+    _seat_count: SeatCount | None = None
 
     def __init__(self, network: Network, temperature: float | None = None) -> None:
         self.network = network
         self.memory_size = memory_size(network.inputs)
         self._temperature = network.temperature if temperature is None else temperature
-        if network.options.get("memory") is False:
-            spec = find_game(network.game)
-            encoding = spec.encoding(spec.options_type.from_dict(network.options))
-            self._seen = seen_without_memory(encoding.observation)
+        spec = find_game(network.game)
+        options = spec.options_type.from_dict(network.options)
+        if not options.memory:
+            self._seen = seen_without_memory(spec.encoding(options).observation)
+        if options.pad_to is None:
+            self._seat_count = SeatCount(spec, options)
         self.seed(None)
 
     def seed(self, seed: int | None) -> None:
         self._rng = np.random.default_rng(seed)
 
     def __call__(self, observations: Array, masks: Array, memory: Array | None = None) -> Array:
+        if self._seat_count is not None:
+            self._seat_count.check(observations)
         if self._seen is not None:
             observations = observations * self._seen
         memory = checked_memory(memory, len(masks), self.memory_size)

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from scipy import stats
 
+from rainbow_envs.core.options import all_options
 from rainbow_envs.support.errors import InputError
 from rainbow_envs.support.files import PathLike, write_atomically
 from rainbow_training.runs.config import Config
@@ -56,7 +57,7 @@ def plot_curves(runs: Sequence[PathLike], out: PathLike) -> None:
         title=spec.title, xlabel="million steps", ylabel=f"{spec.score_name} on held-out deals"
     )
     axes.grid(alpha=0.3)
-    axes.legend(lines, [_label(group) for group in groups.values()])
+    axes.legend(lines, [_label(group, curves) for group in groups.values()])
     image = io.BytesIO()
     figure.savefig(image, format="png")
     write_atomically(out, image.getvalue())
@@ -92,11 +93,14 @@ def _draw(axes: Axes, group: list[_Curve]) -> Line2D:
     return line
 
 
-def _label(group: list[_Curve]) -> str:
+def _label(group: list[_Curve], everyone: list[_Curve]) -> str:
     path = group[0].path.resolve()
     label = f"{path.name} (band: 95% over deals)"
     if len(group) > 1:
         label = f"{path.parent.name} (band: 95% over {len(group)} seeds)"
+    for name, value in all_options(group[0].config.options).items():
+        if any(all_options(curve.config.options)[name] != value for curve in everyone):
+            label += f"\n{name} = {value}"
     if group[0].house_rules:
         label += f"\nhouse rules for {', '.join(group[0].house_rules)}"
     if most := max(share for curve in group for share in curve.column("truncated")):
