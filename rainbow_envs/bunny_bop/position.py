@@ -94,7 +94,7 @@ def _read_past(keys: dict[str, Any], state: State) -> None:
             raise InputError(f"{field}.move names a stack that this table does not have")
         landed = _seats(tick.get("landed", []), f"{field}.landed", players)
         kept = _seats(tick.get("kept", []), f"{field}.kept", players)
-        if landed & (kept | sum(map(bit, np.flatnonzero(moves < START)))):
+        if landed & (kept | sum(map(bit, np.flatnonzero(moves < START).tolist()))):
             raise InputError(f"{field}.landed lists a seat that played no card, or kept it")
         log_tick(state, moves, landed, kept)
 

@@ -50,6 +50,8 @@ def _outcomes(effect: Callable[[State], None], usable: Callable[[State], bool]) 
                     yield "unusable"
                     continue
                 effect(after[0])
+        except AttributeError as error:
+            raise InputError(f"{effect.__name__}: {error}; see the fields in state.py") from None
         except Exception:  # as plain Python it may overflow, where compiled it wraps around
             yield f"{effect.__name__} raised"
         else:

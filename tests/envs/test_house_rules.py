@@ -57,6 +57,8 @@ def test_a_label_follows_what_the_rule_does(replace_power, monkeypatch):
 def test_only_functions_can_replace_a_power(replace_power):
     with pytest.raises(InputError, match="functions of a state"):
         replace_power("prism", "bonus_prism")
+    with pytest.raises(InputError, match="no attribute 'biult'"):
+        replace_power("prism", lambda state: state.biult)
     assert not rules_in_force()
 
 

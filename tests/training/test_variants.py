@@ -6,6 +6,7 @@ import warnings
 import pytest
 from matplotlib.axes import Axes
 from sb3_contrib import MaskablePPO
+from stable_baselines3.common.vec_env import VecNormalize
 
 from helpers_cli import rainbow
 from helpers_envs import BUNNY, BUNNY_V1, CELESTIAL
@@ -123,3 +124,25 @@ def test_a_plot_names_the_options_in_which_its_runs_differ(tmp_path, monkeypatch
     monkeypatch.setattr(Axes, "legend", lambda axes, lines, texts: labels.extend(texts))
     plot_curves(tmp_path, tmp_path / "curves.png")
     assert [label.splitlines()[1] for label in labels] == ["row_limit = 3", "row_limit = 7"]
+
+
+def test_overwriting_names_the_older_runs_that_stay(tmp_path):
+    def train(*words):
+        done = rainbow("train", BUNNY_V1, "--players", 2, "--out", tmp_path, *TINY, *words)
+        assert done.code == 0
+        return done.err
+
+    assert "older runs" not in train()
+    assert f"older runs are still in {tmp_path};" in train("--seeds", 2, "--overwrite")
+    assert "holds a run and a set" in rainbow("train", "--resume", tmp_path).err
+    assert f"{tmp_path / 'seed-0'}, {tmp_path / 'seed-1'};" in train("--overwrite")
+
+
+def test_a_new_normalizer_does_not_pass_for_the_models_own():
+    def normalized():
+        return VecNormalize(make_vec_env(BUNNY_V1, 2, others="greedy"))
+
+    model = MaskablePPO("MlpPolicy", normalized(), n_steps=32, n_epochs=1).learn(64)
+    assert as_policy(model, env=model.get_env())
+    with pytest.raises(InputError, match=r"VecNormalize\.load"):
+        as_policy(model, env=normalized())

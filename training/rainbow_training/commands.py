@@ -1,5 +1,6 @@
 """`rainbow train`, `rainbow tune` and `rainbow plot`."""
 
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -93,7 +94,7 @@ def train(
             )
         folder, (chosen, done) = resume, _resumed(resume, game, flags)
     elif game is None:
-        raise InputError("name a game (celestial-rainbows or bunny-bop), or --resume a run")
+        raise InputError("name a game (celestial-rainbows or bunny-bop-v1), or --resume a run")
     else:
         chosen = make_config(game, preset or "quick", config, flags)
         folder = out or starting.default_folder(chosen)
@@ -107,6 +108,8 @@ def train(
                 done = [starting.start(chosen, folder, overwrite, progress=True)]
             else:
                 done = SeedSet.planned(chosen, seeds, folder, overwrite).train()
+        if overwrite:
+            _warn_of_leftovers(folder, chosen, seeds)
 
     for run in done:
         typer.echo(f"{run.path}: {run.steps:,} steps in {run.seconds:.0f} s")
@@ -116,12 +119,27 @@ def train(
         typer.echo(f"Stopped and saved. Carry on with: {RunFolder(folder).resume_command()}")
 
 
+def _warn_of_leftovers(folder: Path, first: "Config", seeds: int) -> None:
+    """Only a run that has a successor is removed, and `seed-*` would mix the rest in."""
+    numbers = range(first.seed, first.seed + seeds)
+    made = {folder} if seeds == 1 else {folder / f"seed-{seed}" for seed in numbers}
+    runs = [path for path in (folder, *sorted(folder.glob("seed-*"))) if path not in made]
+    if left := [str(path) for path in runs if (path / "run.json").exists()]:
+        warnings.warn(f"older runs are still in {', '.join(left)}; move them", stacklevel=1)
+
+
 def _resumed(path: Path, game: str | None, flags: dict[str, Any]) -> "tuple[Config, list[Run]]":
     from rainbow_training.runs.folder import RunFolder
     from rainbow_training.runs.seeds import PLAN, SeedSet
     from rainbow_training.runs.starting import resume
 
     is_set = (path / PLAN).exists() and not RunFolder(path).config.exists()
+    if not is_set and (path / PLAN).exists():
+        warnings.warn(
+            f"{path} holds a run and a set of seeds, and this resumes the run; "
+            "to finish the seeds, repeat their command",
+            stacklevel=1,
+        )
     seeds = SeedSet.read(path) if is_set else None
     config = seeds.config if seeds else RunFolder(path).read_config()
     if game and find_game(game) is not config.spec:

@@ -22,6 +22,7 @@ from stable_baselines3.common.vec_env import (
     VecMonitor,
     VecNormalize,
     VecVideoRecorder,
+    unwrap_vec_normalize,
 )
 
 from rainbow_agents.networks.inputs import Normalize, Stack, Stage
@@ -63,6 +64,9 @@ def trained_with(model: BaseAlgorithm, env: VecEnv | None) -> TrainedWith:
         raise InputError("env's observations are not the model's; wrap it as it was in training")
     stages = () if env is None else tuple(_stages(env))
     _check_normalization(model, any(isinstance(stage, Normalize) for stage in stages))
+    normalizer = None if env is None else unwrap_vec_normalize(env)
+    if normalizer and normalizer.norm_obs and isinstance(normalizer.obs_rms, RunningMeanStd):
+        _check_statistics(model, normalizer.obs_rms.count, normalizer.num_envs)
     inner = None if env is None else env.unwrapped
     spec, options = _game_in(inner)
     is_lenient = isinstance(inner, DummyVecEnv | SubprocVecEnv)
@@ -134,6 +138,14 @@ def _check_normalization(model: BaseAlgorithm, is_at_hand: bool) -> None:
     has_lost_env = last is None and model.get_vec_normalize_env() is None
     if has_lost_env and isinstance(model, OnPolicyAlgorithm):
         warnings.warn(f"this model was trained under VecNormalize; {fix}", stacklevel=2)
+
+
+def _check_statistics(model: BaseAlgorithm, observations_seen: float, num_envs: int) -> None:
+    if observations_seen < min(2 * num_envs, model.num_timesteps):  # a reset at most
+        raise InputError(
+            "env's VecNormalize is new, and the model learned under its own statistics; "
+            "bring those back with VecNormalize.load"
+        )
 
 
 def _game_in(env: VecEnv | None) -> tuple[GameSpec, BaseOptions] | tuple[None, None]:
