@@ -1,14 +1,12 @@
 """Reinforcement-learning environments for Celestial Rainbows and Rainbow Bunny Bop."""
 
 import importlib
-from types import ModuleType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rainbow_envs.adapters.illegal import IllegalMoveWarning
 from rainbow_envs.adapters.recording import record
 from rainbow_envs.adapters.registry import register_all
 from rainbow_envs.adapters.stacking import stack_frames
-from rainbow_envs.adapters.text import text_env
 from rainbow_envs.core.batch import Batch, Step
 from rainbow_envs.core.catalog import GAME_IDS
 from rainbow_envs.core.making import make_batch
@@ -27,6 +25,7 @@ from rainbow_envs.support.errors import (
 
 if TYPE_CHECKING:
     from rainbow_envs import bunny_bop_v0, bunny_bop_v1, celestial_rainbows_v0
+    from rainbow_envs.adapters.text import text_env
 
 __version__ = "0.1.0"
 __all__ = [
@@ -55,8 +54,10 @@ __all__ = [
 register_all()
 
 
-def __getattr__(name: str) -> ModuleType:
-    """Import a game only when it is asked for."""
+def __getattr__(name: str) -> Any:
+    """Import a game, or what reads replies, only when it is asked for."""
     if name in GAME_IDS:
         return importlib.import_module(f"{__name__}.{name}")
+    if name == "text_env":
+        return importlib.import_module(f"{__name__}.adapters.text").text_env
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -28,7 +28,10 @@ _TOOLCHAIN = (
     (sys.version, numba.__version__, llvmlite.__version__, np.__version__, shortcuts.ENABLED),
     (llvmlite.binding.get_process_triple(), llvmlite.binding.get_host_cpu_name(), CPU_FEATURES),
     tuple(repr(getattr(numba.config, name)) for name in _SETTINGS.split()),
-    tuple(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))),
+    tuple(
+        hashlib.sha256(path.read_bytes()).digest()
+        for path in sorted(Path(__file__).parent.glob("*.py"))
+    ),
 )
 
 

@@ -7,7 +7,7 @@ import os
 from typing import Any
 
 import numba
-from llvmlite import ir
+from llvmlite import binding, ir
 
 TESTED = ("0.61.0", "0.68.1")
 ENABLED = numba.__version__ in TESTED and os.environ.get("RAINBOW_NUMBA_SHORTCUTS") != "0"
@@ -39,6 +39,15 @@ if ENABLED:
                 if self.name.startswith("rainbow_envs") and not function.is_declaration:
                     function.add_function_attribute("noimplicitfloat")
             super()._optimize_final_module()
+
+        def serialize_using_object_code(self) -> Any:
+            """Numba's bitcode is slow to load, and of a kernel's it needs only the names."""
+            title, kind, (machine_code, _) = super().serialize_using_object_code()
+            module = self._get_module_for_linking()
+            symbols = (*module.functions, *module.global_variables)
+            names = [each.name for each in symbols if not each.is_declaration]
+            stubs = "".join(f"@{name} = global i8 0\n" for name in names if name.isidentifier())
+            return title, kind, (machine_code, binding.parse_assembly(stubs).as_bitcode())
 
     class _InnerLibrary(_Library):
         """Optimized and made machine code once, in its kernel, and not at each level of calls."""
