@@ -9,7 +9,7 @@ from typing import Any
 import numba
 from llvmlite import binding, ir
 
-TESTED = ("0.61.0", "0.68.1")
+TESTED = ("0.68.1",)
 ENABLED = numba.__version__ in TESTED and os.environ.get("RAINBOW_NUMBA_SHORTCUTS") != "0"
 
 
