@@ -4,7 +4,7 @@ import copy
 import functools
 import threading
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self, TypeAlias, cast
 
@@ -48,7 +48,54 @@ def _locked(method: Function) -> Function:
     return cast(Function, call)
 
 
-class Batch:
+class BaseBatch:
+    """The settings and the checks of a batch, on whichever device it plays."""
+
+    def __init__(
+        self,
+        game: str,
+        num_envs: int,
+        seed: Seeds,
+        threads: int,
+        auto_reset: bool,
+        options: dict[str, Any],
+    ) -> None:
+        self.spec = find_game(game)
+        self.options = self.spec.options_type.from_dict(options)
+        self.encoding = self.spec.encoding(self.options)
+        self.num_envs = whole_number(num_envs, "num_envs", 1, MAX_ENVS)
+        self.threads = whole_number(threads, "threads", 1, MAX_THREADS)
+        self.auto_reset = flag(auto_reset, "auto_reset")
+        self._first_seed: Seeds = checked_seeds(seed, self.num_envs)  # until the first reset
+        self._slots = (self.num_envs, self.spec.num_actors(self.options))
+        #: The shape of `step`'s actions.
+        self.action_shape = self._slots if self.spec.simultaneous else (self.num_envs,)
+
+    def _require_reset(self) -> None:
+        if self._first_seed is not None:
+            raise ResetNeededError("call reset() before using the batch")
+
+    def _require_action_shape(self, actions: Any) -> None:
+        if actions.dtype.kind not in "iu" or actions.shape != self.action_shape:
+            wanted = f"actions must be whole numbers of shape {self.action_shape}"
+            raise IllegalMoveError(f"{wanted}, not {described(actions)}")
+
+    def _checked_seats(self, games: Any, seats: Any) -> tuple[Array, Array]:
+        games = checked_indices(games, "games", self.num_envs)
+        seats = checked_indices(seats, "seats", self.options.num_players)
+        if len(games) != len(seats):
+            raise InputError(f"give one seat a game, not {len(seats)} for {len(games)}")
+        return games, seats
+
+    def _why_illegal(self, game: BaseGame[Any, Any], actions: Iterable[int]) -> str:
+        try:
+            game.step([checked_action(action, self.encoding.num_actions) for action in actions])
+        except IllegalMoveError as error:
+            return str(error)
+        raise AssertionError("the batch and the game disagree about a move")
+
+
+class Batch(BaseBatch):
     """Made by `make_batch`. Game `i` plays what an env plays after `reset(seed=seed + i)`."""
 
     def __init__(
@@ -61,21 +108,11 @@ class Batch:
         auto_reset: bool = True,
         **options: Any,
     ) -> None:
-        self.spec = find_game(game)
-        self.options = self.spec.options_type.from_dict(options)
-        self.encoding = self.spec.encoding(self.options)
-        self.num_envs = whole_number(num_envs, "num_envs", 1, MAX_ENVS)
-        self.threads = whole_number(threads, "threads", 1, MAX_THREADS)
-        self.auto_reset = flag(auto_reset, "auto_reset")
-        self._first_seed: Seeds = checked_seeds(seed, self.num_envs)  # until the first reset
-
+        super().__init__(game, num_envs, seed, threads, auto_reset, options)
         self._lock = threading.RLock()
         self._kernels = self.spec.kernels
         self._blank = self.spec.blank_state(self.options)
         self._states = np.repeat(self._blank, self.num_envs)
-        self._slots = (self.num_envs, self.spec.num_actors(self.options))
-        #: The shape of `step`'s actions.
-        self.action_shape = self._slots if self.spec.simultaneous else (self.num_envs,)
         self._legal = legal_bits_for(self.encoding.num_actions, *self._slots)
         self._everywhere = np.ones(self.num_envs, bool)
         self._sampler_key = np.zeros(1, np.uint64)
@@ -154,7 +191,8 @@ class Batch:
         actions = self._checked_actions(actions)
         game = self._kernels.first_illegal(actions, self.encoding.num_actions, self._legal, stepped)
         if game != ALL_LEGAL:
-            raise IllegalMoveError(f"game {game}: {self._why_illegal(game, actions[game])}")
+            reason = self._why_illegal(self.game(game), actions[game])
+            raise IllegalMoveError(f"game {game}: {reason}")
         return self._run(actions, stepped, out)
 
     @_locked
@@ -201,10 +239,7 @@ class Batch:
     def observe_seats(self, games: Any, seats: Any) -> Array:
         """The observation of `seats[i]` in `games[i]`, whether or not it is that seat's turn."""
         self._require_reset()
-        games = checked_indices(games, "games", self.num_envs)
-        seats = checked_indices(seats, "seats", self.options.num_players)
-        if len(games) != len(seats):
-            raise InputError(f"give one seat a game, not {len(seats)} for {len(games)}")
+        games, seats = self._checked_seats(games, seats)
         out = np.empty((len(games), self.encoding.observation.size), np.int8)
         self._kernels.observe_seats(self._states, games, seats, out)
         return out
@@ -228,24 +263,11 @@ class Batch:
 
     # Checks: compiled code trusts whatever gets past these
 
-    def _require_reset(self) -> None:
-        if self._first_seed is not None:
-            raise ResetNeededError("call reset() before using the batch")
-
     def _checked_actions(self, actions: Any) -> Array:
         actions = as_array(actions)
-        if actions.dtype.kind not in "iu" or actions.shape != self.action_shape:
-            wanted = f"actions must be whole numbers of shape {self.action_shape}"
-            raise IllegalMoveError(f"{wanted}, not {described(actions)}")
+        self._require_action_shape(actions)
         # A copy, so that nothing can change them between the check and the step.
         return np.array(actions, np.int64, order="C").reshape(self._slots)
-
-    def _why_illegal(self, index: int, actions: Array) -> str:
-        try:
-            self.game(index).step([checked_action(a, self.encoding.num_actions) for a in actions])
-        except IllegalMoveError as error:
-            return str(error)
-        raise AssertionError("the batch and the game disagree about a move")
 
     # Copies
 

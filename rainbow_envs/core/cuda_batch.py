@@ -10,18 +10,14 @@ import numpy as np
 
 from rainbow_envs.core import cuda_kernels
 from rainbow_envs.core.batch import (
-    MAX_ENVS,
-    MAX_THREADS,
+    BaseBatch,
     Batch,
     Seeds,
     Step,
-    checked_indices,
-    checked_seeds,
     records_of,
     seed_array,
 )
-from rainbow_envs.core.catalog import find_game
-from rainbow_envs.core.game import BaseGame, checked_action
+from rainbow_envs.core.game import BaseGame
 from rainbow_envs.core.kernels import legal_bits_for
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.rng import derive_seed
@@ -30,8 +26,8 @@ from rainbow_envs.jit.cuda import arrays
 from rainbow_envs.jit.cuda.arrays import DeviceArray
 from rainbow_envs.jit.cuda.driver import stream_number
 from rainbow_envs.jit.cuda.launching import as_table, open_gpu
-from rainbow_envs.support.checks import as_array, described, flag, shown, whole_number
-from rainbow_envs.support.errors import IllegalMoveError, InputError, ResetNeededError
+from rainbow_envs.support.checks import as_array, described, shown, whole_number
+from rainbow_envs.support.errors import IllegalMoveError, InputError
 
 
 def _on_gpu(method: Function) -> Function:
@@ -43,7 +39,7 @@ def _on_gpu(method: Function) -> Function:
     return cast(Function, call)
 
 
-class CudaBatch:
+class CudaBatch(BaseBatch):
     """Made by `make_batch(device="cuda")`. It has the methods of `Batch`, on device arrays."""
 
     def __init__(
@@ -58,17 +54,8 @@ class CudaBatch:
         auto_reset: bool = True,
         **options: Any,
     ) -> None:
-        self.spec = find_game(game)
-        self.options = self.spec.options_type.from_dict(options)
-        self.encoding = self.spec.encoding(self.options)
-        self.num_envs = games = whole_number(num_envs, "num_envs", 1, MAX_ENVS)
-        self.threads = whole_number(threads, "threads", 1, MAX_THREADS)  # has no effect here
-        self.auto_reset = flag(auto_reset, "auto_reset")
-        self._first_seed: Seeds = checked_seeds(seed, games)  # until the first reset
-        self._slots = (games, self.spec.num_actors(self.options))
-        #: The shape of `step`'s actions.
-        self.action_shape = self._slots if self.spec.simultaneous else (games,)
-
+        super().__init__(game, num_envs, seed, threads, auto_reset, options)
+        games = self.num_envs
         self._kernels = cuda_kernels.kernels_for(self.spec.title, self.spec.rules)
         blank = self.spec.blank_state(self.options)
         self._host_record, self._record = blank.dtype, cuda_kernels.padded(blank.dtype)
@@ -237,10 +224,8 @@ class CudaBatch:
     def observe_seats(self, games: Any, seats: Any) -> DeviceArray:
         """The observation of `seats[i]` in `games[i]`. Both lists are checked on the host."""
         self._require_reset()
-        games = checked_indices(self._on_host(games, "games"), "games", self.num_envs)
-        seats = checked_indices(self._on_host(seats, "seats"), "seats", self.options.num_players)
-        if len(games) != len(seats):
-            raise InputError(f"give one seat a game, not {len(seats)} for {len(games)}")
+        given = self._on_host(games, "games"), self._on_host(seats, "seats")
+        games, seats = self._checked_seats(*given)
         out = arrays.empty(self._gpu, (len(games), self.encoding.observation.size), np.int8)
         lists = (arrays.to_device(self._gpu, each) for each in (games, seats))
         self._kernels.observe_seats(self._gpu, len(out), self._states, *lists, out)
@@ -266,10 +251,6 @@ class CudaBatch:
 
     # Checks: compiled code trusts whatever gets past these
 
-    def _require_reset(self) -> None:
-        if self._first_seed is not None:
-            raise ResetNeededError("call reset() before using the batch")
-
     def _array(self, given: Any, name: str) -> DeviceArray | Array:
         on_device = arrays.borrowed(self._gpu, given, name)
         return as_array(given) if on_device is None else on_device
@@ -282,9 +263,7 @@ class CudaBatch:
 
     def _checked_actions(self, given: Any) -> DeviceArray:
         actions = self._array(given, "actions")
-        if actions.dtype.kind not in "iu" or actions.shape != self.action_shape:
-            wanted = f"actions must be whole numbers of shape {self.action_shape}"
-            raise IllegalMoveError(f"{wanted}, not {described(actions)}")
+        self._require_action_shape(actions)
         return as_table(self._gpu, actions, np.int64)
 
     def _checked_where(self, given: Any) -> DeviceArray:
@@ -322,12 +301,9 @@ class CudaBatch:
         arrays.clear(self._refusals)
         self._gpu.wait()  # so that the next step may come on any stream
         actions = refusals[cuda_kernels.ACTIONS :][: self._slots[1]]
-        try:
-            game.step([checked_action(action, self.encoding.num_actions) for action in actions])
-        except IllegalMoveError as error:
-            more = f" ({count:,} steps were refused in all)" if count > 1 else ""
-            raise IllegalMoveError(f"game {refusals[cuda_kernels.GAME]}: {error}{more}") from None
-        raise AssertionError("the batch and the game disagree about a move")
+        reason = self._why_illegal(game, actions)
+        more = f" ({count:,} steps were refused in all)" if count > 1 else ""
+        raise IllegalMoveError(f"game {refusals[cuda_kernels.GAME]}: {reason}{more}")
 
     # Copies, in the format of `Batch`
 
