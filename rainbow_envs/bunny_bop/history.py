@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from rainbow_envs.core.cards import EACH_BYTE
 from rainbow_envs.core.history import log, logged, shown_entries
 from rainbow_envs.core.layout import Field
 from rainbow_envs.core.record import Array, State
@@ -12,7 +13,6 @@ from .options import stacks_for
 from .state import STACK, seats_from
 
 _MOVE, _LANDED, _KEPT = 0xF, 4, 5  # a seat's byte: 1 + its move, and two bits
-_EACH = 0x0101010101010101
 
 
 class PastMove(NamedTuple):
@@ -60,9 +60,9 @@ def write_history(state: State, seat: int, out: Array, start: int) -> None:
         tick = seats_from(seat, logged(state, age), players)
         word, filled = word | tick << filled, filled + width
         if filled >= 64:
-            put_word(out, start, word & _EACH * _MOVE)
-            put_word(out, start + size, word >> _LANDED & _EACH)
-            put_word(out, start + 2 * size, word >> _KEPT & _EACH)
+            put_word(out, start, word & EACH_BYTE * _MOVE)
+            put_word(out, start + size, word >> _LANDED & EACH_BYTE)
+            put_word(out, start + 2 * size, word >> _KEPT & EACH_BYTE)
             start, filled = start + 8, filled - 64
             word = tick >> width - filled - 8 >> 8
     for index in range(start, start + filled // 8):

@@ -17,8 +17,8 @@ ANY_COLOR = 0xFF
 WILD_BIT = 1 << WILD
 ONE_OF_EACH_COLOR = sum(1 << 8 * color for color in range(RAINBOW))
 
-_EACH = 0x0101010101010101
-ABSENT = _EACH  # what an absent seat shows: a card of each of the eight colors, as no player can
+EACH_BYTE = 0x0101010101010101
+ABSENT = EACH_BYTE  # what an absent seat shows: one card of every color, as no player can
 _PLAIN_CARDS = (1 << 8 * RAINBOW) - 1
 
 
@@ -41,25 +41,25 @@ def count(cards: int, color: int) -> int:
 
 @inlined
 def size(cards: int) -> int:
-    return wrapping_product(cards, _EACH) >> 56 & 0xFF
+    return wrapping_product(cards, EACH_BYTE) >> 56 & 0xFF
 
 
 @inlined
 def colors_in(cards: int) -> int:
-    present = int(cards) + 0x3F * _EACH >> 6 & _EACH
+    present = int(cards) + 0x3F * EACH_BYTE >> 6 & EACH_BYTE
     return wrapping_product(present, 0x0102040810204080) >> 56 & 0xFF
 
 
 @inlined
 def bytes_equal(word: int, value: int) -> int:
     """A bit for each byte of `word` that holds `value`. All are under 64."""
-    return ~colors_in(int(word) ^ int(value) * _EACH) & 0xFF
+    return ~colors_in(int(word) ^ int(value) * EACH_BYTE) & 0xFF
 
 
 @inlined
 def one_of_each(colors: int) -> int:
     """One card of each of these colors: the inverse of `colors_in`."""
-    return (int(colors) & 0x7F) * 0x0002040810204081 & _EACH | (int(colors) & WILD_BIT) << 49
+    return (int(colors) & 0x7F) * 0x0002040810204081 & EACH_BYTE | (int(colors) & WILD_BIT) << 49
 
 
 @inlined

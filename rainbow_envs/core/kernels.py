@@ -16,6 +16,8 @@ from rainbow_envs.jit import threads
 from rainbow_envs.jit.compiling import compiled, inlined, kernel
 from rainbow_envs.jit.intrinsics import count_bits, get_word, nth_bit, put_word
 
+WriteLegal = Callable[[State, int, Array], None]
+
 ALL_LEGAL = -1
 _MASK_OF_BYTE = np.array([one_of_each(byte) for byte in range(256)], np.int64)
 
@@ -24,7 +26,7 @@ class Rules(NamedTuple):
     """A game's compiled functions."""
 
     deal: Callable[[State], None]  # onto a blank, seeded state
-    write_legal: Callable[[State, int, Array], None]  # sets a seat's bits in a zeroed array
+    write_legal: WriteLegal  # sets a seat's bits in a zeroed array
     apply_actions: Callable[[State, Array], None]  # one legal action an actor
     last_reward: Callable[[State, int], float]
     true_score: Callable[[State, int], int]
@@ -78,6 +80,28 @@ def random_legal(legal: Array, key: int, slot: int) -> int:
     return 64 * chosen + nth_bit(get_word(legal, 8 * chosen), skip) if total else 0
 
 
+def starter(deal: Callable[[State], None]) -> Callable[[Array, int, Array, int], None]:
+    @compiled
+    def start(states: Array, game: int, blank: Array, seed: int) -> None:
+        states[game] = blank[0]
+        seed_game(states[game], seed)
+        deal(states[game])
+
+    return start
+
+
+def legal_finder(write_legal: WriteLegal) -> WriteLegal:
+    @inlined
+    def find_legal(state: State, seat: int, legal: Array) -> None:
+        put_word(legal, 0, 0)  # apart, since the loop becomes a call, and one word is usual
+        for word in range(1, len(legal) >> 3):
+            put_word(legal, 8 * word, 0)
+        if state.status == PLAYING:
+            write_legal(state, seat, legal)
+
+    return find_legal
+
+
 class Kernels:
     """One game's entry points. Each is compiled when it is first called."""
 
@@ -87,19 +111,7 @@ class Kernels:
         # A `Game` has no lock, so what it calls keeps the GIL.
         entry_point, atomic_entry_point = kernel(title), kernel(title, keeps_gil=True)
 
-        @compiled
-        def start(states: Array, game: int, blank: Array, seed: int) -> None:
-            states[game] = blank[0]
-            seed_game(states[game], seed)
-            deal(states[game])
-
-        @inlined
-        def find_legal(state: State, seat: int, legal: Array) -> None:
-            put_word(legal, 0, 0)  # apart, since the loop becomes a call, and one word is usual
-            for word in range(1, len(legal) >> 3):
-                put_word(legal, 8 * word, 0)
-            if state.status == PLAYING:
-                write_legal(state, seat, legal)
+        start, find_legal = starter(deal), legal_finder(write_legal)
 
         @entry_point
         def deal_games(states: Array, games: Array, seeds: Array, blank: Array) -> None:

@@ -8,12 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rainbow_envs.core.kernels import Rules, allows, write_mask
+from rainbow_envs.core.kernels import Rules, allows, legal_finder, starter, write_mask
 from rainbow_envs.core.record import PLAYING, TERMINATED, TRUNCATED, Array, State
-from rainbow_envs.core.rng import next_seed, seed_game
+from rainbow_envs.core.rng import next_seed
 from rainbow_envs.jit import threads
 from rainbow_envs.jit.compiling import compiled, inlined, kernel
-from rainbow_envs.jit.intrinsics import put_word
 
 Choose = Callable[[Array, Array, int], int]  # (observation, mask, number of players) -> action
 
@@ -81,7 +80,8 @@ def _reads_observation(chooser: Choose) -> bool:
 @cache
 def kernel_for(title: str, rules: Rules, choosers: tuple[Choose, ...]) -> Callable[..., None]:
     """With no `choosers`, it stops at each turn of another seat, for the caller to choose."""
-    deal, write_legal, apply_actions = rules.deal, rules.write_legal, rules.apply_actions
+    start, find_seats_legal = starter(rules.deal), legal_finder(rules.write_legal)
+    apply_actions = rules.apply_actions
     last_reward, true_score = rules.last_reward, rules.true_score
     write_observation = rules.write_observation
     choose, caller_chooses = _one_of(choosers), not choosers
@@ -90,11 +90,7 @@ def kernel_for(title: str, rules: Rules, choosers: tuple[Choose, ...]) -> Callab
     @compiled
     def find_legal(state: State, legal: Array) -> None:
         for actor in range(len(legal)):
-            put_word(legal[actor], 0, 0)  # apart, since the loop becomes a call
-            for word in range(1, legal.shape[1] >> 3):
-                put_word(legal[actor], 8 * word, 0)
-            if state.status == PLAYING:
-                write_legal(state, state.player + actor, legal[actor])
+            find_seats_legal(state, state.player + actor, legal[actor])
 
     @inlined
     def ask(state: State, seat: int, legal: Array, others: Others, game: int) -> int:
@@ -177,10 +173,7 @@ def kernel_for(title: str, rules: Rules, choosers: tuple[Choose, ...]) -> Callab
                 if learner.order == STAND:
                     continue
                 if learner.order == DEAL:
-                    seed = next_seed(state.seed)
-                    states[game] = blank[0]
-                    seed_game(state, seed)
-                    deal(state)
+                    start(states, game, blank, next_seed(state.seed))
                 if learner.order <= BEGIN:
                     learner.reward, learner.owed, learner.has_played = 0.0, 0.0, False
                     _forget(others.chosen[game])
