@@ -1,7 +1,25 @@
-"""The built-in agents of `bunny_bop_v1`: those of v0, which obey a patience."""
+"""The built-in agents of `bunny_bop_v1`."""
 
+from rainbow_agents.bunny_bop import held_out, training_pool
 from rainbow_agents.bunny_bop.champion import Champion
-from rainbow_agents.bunny_bop.scripted import Greedy, Heuristic
+from rainbow_agents.bunny_bop.heuristic_v1 import Heuristic
+from rainbow_agents.bunny_bop.scripted import Greedy
 
 SCRIPTED = {"greedy": Greedy, "heuristic": Heuristic}
 SEARCHING = {"champion": Champion}
+TRAINING_POOL = {
+    "racer": training_pool.Racer,
+    "waiter": training_pool.Waiter,
+    "blocker": training_pool.Blocker,
+    "hoarder": training_pool.Hoarder,
+    "fumbler": training_pool.Fumbler,
+    "sidestepper": training_pool.Sidestepper,
+}
+HELD_OUT = {
+    "sprinter": held_out.Sprinter,
+    "lurker": held_out.Lurker,
+    "spoiler": held_out.Spoiler,
+    "miser": held_out.Miser,
+    "dreamer": held_out.Dreamer,
+    "avenger": held_out.Avenger,
+}
