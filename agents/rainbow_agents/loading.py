@@ -10,17 +10,18 @@ from types import ModuleType
 from typing import Any
 
 from rainbow_agents.networks.policy import RUN_POLICY, NetworkPolicy, check_fit, check_rules
-from rainbow_agents.networks.weights import Network, shipped_ppo
+from rainbow_agents.networks.weights import SHIPPED, Network, shipped_ppo
 from rainbow_agents.translation import at_table
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.spec import GameSpec
-from rainbow_envs.seating.policy import POLICY_FAILURES, Policy, RandomPolicy, resolve_policy
+from rainbow_envs.seating.policy import POLICY_FAILURES, Policy, Pool, RandomPolicy, resolve_policy
 from rainbow_envs.support.checks import normalized, number, shown, suggestion
 from rainbow_envs.support.errors import InputError
 from rainbow_envs.support.files import PathLike
 
 MAX_BUDGET = 1000
+HELD_OUT, TRAINING_POOL = POOLS = "held-out", "training-pool"
 IMPORT_PATH = re.compile(r"[^\W\d][\w.]*:[^\W\d]\w*")
 
 
@@ -36,6 +37,12 @@ def ladder(spec: GameSpec, players: int) -> list[str]:
     return ["random", *agents.SCRIPTED, *trained, *agents.SEARCHING]
 
 
+def pool_entries(spec: GameSpec, pool: str) -> dict[str, Any]:
+    """By full name, each member's class or weights file."""
+    entries = getattr(agents_for(spec), normalized(pool).upper(), {})
+    return {f"{pool}/{name}": entry for name, entry in entries.items()}
+
+
 def label(name: str, policy: object) -> str:
     """How reports and screens name a policy."""
     return f"{name} (cheating)" if getattr(policy, "cheats", False) else name
@@ -45,7 +52,8 @@ def load_policy(name: PathLike, game: str, **options: Any) -> Policy:
     """The policy of this name for a game with these options.
 
     `champion@4` gives the champion four times its usual thinking. `module:name` imports and so
-    runs that module; files are only ever read as data.
+    runs that module; files are only ever read as data. `training-pool` and `held-out` are pools,
+    for the other seats, and `training-pool/digger` is one member.
     """
     spec = find_game(game)
     checked = spec.options_type.from_dict(options)
@@ -64,14 +72,33 @@ def load_policy(name: PathLike, game: str, **options: Any) -> Policy:
         return scripted
     if built_in == "ppo":
         return _from_file(_ppo_file(spec, checked), spec, checked)
+    pool = next((each for each in POOLS if normalized(each) == built_in.partition("/")[0]), None)
+    if pool and (pooled := _from_pool(pool, normalized(text), spec, checked)):
+        return pooled
     if text and os.path.exists(os.path.expanduser(text)):  # noqa: PTH110, PTH111 - never raises
         return _from_file(Path(text).expanduser(), spec, checked)
     if IMPORT_PATH.fullmatch(text):
         return _from_module(text, spec, checked)
+    if pool:
+        members = pool_entries(spec, pool)
+        fix = suggestion(text, members) if members else f"it has no {pool} players"
+        raise InputError(f"{spec.id} has no {shown(text)}; {fix}")
     raise InputError(
         f"{shown(text)} is not a built-in policy, a run folder, a weights file or module:name; "
         + suggestion(text, ladder(spec, checked.num_players))
     )
+
+
+def _from_pool(pool: str, wanted: str, spec: GameSpec, options: BaseOptions) -> Policy | None:
+    is_whole = wanted == normalized(pool)
+    members = {
+        name: _from_file(SHIPPED / entry, spec, options)
+        if isinstance(entry, str)
+        else entry(spec, options)
+        for name, entry in pool_entries(spec, pool).items()
+        if is_whole or normalized(name) == wanted
+    }
+    return Pool(pool, members) if is_whole and members else next(iter(members.values()), None)
 
 
 def _budget(text: str) -> float:

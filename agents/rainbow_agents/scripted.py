@@ -32,15 +32,19 @@ class ScriptedPolicy(CompiledPolicy):
     """A subclass gives `choose`. It may compare an observation's values, but not index by them."""
 
     choose: ClassVar[Choose]
+    history: ClassVar[int] = 0  # the moves that its observation shows
     _translation: Translation | None = None  # these two for a pickle that lacks them
     _seat_count: SeatCount | None = None
 
     def __init__(self, spec: GameSpec, options: BaseOptions) -> None:
-        encoding = spec.encoding(options)
+        if self.history > options.history:
+            options = replace(options, history=self.history)
+            self.wants_observation = {"history": self.history}
+        encoding, own = spec.encoding(options), replace(options, history=self.history, pad_to=None)
         self._title = f"the {type(self).__name__.lower()} player of {spec.title}"
         self._sizes = encoding.observation.size, encoding.num_actions
         self._players = options.num_players
-        self._translation = translation_for(spec, options, replace(options, history=0, pad_to=None))
+        self._translation = translation_for(spec, options, own)
         self._seat_count = SeatCount(spec, options)
 
     def __call__(self, observations: Array, masks: Array) -> Any:
@@ -56,6 +60,7 @@ class ScriptedPolicy(CompiledPolicy):
                 f"expected rows of {self._sizes[0]} and {self._sizes[1]} entries for "
                 f"{self._players} players, not shapes {observations.shape} and {masks.shape}; "
                 "give load_policy the table's options"
+                + (f", with a history of at least {self.history}" if self.history else "")
             )
         seen, legal = (array.reshape(-1, array.shape[-1]) for array in (observations, masks))
         if self._seat_count is not None:
@@ -71,7 +76,8 @@ class ScriptedPolicy(CompiledPolicy):
         table = (encoding.observation.size, encoding.num_actions), options.num_players
         kind, has_hooks = type(self), not all(name.startswith("_") for name in vars(self))
         is_plain = is_ours(kind) and kind.__call__ is ScriptedPolicy.__call__ and not has_hooks
-        return kind.choose if is_plain and table == (self._sizes, self._players) else None
+        fits = table == (self._sizes, self._players) and not self.history
+        return kind.choose if is_plain and fits else None
 
     def _choose(self, observations: Array, masks: Array) -> Array:
         actions = np.empty(len(masks), np.int64)

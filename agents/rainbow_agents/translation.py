@@ -1,5 +1,6 @@
-"""Between a table's arrays and those of a policy with another `pad_to`, or a shorter history."""
+"""Between a table's arrays and those of a policy with another `pad_to` or `history`."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,8 @@ from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.spec import GameSpec
 from rainbow_envs.seating.policy import Policy
+from rainbow_envs.seating.wanted import NOWHERE, action_numbers
 from rainbow_envs.support.errors import InputError
-
-_NOWHERE = -1
 
 
 class Translation:
@@ -19,7 +19,7 @@ class Translation:
     def __init__(self, spec: GameSpec, table: BaseOptions, wanted: BaseOptions) -> None:
         ours, theirs = spec.encoding(table), spec.encoding(wanted)
         self._shapes = (ours.observation.size,), (ours.num_actions,)
-        self._entries = np.full(theirs.observation.size, _NOWHERE)
+        self._entries = np.full(theirs.observation.size, NOWHERE)
         given = ours.decode(np.arange(ours.observation.size))
         for name, field in theirs.decode(self._entries).items():
             if tail := spec.after_seats.get(name):
@@ -30,15 +30,14 @@ class Translation:
         self._absent = np.zeros(theirs.observation.size, np.int8)
         if absent := wanted.seats - table.num_players:
             theirs.decode(self._absent)[spec.marks_absence][-absent:] = 1
-        numbers = {name: number for number, name in enumerate(ours.action_names)}
-        self._actions = np.array([numbers.get(name, _NOWHERE) for name in theirs.action_names])
+        self._actions = action_numbers(ours, theirs)
 
     def inputs(self, observations: Array, masks: Array) -> tuple[Array, Array]:
         """The observations and masks that the policy's own options would give."""
         if (given := (observations.shape[1:], masks.shape[1:])) != self._shapes:
             raise InputError(f"expected observations and masks of {self._shapes}, not {given}")
-        seen = np.where(self._entries == _NOWHERE, self._absent, observations[:, self._entries])
-        return seen, masks[:, self._actions] * (self._actions != _NOWHERE)
+        seen = np.where(self._entries == NOWHERE, self._absent, observations[:, self._entries])
+        return seen, masks[:, self._actions] * (self._actions != NOWHERE)
 
     def actions(self, chosen: Array) -> Array:
         """The table's numbers for the policy's actions."""
@@ -70,24 +69,50 @@ class SeatCount:
                 )
 
 
-class Translated:
-    """A policy of observations, at a table whose arrays are not those that it knows."""
-
-    def __init__(self, policy: Any, translation: Translation) -> None:
-        self._policy, self._translation = policy, translation
+class _Wrapped:
+    def __init__(self, policy: Any) -> None:
+        self._policy = policy
         self.__name__ = getattr(policy, "__name__", type(policy).__name__)
-        self.memory_size = policy.memory_size
+        self.memory_size = getattr(policy, "memory_size", 0)
 
     def seed(self, seed: int | None) -> None:
         if hasattr(self._policy, "seed"):
             self._policy.seed(seed)
+
+
+class Translated(_Wrapped):
+    """A policy of observations, at a table whose arrays are not those that it knows."""
+
+    def __init__(self, policy: Any, translation: Translation) -> None:
+        super().__init__(policy)
+        self._translation = translation
 
     def __call__(self, observations: Array, masks: Array, *memory: Array) -> Array:
         inputs = self._translation.inputs(observations, masks)
         return self._translation.actions(self._policy(*inputs, *memory))
 
 
+class _WithHistory(_Wrapped):
+    """It reads more moves than the table shows, and so asks for an observation of its own."""
+
+    def __init__(self, policy: Any, spec: GameSpec, shown: BaseOptions) -> None:
+        super().__init__(policy)
+        self.wants_observation = {"history": shown.history}
+        self._size = spec.encoding(shown).observation.size
+
+    def __call__(self, observations: Array, masks: Array, *memory: Array) -> Any:
+        if np.shape(observations)[-1] != self._size:
+            raise InputError(
+                f"it reads the last moves: give the option history="
+                f"{self.wants_observation['history']} to the table and to load_policy"
+            )
+        return self._policy(observations, masks, *memory)
+
+
 def at_table(policy: Policy, spec: GameSpec, table: BaseOptions, trained: BaseOptions) -> Policy:
+    if trained.history > table.history:
+        shown = replace(table, history=trained.history)
+        return _WithHistory(at_table(policy, spec, shown, trained), spec, shown)
     translation = translation_for(spec, table, trained)
     return policy if translation is None else Translated(policy, translation)
 

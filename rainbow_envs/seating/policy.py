@@ -1,7 +1,7 @@
 """What a policy is, and the one place that calls one."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from importlib.metadata import entry_points
 from typing import Any, NamedTuple, Protocol
 
@@ -13,6 +13,7 @@ from rainbow_envs.core.history import MAX_HISTORY
 from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.spec import GameSpec
+from rainbow_envs.seating.wanted import NOWHERE, WantedArrays, history_wanted, wanted_options
 from rainbow_envs.support.checks import one_or_more, shown, whole_number
 from rainbow_envs.support.errors import InputError, PolicyError
 
@@ -20,6 +21,7 @@ MAX_MEMORY_SIZE = 1 << 16
 MAX_MEMORY_BYTES = 2 << 30  # of one policy, over all its seats
 #: An exit counts, or a policy could end the program with the status of success.
 POLICY_FAILURES = (Exception, SystemExit)
+READS_NO_OBSERVATION = ("wants_views", "wants_games", "cheats")
 
 
 class Policy(Protocol):
@@ -33,6 +35,8 @@ class Policy(Protocol):
       return another policy to play at this table.
     - `memory_size = n` adds a third argument: `n` floats a row, to edit in place. They are kept
       for that seat until its game ends, and start at zero.
+    - `wants_observation = {"history": 8, "pad_to": 8, "memory": False}`, or any part of that, gives
+      it the observations, masks and actions of those options, whatever the table's are.
     - `wants_views = True` replaces the observations with a list of views.
     - `wants_games = True` replaces them with `(game, seat)` pairs for a search, each game
       resampled for its seat with seed 0.
@@ -65,6 +69,24 @@ class RandomPolicy:
         return np.asarray(legal[edges[:-1] + self._rng.integers(edges[1:] - edges[:-1])] % width)
 
 
+class Pool:
+    """Policies by name, from which each of the other seats is drawn."""
+
+    def __init__(self, name: str, members: Mapping[str, Policy]) -> None:
+        self.__name__, self.members = name, dict(members)
+
+    def __call__(self, observations: Any, masks: Array) -> Any:
+        raise self.refusal()
+
+    def refusal(self) -> InputError:
+        names = ", ".join(self.members)
+        return InputError(f"{self.__name__} is a pool, and one policy is needed here: {names}")
+
+
+def members_of(policy: Policy) -> list[Policy]:
+    return list(policy.members.values()) if isinstance(policy, Pool) else [policy]
+
+
 def resolve_policy(policy: object, spec: GameSpec, options: BaseOptions) -> Policy:
     """A policy, or one by any name that `rainbow_agents.load_policy` knows."""
     if callable(policy):
@@ -83,13 +105,17 @@ def resolve_policy(policy: object, spec: GameSpec, options: BaseOptions) -> Poli
 def resolve_pool(policies: object, spec: GameSpec, options: BaseOptions) -> list[Policy]:
     if not (pool := one_or_more(policies)):
         raise InputError("the list of policies for the other seats is empty; name at least one")
-    return [resolve_policy(policy, spec, options) for policy in pool]
+    return [member for each in pool for member in members_of(resolve_policy(each, spec, options))]
 
 
 class SeatedPolicy:
     """A policy at a batch's tables, with its memory for every seat."""
 
+    _arrays: WantedArrays | None = None  # unless they are the table's
+
     def __init__(self, policy: Policy, batch: Batch) -> None:
+        if isinstance(policy, Pool):
+            raise policy.refusal()
         self.policy = policy
         size = whole_number(getattr(policy, "memory_size", 0), "memory_size", 0, MAX_MEMORY_SIZE)
         shape = batch.num_envs, batch.options.num_players, size
@@ -101,7 +127,14 @@ class SeatedPolicy:
         self.memory = np.zeros(shape, np.float32)
         wanted = getattr(policy, "wants_history", 0)
         self.history = whole_number(wanted, "wants_history", 0, MAX_HISTORY)
-        if self.history:
+        if (own := wanted_options(policy, batch.options)) != batch.options:
+            if any(getattr(policy, trait, False) for trait in READS_NO_OBSERVATION):
+                raise InputError(
+                    "wants_observation is for a policy of observations; "
+                    "one of views or games may set wants_history"
+                )
+            self._arrays = WantedArrays(batch, own)
+        if history_wanted(policy, batch.options):
             keep_history(batch)
 
     def seed(self, seed: int) -> None:
@@ -129,6 +162,8 @@ class SeatedPolicy:
             seen = [
                 self._view(batch.game(game), seat) for game, seat in zip(games, seats, strict=True)
             ]
+        elif self._arrays is not None:
+            seen, masks = self._arrays.observations(batch, games, seats), self._arrays.masks(masks)
         memory = self.memory[games, seats]
         try:
             answer = self._call(seen, masks, memory)
@@ -136,7 +171,8 @@ class SeatedPolicy:
             game = int(games[self._failing_row(seen, masks, memory)])
             raise PolicyError(f"the policy {failure(error)}", game) from error
         self.memory[games, seats] = memory
-        return _checked(answer, batch, games, seats, masks)
+        numbers = np.arange(masks.shape[1]) if self._arrays is None else self._arrays.actions
+        return _checked(answer, numbers, batch, games, seats, masks)
 
     def _view(self, game: BaseGame[Any, Any], seat: int) -> Any:
         if self.history > game.options.history:
@@ -164,7 +200,10 @@ def failure(error: BaseException) -> str:
     return f"raised {type(error).__name__}: {error}"
 
 
-def _checked(actions: Array, batch: Batch, games: Array, seats: Array, masks: Array) -> Array:
+def _checked(
+    actions: Array, numbers: Array, batch: Batch, games: Array, seats: Array, masks: Array
+) -> Array:
+    """The actions as the table numbers them."""
     if actions.dtype.kind not in "iu" or actions.shape != games.shape:
         raise PolicyError(
             f"the policy must return {len(games)} whole numbers, one a row, "
@@ -175,10 +214,12 @@ def _checked(actions: Array, batch: Batch, games: Array, seats: Array, masks: Ar
     in_space = wrapped == actions
     is_legal = masks[np.arange(len(masks)), wrapped] & in_space
     if np.count_nonzero(is_legal) == len(masks):
-        return actions
+        return np.asarray(numbers[wrapped])
     row = int(is_legal.argmin())
     game, action = int(games[row]), int(actions[row])
     reason = f"action {action} is outside 0 to {masks.shape[1] - 1}"
-    if in_space[row]:
-        reason = batch.game(game).why_illegal(int(seats[row]), action)
+    if in_space[row] and numbers[action] == NOWHERE:
+        reason = f"action {action} names a seat or a place that this table lacks"
+    elif in_space[row]:
+        reason = batch.game(game).why_illegal(int(seats[row]), int(numbers[action]))
     raise PolicyError(f"the policy in seat {seats[row]} chose an illegal move: {reason}", game)

@@ -10,6 +10,7 @@ from rainbow_envs.core.batch import Batch, Step, keep_history
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.rng import derive_seed
 from rainbow_envs.seating.policy import Policy, SeatedPolicy
+from rainbow_envs.seating.wanted import history_wanted
 
 CALLER = -1  # a seat whose actions come from outside
 
@@ -50,7 +51,7 @@ class Tables:
         self.seating = self.seating[games]
         for seated in self.seated:
             seated.memory = seated.memory[games]
-            if seated.history:
+            if history_wanted(seated.policy, old.options):
                 keep_history(self.batch)
         return self.batch.reset(positions=kept)
 

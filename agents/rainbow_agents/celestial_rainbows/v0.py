@@ -1,7 +1,34 @@
 """The built-in agents of `celestial_rainbows_v0`. Their play never changes."""
 
+from rainbow_agents.celestial_rainbows import held_out, training_pool
 from rainbow_agents.celestial_rainbows.champion import Champion, Oracle
 from rainbow_agents.celestial_rainbows.scripted import Greedy, Heuristic
 
 SCRIPTED = {"greedy": Greedy, "heuristic": Heuristic}
 SEARCHING = {"champion": Champion, "oracle": Oracle}
+
+# Each is a class, or the name of a shipped weights file.
+HELD_OUT = {
+    "courier": held_out.Courier,
+    "hoarder": held_out.Hoarder,
+    "passer": held_out.Passer,
+    "discarder": held_out.Discarder,
+    "sweeper": held_out.Sweeper,
+    "fumbler": held_out.Fumbler,
+    "signaler": held_out.Signaler,
+    "reciprocator": held_out.Reciprocator,
+    "follower": held_out.Follower,
+}
+TRAINING_POOL = {
+    "planner": training_pool.Planner,
+    "rescuer": training_pool.Rescuer,
+    "collector": training_pool.Collector,
+    "idler": training_pool.Idler,
+    "digger": training_pool.Digger,
+    "tidier": training_pool.Tidier,
+    "devotee": training_pool.Devotee,
+    "dreamer": training_pool.Dreamer,
+    "blunderer": training_pool.Blunderer,
+    "hinter": training_pool.Hinter,
+    "mimic": training_pool.Mimic,
+}

@@ -7,6 +7,7 @@ from rainbow_agents.loading import label
 from rainbow_agents.watching.live_game import LiveGame
 from rainbow_envs import Policy, RainbowError
 from rainbow_envs.core.game import BaseGame
+from rainbow_envs.seating.wanted import history_wanted
 
 DEFAULT_ADVISER = "champion"
 
@@ -17,10 +18,7 @@ class Adviser:
     def __init__(self, name: str | None, game: BaseGame[Any, Any]) -> None:
         self._name = DEFAULT_ADVISER if name is None else name
         self._policy = None if name is None else self._load(game)
-
-    @property
-    def wants_history(self) -> bool:
-        return bool(getattr(self._policy, "wants_history", 0))
+        self.wants_history = history_wanted(self._policy, game.options)
 
     def _load(self, game: BaseGame[Any, Any]) -> Policy:
         return load_policy(self._name, game.spec.id, **game.options.to_dict())

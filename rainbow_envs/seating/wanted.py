@@ -1,0 +1,54 @@
+"""The arrays that a policy asks for with `wants_observation`, at a table that has others."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from rainbow_envs.core.batch import Batch, records_of
+from rainbow_envs.core.layout import Encoding
+from rainbow_envs.core.options import BaseOptions
+from rainbow_envs.core.record import Array
+from rainbow_envs.support.checks import table
+from rainbow_envs.support.errors import InputError
+
+NOWHERE = -1
+
+
+def wanted_options(policy: object, options: BaseOptions) -> BaseOptions:
+    """The table's options, with those that the policy declares. None of them is a rule."""
+    declared = getattr(policy, "wants_observation", None) or {}
+    changes = table(declared, "wants_observation", optional=("history", "pad_to", "memory"))
+    try:
+        return replace(options, **changes)
+    except InputError as error:
+        raise InputError(f"the policy's wants_observation cannot be met here: {error}") from None
+
+
+def history_wanted(policy: object, options: BaseOptions) -> bool:
+    """Whether the table must log its moves for this policy."""
+    return bool(getattr(policy, "wants_history", 0) or wanted_options(policy, options).history)
+
+
+def action_numbers(at_table: Encoding, wanted: Encoding) -> Array:
+    """The table's number for each of the wanted actions, or NOWHERE."""
+    numbers = {name: number for number, name in enumerate(at_table.action_names)}
+    return np.array([numbers.get(name, NOWHERE) for name in wanted.action_names])
+
+
+class WantedArrays:
+    def __init__(self, batch: Batch, wanted: BaseOptions) -> None:
+        encoding = batch.spec.encoding(wanted)
+        self._fields = {"history": wanted.history, "seats": wanted.seats, "memory": wanted.memory}
+        self._size = encoding.observation.size
+        self.actions = action_numbers(batch.encoding, encoding)
+
+    def observations(self, batch: Batch, games: Array, seats: Array) -> Array:
+        states = records_of(batch).take(games)
+        for name, value in self._fields.items():
+            states[name] = value
+        out = np.empty((len(games), self._size), np.int8)
+        batch.spec.kernels.observe_seats(states, np.arange(len(games)), seats.astype(np.int64), out)
+        return out
+
+    def masks(self, at_table: Array) -> Array:
+        return np.asarray(at_table[:, self.actions] * (self.actions != NOWHERE))
