@@ -131,7 +131,7 @@ def _from_file(path: Path, spec: GameSpec, options: BaseOptions) -> Policy:
         if network.kind == "value" and network.game == spec.id:
             check_rules(network, spec, options)
             return _searching_with(network, spec, options)
-        trained = check_fit(network, spec, options)
+        trained = check_fit(network, spec, options, str(path))
     except InputError as error:
         raise InputError(f"cannot use {path}: {error}") from None
     return at_table(NetworkPolicy(network), spec, options, trained)

@@ -109,6 +109,11 @@ class _WithHistory(_Wrapped):
         return self._policy(observations, masks, *memory)
 
 
+def unwrapped(policy: Policy) -> Policy:
+    """What `at_table` was given."""
+    return unwrapped(policy._policy) if isinstance(policy, _Wrapped) else policy
+
+
 def at_table(policy: Policy, spec: GameSpec, table: BaseOptions, trained: BaseOptions) -> Policy:
     if trained.history > table.history:
         shown = replace(table, history=trained.history)

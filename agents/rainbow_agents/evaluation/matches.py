@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from rainbow_agents.evaluation.history import History
 from rainbow_agents.text_policy import TextPolicy
+from rainbow_agents.translation import unwrapped
 from rainbow_envs.core.batch import Batch
 from rainbow_envs.core.house_rules import house_rules
 from rainbow_envs.core.options import BaseOptions
@@ -92,6 +93,7 @@ class Match:
 
 
 def _runs_users_code(policy: Policy) -> bool:
+    policy = unwrapped(policy)
     return isinstance(policy, TextPolicy) or not type(policy).__module__.startswith(_OURS)
 
 

@@ -46,7 +46,7 @@ def as_csv(tables: Sequence[TableResults]) -> str:
             "standard": table.standard,
             "game": table.game,
             "players": table.options["num_players"],
-            "policy": _not_a_formula(result.policy),
+            "policy": not_a_formula(result.policy),
             "against": result.against,
             "cheating": result.cheating,
             "games": result.games,
@@ -72,7 +72,7 @@ def as_csv(tables: Sequence[TableResults]) -> str:
     return text.getvalue()
 
 
-def _not_a_formula(text: str) -> str:
+def not_a_formula(text: str) -> str:
     """Spreadsheets run a cell that starts like a formula, unless an apostrophe comes first."""
     return f"'{text}" if text.lstrip(" ").startswith(_FORMULA_STARTS) else text
 

@@ -61,10 +61,10 @@ def interquartile_mean(scores: Array, rotations: int) -> Estimate:
     rng = np.random.default_rng(0)
     draws = np.empty((RESAMPLES, len(scores)))
     for draw in draws:
-        weights = _redrawn(len(counts), rng)
+        weights = redrawn(len(counts), rng)
         draw[:] = rng.choice(sums @ weights / (counts @ weights), len(scores))
     middle = float(stats.trim_mean(scores.mean(axis=1), 0.25))
-    return Estimate(middle, _middle_95(np.asarray(stats.trim_mean(draws, 0.25, axis=1))))
+    return Estimate(middle, middle_95(np.asarray(stats.trim_mean(draws, 0.25, axis=1))))
 
 
 def bradley_terry(
@@ -92,17 +92,17 @@ def bradley_terry(
         return np.asarray(ELO * (strength - strength.mean()))
 
     rng = np.random.default_rng(0)
-    redraws = (_redrawn(wins.shape[2], rng) for _ in range(RESAMPLES // 4))
+    redraws = (redrawn(wins.shape[2], rng) for _ in range(RESAMPLES // 4))
     draws = np.array([fit(wins @ weights, losses @ weights) for weights in redraws])
     ratings = fit(wins.sum(axis=2), losses.sum(axis=2))
-    return [Estimate(float(r), _middle_95(d)) for r, d in zip(ratings, draws.T, strict=True)]
+    return [Estimate(float(r), middle_95(d)) for r, d in zip(ratings, draws.T, strict=True)]
 
 
-def _redrawn(deals: int, rng: np.random.Generator) -> Array:
+def redrawn(deals: int, rng: np.random.Generator) -> Array:
     """How often each deal comes up in one bootstrap sample."""
     return np.bincount(rng.integers(deals, size=deals), minlength=deals)
 
 
-def _middle_95(draws: Array) -> tuple[float, float]:
+def middle_95(draws: Array) -> tuple[float, float]:
     low, high = np.quantile(draws, [0.025, 0.975]).tolist()
     return low, high

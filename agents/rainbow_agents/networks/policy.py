@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -61,7 +62,9 @@ class NetworkPolicy:
         return np.asarray(np.where(masks, logits, -np.inf).argmax(axis=1))
 
 
-def check_fit(network: Network, spec: GameSpec, options: BaseOptions) -> BaseOptions:
+def check_fit(
+    network: Network, spec: GameSpec, options: BaseOptions, name: str = "a policy"
+) -> BaseOptions:
     """Refuse a policy network that cannot play at this table, or give its own options."""
     own = check_table(network.game, network.options, spec, options)
     encoding = spec.encoding(own)
@@ -72,7 +75,7 @@ def check_fit(network: Network, spec: GameSpec, options: BaseOptions) -> BaseOpt
     check_rules(network, spec, options)
     # The built-in agents are baselines under every rule.
     trained = {"memory": True} if network.is_shipped else all_options(own)
-    warn_of_other_options(trained, options)
+    warn_of_other_options(trained, options, name)
     return own
 
 
@@ -84,7 +87,7 @@ def check_rules(network: Network, spec: GameSpec, options: BaseOptions) -> None:
 def check_table(
     game: str, trained: Mapping[str, Any], spec: GameSpec, options: BaseOptions
 ) -> BaseOptions:
-    """The options of a policy's training, if this table shows it all that they did."""
+    """The options of a policy's training, if this table can show it all that they did."""
     players, room = trained.get("num_players"), trained.get("pad_to")
     sizes = range(room + 1) if isinstance(room, int) else [players]
     if game != spec.id or options.num_players not in sizes:
@@ -95,27 +98,27 @@ def check_table(
             f"and this is {spec.id} with {options.num_players} players{fix}"
         )
     own = spec.options_type.from_dict(trained)
-    if own.history > options.history:
-        raise InputError(f"it reads the last moves: give the option history={own.history}")
-    shown = spec.encoding(options).observation.slices
+    shown = spec.encoding(replace(options, history=own.history)).observation.slices
     for field in spec.encoding(own).observation.slices.keys() - shown.keys():
         raise InputError(f"it reads {field}, which this table lacks; its options were {trained}")
     return own
 
 
-def warn_of_other_options(trained: Mapping[str, Any], options: BaseOptions) -> None:
+def warn_of_other_options(
+    trained: Mapping[str, Any], options: BaseOptions, name: str = "a policy"
+) -> None:
     """Playing under other rules is a fair experiment, but far more often a forgotten option."""
     played = all_options(options)
     if trained.get("memory") is False:  # it is shown no more than it was
         del played["memory"]
     differing = [
-        f"{name}={trained[name]!r}, not {value!r}"
-        for name, value in played.items()
-        if name not in _UNSEEN_OPTIONS and trained.get(name, value) != value
+        f"{key}={trained[key]!r}, not {value!r}"
+        for key, value in played.items()
+        if key not in _UNSEEN_OPTIONS and trained.get(key, value) != value
     ]
     if differing:
         warnings.warn(
-            f"a policy was trained with {'; '.join(differing)}. "
+            f"{name} was trained with {'; '.join(differing)}. "
             "Give the options that it was trained with, unless you mean to test it on others",
             stacklevel=2,
         )
