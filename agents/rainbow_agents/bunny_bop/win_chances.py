@@ -4,7 +4,7 @@ A softmax turns the scores into chances to win. It includes a score of 0 for nob
 who block each other can freeze a game for good.
 """
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -53,17 +53,17 @@ _MEANINGS = {
     "share": "one over the number of players",
 }
 FACTS = Layout(*(Field(name, (), 1, meaning) for name, meaning in _MEANINGS.items()))
-#: Each fact by name, and the same memory as one `row` for the network.
-SEAT_FACTS = np.dtype(
-    (
-        np.record,
-        {
-            "names": [*_MEANINGS, "row"],
-            "formats": ["f4"] * FACTS.size + [("f4", FACTS.size)],
-            "offsets": [*range(0, 4 * FACTS.size, 4), 0],
-        },
-    )
-)
+
+
+def record_of(facts: Layout) -> np.dtype[Any]:
+    """Each fact by name, and the same memory as one `row` for the network."""
+    names = [*facts.slices, "row"]
+    formats = [*(("f4", field.shape) for field in facts.fields), ("f4", facts.size)]
+    offsets = [*(4 * part.start for part in facts.slices.values()), 0]
+    return np.dtype((np.record, {"names": names, "formats": formats, "offsets": offsets}))
+
+
+SEAT_FACTS = record_of(FACTS)
 
 
 class Judge(NamedTuple):
@@ -72,8 +72,8 @@ class Judge(NamedTuple):
     table: Array
 
     @classmethod
-    def using(cls, layers: Layers) -> Self:
-        return cls(layers, units_for(layers), np.zeros(MAX_PLAYERS, SEAT_FACTS))
+    def using(cls, layers: Layers, facts: np.dtype[Any] = SEAT_FACTS) -> Self:
+        return cls(layers, units_for(layers), np.zeros(MAX_PLAYERS, facts))
 
 
 def _steps_back(colors: int) -> int:
@@ -147,11 +147,9 @@ def write_facts(state: State, styles: Array, table: Array) -> None:
         _write_cards_in_sight(state, seat, facts)
 
 
-@compiled
-def chance_to_win(state: State, seat: int, styles: Array, judge: Judge) -> float:
-    if state.status != PLAYING:
-        return 1.0 if state.winner == seat else 0.0
-    write_facts(state, styles, judge.table)
+@inlined
+def judged_chance(state: State, seat: int, judge: Judge) -> float:
+    """From the facts in `judge.table`."""
     own, total = 0.0, 1.0
     for other in range(state.num_players):
         forward(judge.layers, judge.table[other].row, judge.units)
@@ -160,3 +158,11 @@ def chance_to_win(state: State, seat: int, styles: Array, judge: Judge) -> float
         if other == seat:
             own = odds
     return own / total
+
+
+@compiled
+def chance_to_win(state: State, seat: int, styles: Array, judge: Judge) -> float:
+    if state.status != PLAYING:
+        return 1.0 if state.winner == seat else 0.0
+    write_facts(state, styles, judge.table)
+    return judged_chance(state, seat, judge)

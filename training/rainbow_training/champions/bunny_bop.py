@@ -31,7 +31,7 @@ TABLES: tuple[tuple[dict[str, Any], float], ...] = (
     ({"num_players": 6}, 0.06),
     ({"num_players": 8}, 0.05),
 )
-WIDTH = 32  # of both hidden layers
+WIDTH = 32  # of the hidden layers
 #: Each game draws a row, and then each seat's player from `STYLE_NAMES` with its chances.
 MIXES = np.array([[0, 0.02, 0.98], [0, 0.02, 0.98], [0.3, 0.45, 0.25]])
 GAMES_AT_ONCE = 2048
@@ -87,17 +87,21 @@ def record_games(options: dict[str, Any], games: int, seed: int) -> Record:
 
 
 class OutlookNet(nn.Module):
-    def __init__(self, sample: torch.Tensor) -> None:
+    def __init__(self, sample: torch.Tensor, width: int = WIDTH) -> None:
         super().__init__()
         self.center, self.spread = sample.mean(0), sample.std(0) + 1e-3
-        self.layers = nn.Linear(FACTS.size, WIDTH), nn.Linear(WIDTH, WIDTH), nn.Linear(WIDTH, 1)
+        facts = sample.shape[1]
+        self.layers = nn.Linear(facts, width), nn.Linear(width, WIDTH), nn.Linear(WIDTH, 1)
         self._registered = nn.ModuleList(self.layers)
+
+    def scores(self, facts: torch.Tensor) -> torch.Tensor:
+        first, second, last = self.layers
+        hidden = second(first((facts - self.center) / self.spread).relu_()).relu_()
+        return torch.squeeze(last(hidden), -1)
 
     def forward(self, facts: torch.Tensor) -> torch.Tensor:
         """The log of each seat's chance to win, and last of all nobody's."""
-        first, second, last = self.layers
-        scores = last(second(first((facts - self.center) / self.spread).relu_()).relu_())
-        return nn.functional.pad(scores[..., 0], (0, 1)).log_softmax(-1)
+        return nn.functional.pad(self.scores(facts), (0, 1)).log_softmax(-1)
 
     def to_layers(self) -> list[tuple[Array, Array]]:
         layers = [(x.weight.detach().numpy().T, x.bias.detach().numpy()) for x in self.layers]

@@ -56,6 +56,24 @@ def bunny_bop(
 
 
 @train_champion.command()
+def bunny_bop_v1(
+    expert: Annotated[Path, typer.Argument(help="The policy network to write.")],
+    judge: Annotated[Path, typer.Argument(help="The search's value network to write.")],
+    ticks: Annotated[int, Option(min=1, help="Of 1,400 games at once.")] = 30_000,
+    seed: Seed = 0,
+) -> None:
+    """Train the expert of bunny-bop-v1, and the network that judges its search's leaves."""
+    require_training()
+    from rainbow_training.champions.bunny_bop_v1.expert import train_expert
+
+    if expert.resolve() == judge.resolve():
+        raise InputError("the expert and the judge need a file each; name two")
+    _check_writable(expert)
+    _check_writable(judge)
+    train_expert(expert, judge, ticks, seed, _notes(), typer.echo)
+
+
+@train_champion.command()
 def celestial_rainbows(
     out: Out,
     minutes: float = 60,

@@ -1,0 +1,177 @@
+"""Policy iteration: the expert learns which of its two best moves wins more often when tried.
+
+Trying both from one position, with the same luck, is far less noisy than a policy gradient. The
+tries are short, so a judge that learns alongside says who would have won.
+"""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from rainbow_agents.bunny_bop.modelling.judging import FACTS
+from rainbow_agents.bunny_bop.modelling.search import Search
+from rainbow_agents.bunny_bop.rivals import GREEDY, TRAINED
+from rainbow_agents.bunny_bop.v1 import SCRIPTED, TRAINING_POOL
+from rainbow_agents.networks.compiled import Layers, packed
+from rainbow_agents.networks.weights import Network
+from rainbow_envs.bunny_bop_v1 import SPEC
+from rainbow_envs.core.record import MAX_PLAYERS, Array
+from rainbow_envs.core.rng import derive_seed
+from rainbow_training.champions.bunny_bop import OutlookNet
+from rainbow_training.champions.bunny_bop_v1.habits import count_choices, habits_from
+from rainbow_training.champions.bunny_bop_v1.network import ExpertNet
+from rainbow_training.champions.bunny_bop_v1.practice import OPTIONS, UNDECIDED, Practice
+from rainbow_training.torch_state import borrowed_globals, seed_globals
+
+SCRIPTED_RIVALS = [
+    *SCRIPTED,
+    *(f"training-pool/{name}" for name, style in TRAINING_POOL.items() if isinstance(style, type)),
+]
+ENCODING = SPEC.encoding(OPTIONS)
+GAMES_FOR_HABITS = 3000
+WARM_UP = 100  # ticks
+REFRESH = 50  # ticks between updates of the habits and the judge that the tries use
+REPORTS = 10
+
+TEMPERATURE = 0.05  # of play, which the stored weights divide by
+PAIR_TEMPERATURE = 0.2
+DOUBT, LEAST_DOUBT = 0.5, 0.04  # the chance of a try falls by e for each DOUBT between the moves
+MEMORY, BATCH_SIZE = 1 << 16, 768  # tries
+LEARNING_RATE = 0.003
+
+JUDGE_WIDTH = 48
+JUDGE_TICKS = 8  # between a table and the one that it learns from
+JUDGE_LEARNING_RATE = 0.003
+
+
+class JudgeInTraining:
+    """Temporal-difference learning, on a few of the games in each tick."""
+
+    def __init__(self, practice: Practice, judged_as: Array) -> None:
+        self._practice, self._judged_as = practice, judged_as
+        self._games = np.arange(len(practice.seated))
+        self._earlier = practice.facts(self._games, judged_as)
+        practice.take_winners(self._games)
+        self.net = OutlookNet(torch.from_numpy(self._earlier[practice.seated]), JUDGE_WIDTH)
+        self.net.spread.clamp_(min=0.1)
+        self.optimizer = torch.optim.Adam(self.net.parameters(), fused=True)
+
+    def _log_chances(self, facts: Array, seated: Array) -> torch.Tensor:
+        """Each seat's, and last of all nobody's."""
+        scores = self.net.scores(torch.from_numpy(facts[seated]))
+        table = torch.full(seated.shape, -1e4).masked_scatter(torch.from_numpy(seated), scores)
+        return nn.functional.pad(table, (0, 1)).log_softmax(dim=1)
+
+    def learn(self, tick: int) -> None:
+        games = self._games[tick % JUDGE_TICKS :: JUDGE_TICKS]
+        seated, winners = self._practice.seated[games], self._practice.take_winners(games)
+        facts, ended = self._practice.facts(games, self._judged_as), winners != UNDECIDED
+        with torch.no_grad():
+            targets = self._log_chances(facts, seated).exp().numpy()
+        targets[ended] = np.eye(MAX_PLAYERS + 1)[winners[ended]]
+        guesses = self._log_chances(self._earlier[games], seated)
+        _descend(self.optimizer, -(guesses * torch.from_numpy(targets)).sum(dim=1).mean())
+        self._earlier[games] = facts
+
+    def network(self, notes: dict[str, Any]) -> Network:
+        return Network(self.net.to_layers(), "value", SPEC.id, {}, FACTS.describe(), notes=notes)
+
+
+class ExpertInTraining:
+    """Its scores for two moves come to differ by the log of the one's gains over its losses."""
+
+    def __init__(self, rng: np.random.Generator) -> None:
+        self.net, self._rng = ExpertNet(ENCODING), rng
+        self.optimizer = torch.optim.Adam(self.net.parameters(), fused=True)
+        self._seen = np.zeros((MEMORY, ENCODING.observation.size), np.int8)
+        self._pairs, self._leads = np.zeros((MEMORY, 2), np.int64), np.zeros(MEMORY, np.float32)
+        self.tries = 0
+
+    def _drawn(self, scores: Array, temperature: float) -> Array:
+        uniform = self._rng.random(scores.shape, np.float32) + np.float32(1e-30)
+        return np.asarray(scores - temperature * np.log(-np.log(uniform)))
+
+    def play(self, practice: Practice, search: Search, counts: Array) -> None:
+        """One tick, with tries wherever the choice is close."""
+        seen, masks = practice.observe()
+        with torch.no_grad():
+            scores = np.where(masks, self.net(seen).numpy(), -np.inf)
+        pairs = np.argsort(-self._drawn(scores, PAIR_TEMPERATURE), axis=1)[:, :2]
+        first, second = np.take_along_axis(scores, pairs, axis=1).T
+        doubt = np.maximum(np.exp(-abs(first - second) / DOUBT), LEAST_DOUBT)
+        rows = np.flatnonzero((self._rng.random(len(seen)) < doubt) & (second > -np.inf))
+        leads = practice.leads(rows, pairs[rows], int(self._rng.integers(1 << 62)), search)
+        # Leads grow as the end nears, and would drown out those of the early game.
+        cards = ENCODING.decode(seen[rows])["cards_left"]
+        leads *= np.sqrt(np.where(cards, cards, cards[:, :1]).min(axis=1))
+        slots = (self.tries + np.arange(len(rows))) % MEMORY
+        self._seen[slots], self._pairs[slots], self._leads[slots] = seen[rows], pairs[rows], leads
+        self.tries += len(rows)
+        practice.play(self._drawn(scores, TEMPERATURE).argmax(axis=1), search, counts)
+
+    def learn(self) -> None:
+        slots = self._rng.integers(min(self.tries, MEMORY), size=BATCH_SIZE)
+        first, second = (
+            self.net(self._seen[slots]).gather(1, torch.from_numpy(self._pairs[slots])).T
+        )
+        leads = torch.from_numpy(self._leads[slots])
+        regrets = leads.abs() * nn.functional.softplus(leads.sign() * (second - first))
+        _descend(self.optimizer, regrets.mean())
+
+    def network(self, notes: dict[str, Any]) -> Network:
+        layers, layout = self.net.to_layers(1 / TEMPERATURE), ENCODING.observation.describe()
+        return Network(
+            layers, "policy", SPEC.id, OPTIONS.to_dict(), layout, temperature=1.0, notes=notes
+        )
+
+
+def _descend(optimizer: torch.optim.Optimizer, loss: torch.Tensor) -> None:
+    optimizer.zero_grad()
+    loss.backward()
+    optimizer.step()
+
+
+def train_expert(
+    out: Path,
+    judge_out: Path,
+    ticks: int,
+    seed: int,
+    notes: dict[str, Any],
+    report: Callable[[str], None],
+) -> None:
+    """Both files are written anew with each report."""
+    with borrowed_globals("cpu"):
+        seed_globals(seed, "cpu")
+        torch.set_num_threads(1)  # its layers are too small to gain from more
+        rng = np.random.default_rng(derive_seed("expert", seed))
+        counts = count_choices([*SCRIPTED_RIVALS, "heuristic"], GAMES_FOR_HABITS, seed)
+        own_style, judged_as = (
+            len(counts) - 1,
+            np.array([GREEDY] * len(SCRIPTED_RIVALS) + [TRAINED]),
+        )
+        practice, expert = Practice(own_style, rng), ExpertInTraining(rng)
+        unjudged: Layers = (np.zeros((FACTS.size + 1, 8), np.float32),) * 3
+        search = Search.using(habits_from(counts), own_style, judged_as, unjudged)
+        for _ in range(WARM_UP):
+            practice.play(np.zeros(0, np.int64), search, counts[own_style])
+        judge = JudgeInTraining(practice, judged_as)
+        for tick in range(ticks):
+            if tick % REFRESH == 0:
+                habits = search.habits
+                habits[:, :, own_style:] = habits_from(counts[own_style:])
+                search = Search.using(habits, own_style, judged_as, packed(judge.network({})))
+                counts[own_style] *= 0.8
+            left = 1 - tick / ticks
+            expert.optimizer.param_groups[0]["lr"] = LEARNING_RATE * left
+            judge.optimizer.param_groups[0]["lr"] = JUDGE_LEARNING_RATE * left**2
+            expert.play(practice, search, counts[own_style])
+            expert.learn()
+            judge.learn(tick)
+            if (tick + 1) * REPORTS // ticks > tick * REPORTS // ticks:
+                expert.network(notes).save(out)
+                judge.network(notes).save(judge_out)
+                report(f"tick {tick + 1:,} of {ticks:,}: {expert.tries:,} pairs of moves tried")
