@@ -30,11 +30,20 @@ def agents_for(spec: GameSpec) -> ModuleType:
     return importlib.import_module(f"rainbow_agents.{spec.name}.v{spec.version}")
 
 
+def trained_for(spec: GameSpec) -> dict[str, Any]:
+    """The networks that play every table, each with its search for `name@N`, or with `None`."""
+    return getattr(agents_for(spec), "TRAINED", {})
+
+
+def shipped_file(spec: GameSpec, name: str) -> Path:
+    return SHIPPED / f"{spec.id}-{name}.safetensors"
+
+
 def ladder(spec: GameSpec, players: int) -> list[str]:
     """The built-in policies for a table of this size, weakest first."""
     agents = agents_for(spec)
-    trained = ["ppo"] if shipped_ppo(spec, players).exists() else []
-    return ["random", *agents.SCRIPTED, *trained, *agents.SEARCHING]
+    ppo = ["ppo"] if shipped_ppo(spec, players).exists() else []
+    return ["random", *agents.SCRIPTED, *ppo, *trained_for(spec), *agents.SEARCHING]
 
 
 def pool_entries(spec: GameSpec, pool: str) -> dict[str, Any]:
@@ -51,9 +60,10 @@ def label(name: str, policy: object) -> str:
 def load_policy(name: PathLike, game: str, **options: Any) -> Policy:
     """The policy of this name for a game with these options.
 
-    `champion@4` gives the champion four times its usual thinking. `module:name` imports and so
-    runs that module; files are only ever read as data. `training-pool` and `held-out` are pools,
-    for the other seats, and `training-pool/digger` is one member.
+    `champion@4` gives the champion four times its usual thinking. `expert` is a network alone, and
+    `expert@1` adds a search. `module:name` imports and so runs that module; files are only ever
+    read as data. `training-pool` and `held-out` are pools, for the other seats, and
+    `training-pool/digger` is one member.
     """
     spec = find_game(game)
     checked = spec.options_type.from_dict(options)
@@ -63,8 +73,17 @@ def load_policy(name: PathLike, game: str, **options: Any) -> Policy:
     if built_in in agents.SEARCHING:
         policy: Policy = agents.SEARCHING[built_in](spec, checked, _budget(budget or "1"))
         return policy
-    if built_in in ("random", "ppo", *agents.SCRIPTED) and has_budget:
+    trained = trained_for(spec)
+    if trained.get(built_in) and has_budget and (thinking := _budget(budget or "1")):
+        policy = trained[built_in](
+            spec, checked, thinking, Network.load(shipped_file(spec, built_in))
+        )
+        return policy
+    unthinking = "random", "ppo", *agents.SCRIPTED, *(each for each in trained if not trained[each])
+    if built_in in unthinking and has_budget:
         raise InputError(f"{built_in} has no thinking budget; leave out @{budget}")
+    if built_in in trained:
+        return _from_file(shipped_file(spec, built_in), spec, checked)
     if built_in == "random":
         return RandomPolicy()
     if built_in in agents.SCRIPTED:

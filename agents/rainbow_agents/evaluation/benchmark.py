@@ -11,7 +11,7 @@ from rainbow_agents.evaluation.comparing import matches_of, player_from, players
 from rainbow_agents.evaluation.matches import Player
 from rainbow_agents.evaluation.results import Result, add_differences
 from rainbow_agents.evaluation.running import LocalRunner, Runner
-from rainbow_agents.loading import IMPORT_PATH, agents_for, ladder
+from rainbow_agents.loading import IMPORT_PATH, agents_for, ladder, trained_for
 from rainbow_envs.core.catalog import GAME_IDS, find_game
 from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.spec import GameSpec
@@ -92,7 +92,7 @@ def _play(
     progress: bool,
 ) -> TableResults:
     entered = [player.name for player in seated]
-    left_out = {*map(normalized, entered), *agents_for(spec).SEARCHING}
+    left_out = {*map(normalized, entered), *trained_for(spec), *agents_for(spec).SEARCHING}
     rungs = [name for name in ladder(spec, options.num_players) if name not in left_out]
     players = [*seated, *(player_from(name, spec, options) for name in rungs)]
     games = whole_number(deals, "deals", 1, 1_000_000)
