@@ -75,10 +75,9 @@ def load_policy(name: PathLike, game: str, **options: Any) -> Policy:
         return policy
     trained = trained_for(spec)
     if trained.get(built_in) and has_budget and (thinking := _budget(budget or "1")):
-        policy = trained[built_in](
-            spec, checked, thinking, Network.load(shipped_file(spec, built_in))
-        )
-        return policy
+        network = Network.load(shipped_file(spec, built_in))
+        searching: Policy = trained[built_in](spec, checked, thinking, network)
+        return searching
     unthinking = "random", "ppo", *agents.SCRIPTED, *(each for each in trained if not trained[each])
     if built_in in unthinking and has_budget:
         raise InputError(f"{built_in} has no thinking budget; leave out @{budget}")
