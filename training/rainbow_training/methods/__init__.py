@@ -1,0 +1,1 @@
+"""Comparing methods over their seeds: `rainbow compare`."""

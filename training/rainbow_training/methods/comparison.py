@@ -1,0 +1,88 @@
+"""Playing every run of every method on the same deals, and what follows from that."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rainbow_agents.evaluation.comparing import evaluate
+from rainbow_agents.evaluation.results import Result, aggregate
+from rainbow_agents.evaluation.statistics import Estimate
+from rainbow_agents.loading import ladder
+from rainbow_envs.core.catalog import find_game
+from rainbow_envs.core.options import BaseOptions
+from rainbow_envs.core.record import Array
+from rainbow_envs.core.spec import GameSpec
+from rainbow_envs.support.errors import InputError
+from rainbow_training.methods.runs import learning_curve, runs_of
+from rainbow_training.methods.statistics import mean_curve, probability_of_beating
+
+
+@dataclass(frozen=True)
+class Method:
+    name: str
+    runs: list[Result]
+    score: Estimate  # the interquartile mean of the runs' means
+    curve: list[tuple[int, Estimate]]  # by steps; empty unless every run has one
+
+    @property
+    def scores(self) -> Array:
+        return np.array([run.scores for run in self.runs])
+
+    def total(self, count: str) -> int:
+        return sum(getattr(run, count) for run in self.runs)
+
+
+class Contest(NamedTuple):
+    method: str
+    other: str
+    probability: Estimate  # that a run of `method` outscores a run of `other`
+
+
+@dataclass(frozen=True)
+class Comparison:
+    spec: GameSpec
+    options: BaseOptions
+    seed: int
+    methods: list[Method]
+    contests: list[Contest]
+
+
+def compared(
+    game: str, groups: Mapping[str, Any], options: dict[str, Any], seed: int, **settings: Any
+) -> Comparison:
+    """`groups` has each method's runs by its name. `settings` go to `evaluate`."""
+    spec = find_game(game)
+    checked = spec.options_type.from_dict(options)
+    built_ins = ladder(spec, checked.num_players)
+    runs = {name: runs_of(name, given, built_ins) for name, given in groups.items()}
+    if not runs:
+        raise InputError("name at least one method to compare")
+    curves = {name: _curve(name, own) for name, own in runs.items()}  # refuses before the games
+    everyone = [run for own in runs.values() for run in own]
+    results = iter(evaluate(game, everyone, seed=seed, **settings, **options))
+    methods = [_method(name, [next(results) for _ in runs[name]], curves[name]) for name in runs]
+    rotations = methods[0].runs[0].rotations
+    contests = [
+        Contest(one.name, other.name, probability_of_beating(one.scores, other.scores, rotations))
+        for one, other in combinations(methods, 2)
+    ]
+    return Comparison(spec, checked, seed, methods, contests)
+
+
+def _curve(name: str, runs: list[Any]) -> list[tuple[int, Estimate]]:
+    found = [curve for curve in map(learning_curve, runs) if curve is not None]
+    curve = mean_curve(found) if len(found) == len(runs) else []
+    if found and not curve:
+        why = "cover no common steps" if len(found) == len(runs) else "do not all have one"
+        warnings.warn(f"{name} gets no learning curve: its runs {why}", stacklevel=1)
+    return curve
+
+
+def _method(name: str, runs: list[Result], curve: list[tuple[int, Estimate]]) -> Method:
+    score = aggregate(runs) if len(runs) > 1 else Estimate(runs[0].mean, runs[0].ci95)
+    cheats = any(run.cheating for run in runs)
+    return Method(f"{name} (cheating)" if cheats else name, runs, score, curve)
