@@ -56,7 +56,7 @@ def test_the_command_reports_what_evaluate_measures(runs):
     assert (random["mean"], tuple(random["ci95"])) == (alone.mean, alone.ci95)
     assert bots["beats"][0] | {"ci95": None} == {"policy": "random", "mean": 1, "ci95": None}
     assert [Path(run["policy"]).name for run in ours["runs"]] == ["seed-1", "seed-2"]
-    assert mine["mean"] == ours["mean"]
+    assert mine["mean"] == ours["mean"] == 0 < ours["ci95"][1]
 
     assert float(rows_of("methods.csv")[2]["iqm"]) == bots["mean"]
     assert [len(rows_of(name)) for name in ("runs.csv", "probabilities.csv")] == [7, 6]

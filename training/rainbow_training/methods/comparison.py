@@ -83,6 +83,9 @@ def _curve(name: str, runs: list[Any]) -> list[tuple[int, Estimate]]:
 
 
 def _method(name: str, runs: list[Result], curve: list[tuple[int, Estimate]]) -> Method:
-    score = aggregate(runs) if len(runs) > 1 else Estimate(runs[0].mean, runs[0].ci95)
+    middle = sorted(runs, key=lambda run: run.mean)[len(runs) // 2]
+    score = aggregate(runs) if len(runs) > 1 else None
+    if score is None or score.ci95[0] == score.ci95[1]:  # a bootstrap is blind to what it never saw
+        score = Estimate(middle.mean, middle.ci95)
     cheats = any(run.cheating for run in runs)
     return Method(f"{name} (cheating)" if cheats else name, runs, score, curve)

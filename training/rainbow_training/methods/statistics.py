@@ -9,9 +9,9 @@ from rainbow_agents.evaluation.statistics import (
     RESAMPLES,
     Estimate,
     by_deal,
+    middle_95,
+    redrawn,
 )
-from rainbow_agents.evaluation.statistics import _middle_95 as middle_95
-from rainbow_agents.evaluation.statistics import _redrawn as redrawn
 from rainbow_envs.core.record import Array
 
 MAX_POINTS = 200

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from rainbow_agents.evaluation.printing import TextTable
-from rainbow_agents.evaluation.report import _not_a_formula as not_a_formula
+from rainbow_agents.evaluation.report import not_a_formula
 from rainbow_agents.evaluation.statistics import Estimate
 from rainbow_agents.evaluation.summaries import figure, truncation_note
 from rainbow_envs.core.options import all_options
@@ -70,7 +70,8 @@ def text_tables(comparison: Comparison, name: Callable[[str], str] = printable) 
         ]
         title = "The probability that a run of one method outscores a run of another"
         header = ["method", "compared with", "probability [95%]"]
-        tables.append(TextTable(title, header, rows, f"A tie counts half.{few}"))
+        note = "A tie counts half. An interval has no width if no redraw changed the runs' order."
+        tables.append(TextTable(title, header, rows, note + few))
     return tables
 
 
