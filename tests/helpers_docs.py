@@ -16,6 +16,7 @@ _SMALL = {
     "evaluate": "--games 4 --option max_cycles=5",
     "benchmark": "--deals 2",
     "train-champion": "--minutes 0.001 --device cpu --threads 1 --games-per-thread 2",
+    "compare": "--games 4 --option max_cycles=5",
 }
 
 

@@ -27,6 +27,7 @@ def test_commands_run(pages, tmp_path, monkeypatch):
 
 def test_every_other_command_is_a_make_target():
     covered = {ON_RAY, *(page for pages in READINGS for page in pages)}
+    covered |= {"comparing.md", "tutorial.md"}  # each has a test of its own
     makefile = (ROOT / "Makefile").read_text("utf-8")
     for page in PAGES:
         for words in shell_lines(page) if page.name not in covered else []:

@@ -13,6 +13,7 @@ from markdown_it import MarkdownIt
 from PIL import Image
 
 from helpers_cli import rainbow, refusal
+from helpers_docs import DOCS, shell_lines, shrunk
 from rainbow_agents import aggregate, evaluate
 from rainbow_envs import InputError
 from rainbow_training.methods import figure, tables
@@ -72,6 +73,15 @@ def test_the_command_reports_what_evaluate_measures(runs):
         assert words in page
     with Image.open("comparison/figure.png") as image:
         assert image.width > 3 * image.height
+
+
+def test_the_docs_commands_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for words in shell_lines(DOCS / "comparing.md"):
+        ran = rainbow(*shrunk(words))
+        assert ran.code == 0, (words, ran.err)
+    assert "| short horizon | 2 |" in Path("paper/tables.md").read_text("utf-8")
+    assert "short horizon" in Path("paper/curves.csv").read_text("utf-8")
 
 
 @pytest.fixture(scope="module")
