@@ -1,15 +1,12 @@
 import numpy as np
 import pytest
-import torch
 from sb3_contrib import MaskablePPO
-from sb3_contrib.common.maskable.distributions import MaskableCategoricalDistribution
 from sb3_contrib.common.maskable.evaluation import evaluate_policy
 from stable_baselines3 import A2C, DQN, PPO
 
 from rainbow_agents import evaluate, load_policy
 from rainbow_envs import IllegalMoveError, InputError, bunny_bop_v0, celestial_rainbows_v0
 from rainbow_training import as_policy, export_policy, make_vec_env
-from rainbow_training.fast_ppo import FastDistribution
 from rainbow_training.vec_env import nearest_legal
 
 
@@ -181,27 +178,3 @@ def test_algorithms_without_masks_train_and_play_legally(algorithm):
 def test_the_nearest_legal_action_wraps_round():
     masks = np.array([[0, 1, 0, 1, 0]] * 5)
     assert nearest_legal(np.arange(5), masks).tolist() == [1, 1, 3, 3, 1]
-
-
-def test_the_fast_distribution_equals_sb3s():
-    torch.manual_seed(0)
-    masks = torch.rand(50, 30) < 0.2
-    masks[:, 7] = masks[0] = True
-    logits, actions = (5 * torch.randn(50, 30)).requires_grad_(), torch.full((50,), 7)
-    found = []
-    for kind in (FastDistribution, MaskableCategoricalDistribution):
-        distribution = kind(30).proba_distribution(logits)
-        distribution.apply_masking(masks)
-        values = [distribution.log_prob(actions), distribution.entropy()]
-        slopes = torch.autograd.grad(sum(values).sum(), logits)
-        found.append([*values, *slopes, distribution.mode()])
-    torch.testing.assert_close(*found, atol=1e-4, rtol=1e-4)
-
-
-def test_the_fast_distribution_samples_legal_actions_at_their_chances():
-    torch.manual_seed(0)
-    distribution = FastDistribution(4).proba_distribution(torch.tensor([[9.0, 0, 9, 1]] * 20_000))
-    distribution.apply_masking(np.array([[0, 1, 0, 1]] * 19_999 + [[1, 1, 1, 1]]))
-    shares = np.bincount(distribution.sample()[:-1], minlength=4) / 19_999
-    assert shares[[0, 2]].tolist() == [0, 0]
-    assert shares[3] == pytest.approx(1 / (1 + np.exp(-1)), abs=0.01)

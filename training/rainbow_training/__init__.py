@@ -7,6 +7,7 @@ from rainbow_training.extra import require_training
 
 if TYPE_CHECKING:
     from rainbow_training.models import as_policy, export_policy
+    from rainbow_training.ppo.algorithm import RainbowPPO
     from rainbow_training.runs.curves import plot_curves
     from rainbow_training.runs.model import load_model
     from rainbow_training.runs.starting import resume, train
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from rainbow_training.vec_env import make_vec_env
 
 __all__ = [
+    "RainbowPPO",
     "as_policy",
     "export_policy",
     "load_model",
@@ -29,6 +31,7 @@ __getattr__ = lazy_names(
     {
         "runs.curves": ["plot_curves"],
         "models": ["as_policy", "export_policy"],
+        "ppo.algorithm": ["RainbowPPO"],
         "runs.model": ["load_model"],
         "runs.starting": ["resume", "train"],
         "tuning": ["tune"],

@@ -41,12 +41,13 @@ class _Cargo:
         check_device(config.device)
         adopt(self.rules)
         DRIVERS_COMMAND.set(self.command)
-        return Session(config, self.company, False, lambda trainer: False)
+        return Session(config, self.company, False, lambda trainer: False, cores=1)
 
 
 def _prepare(cluster: Cluster, config: Config) -> tuple[Reference, dict[str, int]]:
     """The cargo, and the size of one task."""
-    size = {"cpus": config.threads, "gpus": int(config.device.startswith("cuda"))}
+    cpus = config.threads if isinstance(config.threads, int) else 1  # seeds fill the other cores
+    size = {"cpus": cpus, "gpus": int(config.device.startswith("cuda"))}
     cargo = cluster.share(_Cargo(Company.of(config), command_line(), rules_in_force()))
     cluster.check_room(**size)
     return cargo, size

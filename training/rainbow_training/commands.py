@@ -11,7 +11,6 @@ from rainbow_agents.commands.common import (
     GAME_HELP,
     GameArgument,
     GameOptions,
-    Players,
     RayAddress,
     cluster_at,
     game_options,
@@ -35,14 +34,31 @@ Steps = Annotated[int | None, Option(help="Or for this many steps, which is repr
 Seed = Annotated[int | None, Option(help="0 unless told.")]
 Preset = Annotated[str | None, Option(help="quick (the default) or long.")]
 ConfigFile = Annotated[Path | None, Option(help="A TOML file that overrides the preset.")]
-Device = Annotated[str | None, Option(help="Passed to SB3: cpu, cuda, auto...")]
+Device = Annotated[str | None, Option(help="cpu, cuda or cuda:N; a GPU if there is one.")]
+Players = Annotated[
+    str | None, Option("--players", help="2 to 8, or a list such as 2,3,4; 4 unless told.")
+]
+Start = Annotated[
+    str | None, Option(metavar="POLICY", help="Begin from this network's weights and shape.")
+]
+Teacher = Annotated[
+    str | None, Option(metavar="POLICY", help="At first, also learn what this policy would do.")
+]
 Settings = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any setting. May be repeated.")
 ]
 
 
-def _flags(options: dict[str, Any], settings: list[str] | None, **named: Any) -> dict[str, Any]:
+def _flags(
+    players: str | None, option: list[str] | None, settings: list[str] | None, **named: Any
+) -> dict[str, Any]:
     flags = key_values(settings, "--set")
+    counts = None if players is None else key_values([f"players={players}"], "--players")["players"]
+    options = game_options(None if isinstance(counts, list) else counts, option)
+    if isinstance(counts, list):
+        if "num_players" in options:
+            raise InputError("--players and --option num_players disagree; give one of them")
+        named["players"] = counts
     for name, value in (named | {"options": options or None}).items():
         if value is None:
             continue
@@ -70,15 +86,17 @@ def train(
         Path | None, Option(help="Carry on the run, or seeds, in this folder.")
     ] = None,
     ray_address: RayAddress = None,
+    start: Start = None,
+    teacher: Teacher = None,
 ) -> None:
-    """Train MaskablePPO, then compare it with the baselines."""
+    """Train RainbowPPO, then compare it with the baselines."""
     require_training()
     from rainbow_training.runs import starting
     from rainbow_training.runs.folder import RunFolder
     from rainbow_training.runs.seeds import MAX_SEEDS, SeedSet
 
-    options = game_options(players, option)
-    flags = _flags(options, settings, minutes=minutes, steps=steps, seed=seed, device=device)
+    named = {"minutes": minutes, "steps": steps, "seed": seed, "device": device}
+    flags = _flags(players, option, settings, **named, start=start, teacher=teacher)
     if resume and ray_address is not None:
         raise InputError("--resume carries a run on here; leave out --ray-address")
     if resume:
@@ -155,10 +173,11 @@ def _compare(config: Config, runs: list[Path]) -> None:
     from rainbow_agents.loading import agents_for
 
     policies = [*runs, "random", *agents_for(config.spec).SCRIPTED]
-    settings = config.options.to_dict()
-    settings["against"] = config.evaluation_others
-    results = evaluate(config.spec.id, policies, games=FINAL_GAMES, progress=True, **settings)
-    print_tables(summary_tables(config.spec, config.options.num_players, results)[:1])
+    for players in dict.fromkeys(config.players or [config.options.num_players]):
+        settings = config.options.to_dict() | {"num_players": players}
+        settings["against"] = config.others[0] if config.others else None
+        results = evaluate(config.spec.id, policies, games=FINAL_GAMES, progress=True, **settings)
+        print_tables(summary_tables(config.spec, players, results)[:1])
 
 
 def tune(
@@ -181,8 +200,9 @@ def tune(
     from rainbow_training import tuning
 
     out = out or Path("runs", f"{find_game(game).command_name}-tuning")
-    options = game_options(players, option)
-    flags = _flags(options, settings, minutes=minutes, steps=steps, seed=seed, device=device)
+    flags = _flags(
+        players, option, settings, minutes=minutes, steps=steps, seed=seed, device=device
+    )
     with cluster_at(ray_address) as cluster:
         study = tuning.tune(
             game,

@@ -16,7 +16,6 @@ class Episodes:
     def __init__(self, num_envs: int) -> None:
         self.steps = 0  # of each env
         self.recent_scores: deque[int] = deque(maxlen=RECENT_GAMES)
-        self.recent_truncations: deque[bool] = deque(maxlen=RECENT_GAMES)
         self.ended: dict[int, list[Episode]] = {}  # by env
         self._began = time.time()
         self._returns = np.zeros(num_envs)
@@ -30,11 +29,9 @@ class Episodes:
         self._returns += rewards
         self._lengths += 1
 
-    def end(self, env: int, score: int, truncated: bool) -> Episode:
+    def end(self, env: int, score: int) -> None:
         seconds = round(time.time() - self._began, 6)
         episode = {"r": float(self._returns[env]), "l": int(self._lengths[env]), "t": seconds}
         self._returns[env] = self._lengths[env] = 0
         self.ended.setdefault(env, []).append(episode)
         self.recent_scores.append(score)
-        self.recent_truncations.append(truncated)
-        return dict(episode)

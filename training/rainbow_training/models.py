@@ -31,41 +31,44 @@ from rainbow_envs.seating.policy import Policy
 from rainbow_envs.support.checks import number, with_plain_keys
 from rainbow_envs.support.errors import InputError
 from rainbow_envs.support.files import PathLike
-from rainbow_training.fast_ppo import Scaled
+from rainbow_training.ppo.converting import tensors_of
+from rainbow_training.ppo.policy import RainbowPolicy, Scaled
 from rainbow_training.trained_with import TrainedWith, trained_with
 from rainbow_training.vec_env import nearest_legal
 
 _ACTIVATIONS = {torch.nn.ReLU: "relu", torch.nn.Tanh: "tanh"}
 _NOT_EXPORTABLE = (
-    "only MaskablePPO's MlpPolicy with ReLU or Tanh can be exported; "
+    "only MaskablePPO's MlpPolicy with ReLU or Tanh, or RainbowPPO's, can be exported; "
     "evaluate any other model through as_policy(model)"
 )
 _TRIALS = 256  # inputs on which an exported network must agree with its model
 
 
-def network_of(model: Any, spec: GameSpec, options: BaseOptions) -> Network:
-    """A copy of a MaskablePPO model's layers, for NumPy."""
+def network_of(
+    model: Any, spec: GameSpec, options: BaseOptions, with_value: bool = False
+) -> Network:
+    """A copy of a MaskablePPO or RainbowPPO model's weights, for NumPy."""
     policy = model.policy
-    is_plain = (
-        isinstance(model, MaskablePPO)
-        and policy.activation_fn in _ACTIVATIONS
-        and type(policy.pi_features_extractor) in (FlattenExtractor, Scaled)
-        and isinstance(getattr(policy.mlp_extractor, "policy_net", None), torch.nn.Sequential)
-    )
-    linears = [*policy.mlp_extractor.policy_net[::2], policy.action_net] if is_plain else []
-    if {type(layer) for layer in linears} != {torch.nn.Linear}:
-        raise InputError(_NOT_EXPORTABLE)
-    weights = [layer.weight.detach().T for layer in linears]
-    if isinstance(policy.pi_features_extractor, Scaled):
-        weights[0] = weights[0] * policy.pi_features_extractor.scale[:, None]
-    layers = [
-        (weight.cpu().numpy().copy(), layer.bias.detach().cpu().numpy().copy())
-        for weight, layer in zip(weights, linears, strict=True)
-    ]
     layout = spec.encoding(options).observation.describe()
-    network = Network(layers, "policy", spec.id, options.to_dict(), layout)
-    activation = _ACTIVATIONS[policy.activation_fn]
-    return replace(network, activation=activation, house_rules=house_rules(spec, options))
+    network = Network([], "policy", spec.id, options.to_dict(), layout)
+    network.house_rules = house_rules(spec, options)
+    network.architecture = getattr(policy, "architecture", "mlp")
+    if network.architecture == "mlp":
+        is_plain = (
+            isinstance(model, MaskablePPO)
+            and policy.activation_fn in _ACTIVATIONS
+            and type(policy.pi_features_extractor) in (FlattenExtractor, Scaled)
+            and isinstance(getattr(policy.mlp_extractor, "policy_net", None), torch.nn.Sequential)
+        )
+        linears = [*policy.mlp_extractor.policy_net[::2], policy.action_net] if is_plain else []
+        if {type(layer) for layer in linears} != {torch.nn.Linear}:
+            raise InputError(_NOT_EXPORTABLE)
+        network.activation = _ACTIVATIONS[policy.activation_fn]
+    arrays = tensors_of(policy, with_value)
+    if not all(np.isfinite(array).all() for array in arrays.values()):
+        raise InputError("cannot export the model: its weights are not finite, so it has diverged")
+    network.take_up(arrays)
+    return network
 
 
 def export_policy(
@@ -77,14 +80,14 @@ def export_policy(
     env: VecEnv | None = None,
     **options: Any,
 ) -> None:
-    """Save your own MaskablePPO model as a weights file, which every command accepts.
+    """Save your own MaskablePPO or RainbowPPO model as a weights file, which every command accepts.
 
     Its options, normalization and frame stack are read from `env`, or else from the model's own.
     """
     spec, training = find_game(game), trained_with(model, env)
     checked = _options_for(spec, training, options)
     network = replace(
-        network_of(model, spec, checked),
+        network_of(model, spec, checked, with_value=type(model.policy) is RainbowPolicy),
         temperature=number(temperature, "temperature", 0, MAX_TEMPERATURE),
         inputs=training.stages,
     )
@@ -110,11 +113,11 @@ def _options_for(spec: GameSpec, training: TrainedWith, given: dict[str, Any]) -
 
 def _check_agreement(network: Network, model: MaskablePPO) -> None:
     """A subclass of the policy can compute anything with layers that look plain."""
-    rng, (first, _), (_, last) = np.random.default_rng(0), network.layers[0], network.layers[-1]
-    inputs = rng.integers(0, 3, (_TRIALS, len(first))).astype(np.float32)
-    masks = rng.random((_TRIALS, len(last))) < 0.5
+    rng = np.random.default_rng(0)
+    inputs = rng.integers(0, 3, (_TRIALS, network.num_inputs)).astype(np.float32)
+    masks = rng.random((_TRIALS, network.num_outputs)) < 0.5
     masks[:, 0] |= ~masks.any(axis=1)
-    logits = network(inputs)
+    logits = network(inputs, np.zeros((_TRIALS, network.state_size), np.float32))
     if not np.isfinite(logits).all():
         raise InputError("cannot export the model: its weights are not finite, so it has diverged")
     chosen, _ = model.predict(inputs, deterministic=True, action_masks=masks)
@@ -124,7 +127,7 @@ def _check_agreement(network: Network, model: MaskablePPO) -> None:
 
 
 class _ModelPolicy:
-    """Its memory holds the stacked frames, and then an LSTM's two states."""
+    """Its memory holds the stacked frames, and then a GRU's state or an LSTM's two."""
 
     def __init__(self, model: BaseAlgorithm, training: TrainedWith) -> None:
         self.__name__ = type(model).__name__
@@ -135,6 +138,7 @@ class _ModelPolicy:
             training.refuse_shared_memory()
             lstm = model.policy.lstm_actor
             self.memory_size += 2 * lstm.num_layers * lstm.hidden_size
+        self.memory_size += getattr(model.policy, "state_size", 0)
         self._seen: Array | None = None
         self._idle_action: int | None = None
         if training.spec and training.options:
@@ -162,7 +166,10 @@ class _ModelPolicy:
         frames, state = np.hsplit(memory, [self._frames_size])
         inputs = self._inputs(observations, masks, frames)
         if isinstance(self._policy, MaskableActorCriticPolicy):
-            actions, _ = self._policy.predict(inputs, deterministic=True, action_masks=masks)
+            before = (state,) if state.shape[1] else None
+            actions, after = self._policy.predict(inputs, before, None, True, masks)
+            if after is not None:
+                state[:] = after[0]
             return np.asarray(actions)
         if isinstance(self._policy, RecurrentActorCriticPolicy):
             actions = self._recurrent_actions(inputs, state)

@@ -6,6 +6,7 @@ import sqlite3
 import tomllib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -55,7 +56,8 @@ def open_study(base: Config, folder: Path) -> optuna.Study:
         raise InputError(f"{path} is damaged ({reason}); restore a copy, or change --out") from None
 
     format_version(study.user_attrs.get("version", VERSION), "the study", VERSION)
-    if Config.from_layers(stored.get("game"), stored) != base:
+    own = Config.from_layers(stored.get("game"), stored)
+    if replace(own, device=base.device, threads=base.threads) != base:
         raise InputError(f"{folder} holds a study of other settings; repeat them, or change --out")
     base.check_same_rules(study.user_attrs.get("house_rules"), f"the study {folder}")
     study.set_user_attr("version", VERSION)

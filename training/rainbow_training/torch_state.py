@@ -1,6 +1,7 @@
 """Devices, and the process-wide state that SB3 and torch draw on."""
 
 import random
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
@@ -32,6 +33,17 @@ def borrowed_globals(device: str) -> Iterator[None]:
             devices = range(torch.get_device_module(kind).device_count())
             restore.enter_context(torch.random.fork_rng(devices, device_type=kind))
         yield
+
+
+@contextmanager
+def flushing_denormals() -> Iterator[None]:
+    """Chances and Adam's moments decay to numbers so tiny that a CPU is very slow on them."""
+    was_flushing = sys.float_info.min / 2 == 0  # torch has no way to ask
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(was_flushing)
 
 
 def seed_globals(seed: int, device: str) -> None:

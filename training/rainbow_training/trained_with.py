@@ -30,7 +30,8 @@ from rainbow_envs.core.catalog import GAME_IDS, find_game
 from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.spec import GameSpec
 from rainbow_envs.support.errors import InputError
-from rainbow_training.vec_env import RainbowVecEnv, SelfPlayVecEnv
+from rainbow_training.joined import parts_of
+from rainbow_training.ppo.algorithm import RainbowPPO
 
 _KEEP_VALUES = (VecMonitor, VecCheckNan, VecVideoRecorder, VecExtractDictObs)
 _KEEP_VALUES_IN_GYMNASIUM = (DtypeObservation, FlattenObservation)
@@ -72,7 +73,7 @@ def trained_with(model: BaseAlgorithm, env: VecEnv | None) -> TrainedWith:
     is_lenient = isinstance(inner, DummyVecEnv | SubprocVecEnv)
     found = TrainedWith(
         *(stages, spec, options),
-        has_every_seat=isinstance(inner, SelfPlayVecEnv) and inner.per_game == 1,
+        has_every_seat=any(part.seats_per_env > 1 for part in parts_of(inner)),
         idles_if_illegal=is_lenient and spec is not None and spec.forgives_illegal,
     )
     if any(isinstance(stage, Stack) and stage.frames > 1 for stage in stages):
@@ -121,7 +122,8 @@ def _warn_left_out(name: str) -> None:
 
 def _check_normalization(model: BaseAlgorithm, is_at_hand: bool) -> None:
     if is_at_hand:
-        if np.issubdtype(model.observation_space.dtype, np.integer):
+        is_cut = np.issubdtype(model.observation_space.dtype, np.integer)
+        if is_cut and not isinstance(model, RainbowPPO):
             warnings.warn(
                 "SB3 cut this model's normalized observations to whole numbers as it learned. "
                 "Train it on make_vec_env, or put DtypeObservation(env, np.float32) inside",
@@ -149,8 +151,8 @@ def _check_statistics(model: BaseAlgorithm, observations_seen: float, num_envs: 
 
 
 def _game_in(env: VecEnv | None) -> tuple[GameSpec, BaseOptions] | tuple[None, None]:
-    if isinstance(env, RainbowVecEnv):
-        return env.batch.spec, env.batch.options
+    for part in parts_of(env)[:1]:
+        return part.batch.spec, part.batch.options
     is_open = isinstance(env, DummyVecEnv) or (isinstance(env, SubprocVecEnv) and not env.closed)
     if env is not None and is_open and env.has_attr("encoding"):
         options = env.get_attr("options", 0)[0]

@@ -7,9 +7,10 @@ leaves here is new.
 import warnings
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 from gymnasium import spaces
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
@@ -28,6 +29,19 @@ from rainbow_training.episodes import Episodes
 from rainbow_training.one_env import OneEnv
 
 Games = list[BaseGame[Any, Any]]
+
+
+class Turn(NamedTuple):
+    """One step of every env: arrays, or for the learner tensors. Ended games are dealt anew."""
+
+    observation: Any
+    action_mask: Any
+    seat: Any  # that acts next
+    reward: Any
+    done: Any
+    truncated: Any
+    score: Any
+    final_observation: Any  # where a game ended
 
 
 class FloatBox(spaces.Box):
@@ -52,7 +66,7 @@ def nearest_legal(actions: Array, masks: Array) -> Array:
     return np.asarray(np.where(masks, distances, masks.shape[1]).argmin(axis=1))
 
 
-def _seeds_for(seed: int, games: int) -> list[int]:
+def seeds_for(seed: int, games: int) -> list[int]:
     return [checked_seed(seed)] if games == 1 else independent_seeds(seed, games)
 
 
@@ -91,7 +105,7 @@ class RainbowVecEnv(VecEnv):
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
         """Each env's seed for the next reset. SB3's `seed + i` would overlap for nearby seeds."""
         root = checked_seed(super().seed()[0] if seed is None else seed)
-        seeds = _seeds_for(root, self.batch.num_envs)
+        seeds = seeds_for(root, self.batch.num_envs)
         self._seeds = [own for own in seeds for _ in range(self.per_game)]
         return self._seeds
 
@@ -145,26 +159,41 @@ class RainbowVecEnv(VecEnv):
     def step_async(self, actions: Array) -> None:
         self._actions = np.asarray(actions)
 
-    def step_wait(self) -> VecEnvStepReturn:
-        """An info is empty until its game ends: filling each would cost more than the step."""
-        actions, seats = self._legal(self._actions), self._standing()[0].copy()
-        step, finals = self._play(actions)
+    def advance(self, actions: Any) -> Turn:
+        """A step of actions that are known to be legal, with no infos."""
+        step, finals = self._play(torch.as_tensor(actions).cpu().numpy())
         self._masks = step.action_mask
         self.episodes.add(step.reward)
         dones = step.terminated | step.truncated
-        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
-        ended = np.flatnonzero(dones).tolist()
-        for env in ended:
-            score, truncated = int(step.score[env]), bool(step.truncated[env])
-            was_illegal = actions[env] != self._actions[env]
-            infos[env] = _info(self._idle_mask, score, seats[env], was_illegal) | {
-                "terminal_observation": finals[env].copy(),
-                "TimeLimit.truncated": truncated,
-                "episode": self.episodes.end(env, score, truncated),
-            }
-        self._note_deals(ended, step.action_mask)
+        for env in np.flatnonzero(dones).tolist():
+            self.episodes.end(env, int(step.score[env]))
         self._show()
-        return step.observation, step.reward, dones, infos
+        outcome = step.reward, dones, step.truncated, step.score, finals
+        return Turn(step.observation, step.action_mask, self.acting_seats(), *outcome)
+
+    def step_wait(self) -> VecEnvStepReturn:
+        """An info is empty until its game ends: filling each would cost more than the step."""
+        actions, seats = self._legal(self._actions), self.acting_seats().copy()
+        turn = RainbowVecEnv.advance(self, actions)
+        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        ended = np.flatnonzero(turn.done).tolist()
+        for env in ended:
+            was_illegal = actions[env] != self._actions[env]
+            infos[env] = _info(self._idle_mask, turn.score[env], seats[env], was_illegal) | {
+                "terminal_observation": turn.final_observation[env].copy(),
+                "TimeLimit.truncated": bool(turn.truncated[env]),
+                "episode": dict(self.episodes.ended[env][-1]),
+            }
+        self._note_deals(ended, turn.action_mask)
+        return turn.observation, turn.reward, turn.done, infos
+
+    def acting_seats(self) -> Array:
+        return self._standing()[0]
+
+    @property
+    def seats_per_env(self) -> int:
+        """How many seats one trajectory passes through."""
+        return 1
 
     def _legal(self, actions: Array) -> Array:
         masks = self._current_masks()
@@ -250,6 +279,10 @@ class SelfPlayVecEnv(RainbowVecEnv):
     def __init__(self, batch: Batch, masked: bool, renderer: Renderer) -> None:
         super().__init__(batch, batch.spec.num_actors(batch.options), masked, renderer)
 
+    @property
+    def seats_per_env(self) -> int:
+        return self.batch.options.num_players // self.per_game
+
     def _deal(self, seed: Seeds, games: Games | None) -> SeatStep:
         step = self._by_env(self.batch.reset(None if games else seed, positions=games))
         self._scores = step.score
@@ -323,7 +356,7 @@ def make_vec_env(
     legal one, so none is ever played.
     """
     games = whole_number(num_envs, "num_envs", 1, MAX_ENVS)
-    seeds = _seeds_for(checked_seed(seed), games)
+    seeds = seeds_for(checked_seed(seed), games)
     batch = Batch(game, games, seed=seeds, auto_reset=others is None, **options)
     renderer = Renderer(render_mode, render_seat, batch.options.num_players)
     if others is not None:

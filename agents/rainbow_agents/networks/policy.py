@@ -7,12 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rainbow_agents.networks.inputs import (
-    checked_memory,
-    memory_size,
-    prepared,
-    seen_without_memory,
-)
+from rainbow_agents.networks.inputs import memory_size, seen_without_memory
 from rainbow_agents.networks.weights import Network
 from rainbow_agents.translation import SeatCount
 from rainbow_envs.core.catalog import find_game
@@ -36,7 +31,7 @@ class NetworkPolicy:
 
     def __init__(self, network: Network, temperature: float | None = None) -> None:
         self.network = network
-        self.memory_size = memory_size(network.inputs)
+        self.memory_size = network.memory_size
         self._temperature = network.temperature if temperature is None else temperature
         spec = find_game(network.game)
         options = spec.options_type.from_dict(network.options)
@@ -54,8 +49,7 @@ class NetworkPolicy:
             self._seat_count.check(observations)
         if self._seen is not None:
             observations = observations * self._seen
-        memory = checked_memory(memory, len(masks), self.memory_size)
-        logits = self.network(prepared(self.network.inputs, observations, memory))
+        logits = self.network.logits(observations, memory)
         if self._temperature:
             legal = np.nonzero(masks)
             logits[legal] += self._temperature * self._rng.gumbel(size=len(legal[0]))
@@ -68,7 +62,7 @@ def check_fit(
     """Refuse a policy network that cannot play at this table, or give its own options."""
     own = check_table(network.game, network.options, spec, options)
     encoding = spec.encoding(own)
-    sizes = len(network.layers[0][0]), len(network.layers[-1][1])
+    sizes = network.num_inputs, network.num_outputs
     wanted = encoding.observation.size + memory_size(network.inputs), encoding.num_actions
     if network.layout != encoding.observation.describe() or sizes != wanted:
         raise InputError(f"its layers or layout do not fit the observations of {spec.id}")

@@ -1,18 +1,27 @@
 """Trained networks: run in NumPy, and stored as weights files."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from rainbow_agents.networks.inputs import Stage, restored, stored
+from rainbow_agents.networks.architectures import ARCHITECTURES, FORWARDS, Remember, recall
+from rainbow_agents.networks.inputs import (
+    Stage,
+    checked_memory,
+    memory_size,
+    prepared,
+    restored,
+    stored,
+)
 from rainbow_agents.networks.tensors import read_tensors, write_tensors
 from rainbow_agents.networks.unsummed import SHIPPED
 from rainbow_envs.core.layout import Layout
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.spec import GameSpec
-from rainbow_envs.support.checks import choice, number, table
+from rainbow_envs.support.checks import choice, number, table, whole_number
 from rainbow_envs.support.errors import InputError
 from rainbow_envs.support.files import PathLike
 
@@ -21,12 +30,13 @@ __all__ = ["MAX_TEMPERATURE", "SHIPPED", "Network", "layers_in", "shipped_ppo", 
 MAX_TEMPERATURE = 10
 _ACTIVATIONS = ("relu", "tanh")
 _REQUIRED = ("kind", "game", "options", "layout")
-_OPTIONAL = ("activation", "temperature", "notes", "house_rules", "inputs")
+_OPTIONAL = ("activation", "temperature", "notes", "house_rules", "inputs", "architecture")
+_NOT_A_PART = re.compile(r"(inputs\.)?\d+\.")  # the layers and the stages
 
 
 @dataclass
 class Network:
-    """A multilayer perceptron. Each layer is `(weight[inputs, outputs], bias)`."""
+    """An "mlp" is its layers, each `(weight[inputs, outputs], bias)`. Others have only parts."""
 
     layers: list[tuple[Array, Array]]
     kind: str  # "policy" scores actions from an observation; "value" scores a champion's moves
@@ -39,29 +49,76 @@ class Network:
     house_rules: dict[str, str] = field(default_factory=dict)  # that it was trained under
     inputs: tuple[Stage, ...] = ()  # between the observation and the first layer
     is_shipped: bool = False
+    architecture: str = "mlp"
+    #: By name: another architecture's arrays, those of a memory, and those of a value head.
+    parts: dict[str, Array] = field(default_factory=dict)
 
-    def __call__(self, inputs: Array) -> Array:
-        weight, _ = self.layers[0]
-        return self.finish(inputs.astype(np.float32) @ weight)
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        vars(self).update({"parts": {}} | saved)  # which an older pickle lacks
 
-    def finish(self, values: Array) -> Array:
+    @property
+    def num_inputs(self) -> int:
+        return len(self.layers[0][0] if self.architecture == "mlp" else self.parts["scale"])
+
+    @property
+    def num_outputs(self) -> int:
+        inputs, state = np.zeros((1, self.num_inputs)), np.zeros((1, self.state_size), np.float32)
+        return int(self(inputs, state).shape[1])
+
+    @property
+    def state_size(self) -> int:
+        """Of its GRU; 0 if it has none."""
+        return len(self.parts.get("memory.state.weight", ()))
+
+    @property
+    def memory_size(self) -> int:
+        """The floats that each seat keeps: stacked frames, and then the GRU's state."""
+        return memory_size(self.inputs) + self.state_size
+
+    def logits(self, observations: Array, memory: Array | None = None) -> Array:
+        """A policy's whole way from observations. `memory` is edited in place."""
+        memory = checked_memory(memory, len(observations), self.memory_size)
+        frames, state = np.hsplit(memory, [memory_size(self.inputs)])
+        return self(prepared(self.inputs, observations, frames), state)
+
+    def __call__(self, inputs: Array, state: Array | None = None) -> Array:
+        def remember(features: Array) -> Array:
+            if not self.state_size:
+                return features
+            return recall(self.parts, features, checked_memory(state, 0, self.state_size))
+
+        values = inputs.astype(np.float32)
+        if self.architecture == "mlp":
+            return self.finish(values @ self.layers[0][0], remember)
+        return FORWARDS[self.architecture](self.parts, values * self.parts["scale"], remember)
+
+    def finish(self, values: Array, remember: Remember = lambda features: features) -> Array:
         """The outputs, from the inputs' product with the first weight. Overwrites `values`."""
         values += self.layers[0][1]
-        for weight, bias in self.layers[1:]:
+        for depth, (weight, bias) in enumerate(self.layers[1:], 2):
             if self.activation == "relu":
                 np.maximum(values, 0, out=values)
             else:
                 np.tanh(values, out=values)
-            values = values @ weight
+            values = (remember(values) if depth == len(self.layers) else values) @ weight
             values += bias
         return values
 
     def tensors(self, prefix: str = "") -> dict[str, Array]:
-        return {
+        return {prefix + name: array for name, array in self.parts.items()} | {
             f"{prefix}{index}.{part}": array
             for index, layer in enumerate(self.layers)
             for part, array in zip(("weight", "bias"), layer, strict=True)
         }
+
+    def take_up(self, tensors: dict[str, Array], prefix: str = "") -> None:
+        """The reverse of `tensors`."""
+        own = {key.removeprefix(prefix): tensors[key] for key in tensors if key.startswith(prefix)}
+        self.layers = layers_in(tensors, prefix) if self.architecture == "mlp" else []
+        self.parts = {key: own[key].astype(np.float32) for key in own if not _NOT_A_PART.match(key)}
+        for name, part in self.parts.items():
+            if not np.isfinite(part).all():
+                raise InputError(f"{name} holds values that are not finite")
 
     def save(self, path: PathLike) -> None:
         stages, tensors = stored(self.inputs)
@@ -87,13 +144,21 @@ class Network:
     @classmethod
     def _from(cls, tensors: dict[str, Array], header: dict[str, Any]) -> Self:
         keys = table(header, "the header", _REQUIRED, _OPTIONAL)
-        network = cls(layers_in(tensors), **keys)
+        network = cls([], **keys)
+        network.architecture = choice(network.architecture, "architecture", ARCHITECTURES)
+        network.take_up(tensors)
         network.kind = choice(network.kind, "kind", ("policy", "value"))
         network.temperature = number(network.temperature, "temperature", 0, MAX_TEMPERATURE)
         network.activation = choice(network.activation, "activation", _ACTIVATIONS)
-        network.inputs = restored(network.inputs, tensors, len(network.layers[0][0]))
-        if network.inputs and network.kind == "value":
-            raise InputError("a value network reads its features as they are")
+        try:
+            whole_number(network.num_outputs, "the number of its outputs", 1, 1 << 20)
+        except (LookupError, TypeError, ValueError) as error:
+            raise InputError(f"its parts do not fit together ({error})") from None
+        network.inputs = restored(network.inputs, tensors, network.num_inputs)
+        if network.state_size and len(network.layers) == 1:
+            raise InputError("a memory needs a hidden layer before it")
+        if network.kind == "value" and (network.inputs or network.parts):
+            raise InputError("a value network reads its features as they are, with its layers")
         network.options = network.options if isinstance(network.options, dict) else {}
         for name in ("notes", "house_rules"):
             if not isinstance(getattr(network, name), dict):
@@ -123,7 +188,7 @@ def shipped_ppo(spec: GameSpec, players: int) -> Path:
 def value_network(given: Network | None, shipped_name: str, layout: Layout) -> Network:
     """`given`, or else the shipped network of that name, checked to score rows of `layout`."""
     network = given or Network.load(SHIPPED / f"{shipped_name}.safetensors")
-    sizes = len(network.layers[0][0]), len(network.layers[-1][1])
+    sizes = network.num_inputs, network.num_outputs
     if network.layout != layout.describe() or sizes != (layout.size, 1):
         raise InputError(f"these weights do not read the features of {shipped_name}")
     return network

@@ -23,6 +23,7 @@ class RunState:
     evaluations_due: int = 0  # how many of the run's evaluations have come round
     history: list[Row] = field(default_factory=list)  # one row an evaluation
     held_out: str = "validation"  # names their deals; runs of version 1 all have these
+    meets_pool: bool = False  # or else, as in released runs, its first partner or `greedy`
 
     def __post_init__(self) -> None:
         for name in ("steps", "updates", "snapshots_taken", "evaluations_due"):

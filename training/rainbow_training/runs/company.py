@@ -1,22 +1,46 @@
-"""The policies that a run plays with."""
+"""The policies that a run plays with, learns from and starts from."""
 
+from collections import Counter
 from typing import NamedTuple, Self
 
 from rainbow_agents.loading import load_policy
+from rainbow_agents.networks.weights import Network
+from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.seating.policy import Policy
 from rainbow_training.runs.config import Config
+from rainbow_training.runs.warm_start import network_named
+
+
+class Table(NamedTuple):
+    """The games of a run that share their options."""
+
+    options: BaseOptions
+    num_envs: int
+    others: list[Policy]
+    #: Copies of `others`, since evaluating seeds them, each with its share of the pool.
+    examiners: list[tuple[Policy, float]]
+    teacher: Policy | None
 
 
 class Company(NamedTuple):
     """Loaded once: their files may be replaced during the run, or absent on a cluster's nodes."""
 
-    others: list[Policy]
-    examiner: Policy | None  # beside which it is evaluated: a copy, since evaluating seeds it
+    tables: list[Table]
+    start: Network | None
 
     @classmethod
-    def of(cls, config: Config) -> Self:
-        def loaded(name: str) -> Policy:
-            return load_policy(name, config.spec.id, **config.options.to_dict())
+    def of(cls, config: Config, has_begun: bool = False) -> Self:
+        tables = [_table(config, *each) for each in config.tables]
+        name = None if has_begun else config.start
+        return cls(tables, network_named(name, config.spec, config.options) if name else None)
 
-        examiner = config.evaluation_others
-        return cls([*map(loaded, config.others)], None if examiner is None else loaded(examiner))
+
+def _table(config: Config, options: BaseOptions, num_envs: int) -> Table:
+    def loaded(name: str) -> Policy:
+        return load_policy(name, config.spec.id, **options.to_dict())
+
+    counts = Counter(config.others)
+    pool = {name: loaded(name) for name in counts}
+    examiners = [(loaded(name), count / counts.total()) for name, count in counts.items()]
+    teacher = loaded(config.teacher) if config.teacher else None
+    return Table(options, num_envs, [pool[name] for name in config.others], examiners, teacher)

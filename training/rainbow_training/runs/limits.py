@@ -12,14 +12,14 @@ _BESIDE_EACH_STEP = 32  # its action, reward, value, return, advantage and the l
 
 
 def check_size(config: Config) -> None:
-    if _policy_bytes(config) > MAX_BYTES:
+    if 2 * _policy_bytes(config) > MAX_BYTES:  # the file holds the value network too
         raise InputError(f"hidden gives a policy of over {MAX_BYTES >> 20} MB; use smaller layers")
     encoding = config.spec.encoding(config.options)
     inputs, actions = encoding.observation.size, encoding.num_actions
     steps = config.trajectories * config.n_steps
     rows = max(config.trajectories, min(config.batch_size, steps))
     costs = {
-        # SB3 copies the rollout as it reorders it, and saving makes two copies of a checkpoint.
+        # With room to work on the rollout, and for the two copies that saving makes.
         "num_envs or n_steps": 2 * steps * (inputs + actions + _BESIDE_EACH_STEP),
         "batch_size or hidden": rows * _FLOAT * (2 * inputs + 4 * actions + 4 * sum(config.hidden)),
         "hidden or snapshots": 3 * checkpoint_bytes(config),
@@ -45,4 +45,6 @@ def checkpoint_bytes(config: Config) -> int:
 def _policy_bytes(config: Config) -> int:
     encoding = config.spec.encoding(config.options)
     sizes = encoding.observation.size, *config.hidden, encoding.num_actions
-    return _FLOAT * sum((inputs + 1) * outputs for inputs, outputs in pairwise(sizes))
+    state = config.state_size * config.recurrent
+    memory = 4 * state * (config.hidden[-1] + state + 2)
+    return _FLOAT * (memory + sum((inputs + 1) * outputs for inputs, outputs in pairwise(sizes)))

@@ -31,9 +31,9 @@ def progress_display(enabled: bool) -> "Iterator[Callable[[Trainer], None]]":
         def show(trainer: "Trainer") -> None:
             nonlocal lines_shown
             status = f"{trainer.state.steps:,} steps"
-            if trainer.env.recent_scores:
-                status += f", {trainer.config.spec.score_name} {trainer.recent_score:.2f}"
-                status += truncation_remark(trainer.recent_truncated)
+            if recent := trainer.model.tally.means():
+                status += f", {trainer.config.spec.score_name} {recent['score']:.2f}"
+                status += truncation_remark(recent["truncated"])
             bar.update(task, completed=trainer.progress, description=status)
             if not console.is_terminal and int(trainer.progress * _LINES) > lines_shown:
                 lines_shown = int(trainer.progress * _LINES)

@@ -4,14 +4,14 @@ import time
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from rainbow_envs.support.errors import InputError
 from rainbow_envs.support.files import PathLike
 from rainbow_training.runs.company import Company
-from rainbow_training.runs.config import CAN_CHANGE, Config, make_config
+from rainbow_training.runs.config import AUTO, CAN_CHANGE, Config, make_config
 from rainbow_training.runs.folder import RunFolder, unless_held_open
 from rainbow_training.runs.limits import check_size
 from rainbow_training.runs.progress import progress_display
@@ -19,6 +19,8 @@ from rainbow_training.runs.replacing import replace_run, successor_of
 from rainbow_training.signals import catching_signals
 
 if TYPE_CHECKING:
+    from stable_baselines3.common.type_aliases import MaybeCallback
+
     from rainbow_training.runs.trainer import Trainer
 
 ShouldStop: TypeAlias = "Callable[[Trainer], bool]"
@@ -43,10 +45,14 @@ def train(
     config: PathLike | None = None,
     overwrite: bool = False,
     progress: bool = False,
+    callback: "MaybeCallback" = None,
     **settings: Any,
 ) -> Run:
-    """Train MaskablePPO into the folder `out`. `settings` are a config file's keys."""
-    return start(make_config(game, preset, config, settings), out, overwrite, progress)
+    """Train `RainbowPPO` into the folder `out`. `settings` are a config file's keys.
+
+    `callback` is SB3's. If it returns false, the run is saved, and can be resumed.
+    """
+    return start(make_config(game, preset, config, settings), out, overwrite, progress, callback)
 
 
 def default_folder(config: Config) -> Path:
@@ -54,21 +60,29 @@ def default_folder(config: Config) -> Path:
 
 
 def start(
-    config: Config, out: PathLike | None, overwrite: bool = False, progress: bool = False
+    config: Config,
+    out: PathLike | None,
+    overwrite: bool = False,
+    progress: bool = False,
+    callback: "MaybeCallback" = None,
 ) -> Run:
     folder = RunFolder(default_folder(config) if out is None else Path(out))
     check_size(config)
     with catching_signals() as interrupted:
         session = Session.of(config, progress, lambda trainer: interrupted.is_set())
-        return session.begin(folder, overwrite)
+        return replace(session, callback=callback).begin(folder, overwrite)
 
 
-def resume(run: PathLike, *, progress: bool = False, **changes: Any) -> Run:
+def resume(
+    run: PathLike, *, progress: bool = False, callback: "MaybeCallback" = None, **changes: Any
+) -> Run:
     """Carry a run on from its checkpoint. A new `minutes` or `steps` is the new total."""
     folder = RunFolder(Path(run))
     config = changed(folder.read_config(), changes)
     with catching_signals() as interrupted:
-        return Session.of(config, progress, lambda trainer: interrupted.is_set()).resume(folder)
+        has_begun = folder.checkpoint.exists()
+        session = Session.of(config, progress, lambda trainer: interrupted.is_set(), has_begun)
+        return replace(session, callback=callback).resume(folder)
 
 
 def changed(saved: Config, changes: dict[str, Any]) -> Config:
@@ -87,15 +101,19 @@ class Session:
     company: Company
     progress: bool
     should_stop: ShouldStop
+    callback: "MaybeCallback" = None
+    cores: int | None = None  # that it may take, if not all
 
     @classmethod
-    def of(cls, config: Config, progress: bool, should_stop: ShouldStop) -> Self:
+    def of(
+        cls, config: Config, progress: bool, should_stop: ShouldStop, has_begun: bool = False
+    ) -> Self:
         """Checks what only loading can, so that a mistake leaves no folder."""
-        if config.device != "cpu":
+        if config.device not in ("cpu", AUTO):
             from rainbow_training.torch_state import check_device
 
             check_device(config.device)
-        return cls(config, Company.of(config), progress, should_stop)
+        return cls(config, Company.of(config, has_begun), progress, should_stop)
 
     def begin(
         self, folder: RunFolder, overwrite: bool, on_begun: Callable[[], None] = lambda: None
@@ -125,20 +143,24 @@ class Session:
             successor = probation.enter_context(successor_of(folder))
             successor.create(self.config)
             with self._training(successor) as (trainer, should_stop):
-                trainer.run(lambda t: should_stop(t) or t.state.seconds >= PROBATION_SECONDS)
-                if trainer.progress < 1 and trainer.state.seconds < PROBATION_SECONDS:
+                trainer.run(
+                    lambda t: should_stop(t) or t.state.seconds >= PROBATION_SECONDS, is_last=False
+                )
+                if not trainer.is_over and trainer.state.seconds < PROBATION_SECONDS:
                     warnings.warn(f"stopped early, so {folder.path} keeps its run", stacklevel=1)
                     raise KeyboardInterrupt
                 replace_run(folder, successor)
                 probation.close()
                 trainer.folder = folder
                 on_begun()
-                if trainer.progress < 1:
+                if not trainer.is_over:
                     trainer.run(should_stop)
         return _plotted(trainer)
 
     @contextmanager
     def _training(self, folder: RunFolder) -> "Iterator[tuple[Trainer, ShouldStop]]":
+        import torch
+
         from rainbow_training.runs.trainer import Trainer
         from rainbow_training.torch_state import borrowed_globals
 
@@ -150,9 +172,12 @@ class Session:
                 return self.should_stop(trainer)
 
             try:
-                trainer = Trainer(config, folder, self.company, folder.checkpoint_to_resume(config))
+                checkpoint = folder.checkpoint_to_resume(config)
+                trainer = Trainer(
+                    config, folder, self.company, checkpoint, self.callback, self.cores
+                )
                 yield trainer, should_stop
-            except MemoryError:
+            except (MemoryError, torch.OutOfMemoryError):
                 raise InputError("out of memory; lower num_envs, n_steps or hidden") from None
 
 

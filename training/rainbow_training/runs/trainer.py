@@ -8,25 +8,29 @@ from dataclasses import replace
 
 import numpy as np
 import torch
-from stable_baselines3.common.callbacks import ConvertCallback
+from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
-from stable_baselines3.common.utils import ConstantSchedule
+from stable_baselines3.common.type_aliases import MaybeCallback
 from threadpoolctl import threadpool_limits
 
-from rainbow_agents.evaluation.comparing import matches_of, results_of
-from rainbow_agents.evaluation.matches import Player
-from rainbow_agents.evaluation.running import LocalRunner
 from rainbow_agents.networks.policy import NetworkPolicy
 from rainbow_agents.networks.weights import Network
 from rainbow_envs.core.rng import derive_seed
+from rainbow_envs.jit.threads import available_cores
 from rainbow_envs.support.checks import number
 from rainbow_envs.support.errors import InputError
 from rainbow_training.command_line import command_line
 from rainbow_training.errors import DivergedError
+from rainbow_training.joined import parts_of
 from rainbow_training.models import network_of
+from rainbow_training.ppo.converting import start_from, tensors_of
+from rainbow_training.ppo.memory import Past
+from rainbow_training.ppo.teaching import Teacher
+from rainbow_training.runs import schedules
 from rainbow_training.runs.checkpoint import Checkpoint, RunState, write_checkpoint
 from rainbow_training.runs.company import Company
 from rainbow_training.runs.config import Config
+from rainbow_training.runs.examining import examine
 from rainbow_training.runs.folder import SPEED_METRIC, RunFolder, unless_held_open
 from rainbow_training.runs.model import arrays_of, make_env, make_model, restore
 from rainbow_training.torch_state import seed_globals
@@ -39,20 +43,30 @@ class Trainer:
     """It draws on the global generators, so make and run it inside `borrowed_globals`."""
 
     def __init__(
-        self, config: Config, folder: RunFolder, company: Company, checkpoint: Checkpoint | None
+        self,
+        config: Config,
+        folder: RunFolder,
+        company: Company,
+        checkpoint: Checkpoint | None,
+        callback: MaybeCallback = None,
+        cores: int | None = None,  # that `threads = "auto"` stands for
     ) -> None:
-        self.config, self.folder, self._examiner = config, folder, company.examiner
-        blank = Network([], "policy", config.spec.id, {}, [])
+        self.config, self.folder, self._company = config, folder, company
+        self._threads = config.threads if isinstance(config.threads, int) else cores
+        blank = Network([], "policy", config.spec.id, config.options.to_dict(), [])
+        blank.architecture, blank.activation = config.architecture, config.activation
         self.snapshots = [replace(blank) for _ in range(config.snapshots)]
         past = [NetworkPolicy(network, temperature=1) for network in self.snapshots]
-        self.env = make_env(config, [*company.others, *past])
+        for policy in past:  # the model that gives them their weights needs the env first
+            policy.memory_size = config.state_size * config.recurrent
+        self.env = make_env(config, company.tables, past, config.device)
         self.model = make_model(config, self.env)
+        if company.start and not checkpoint:
+            start_from(self.model.policy, company.start)
         for snapshot in self.snapshots:
-            snapshot.layers = self._network().layers
+            self._copy_to(snapshot)
 
-        # SB3 would make a callback for each update, in a reference cycle with that update's arrays.
-        self._callback = ConvertCallback(None)
-        self.state = RunState(held_out=f"validation {config.seed}")
+        self.state = RunState(held_out=f"validation {config.seed}", meets_pool=True)
         if checkpoint:
             restore(folder.checkpoint, checkpoint, self.model, self.snapshots)
             self.state = checkpoint.state
@@ -60,43 +74,53 @@ class Trainer:
         self.state.evaluations_due = min(self.state.evaluations_due, self._evaluations_due())
         self.best_score = self._saved_score()
         self._unsaved_best: Network | None = None
+        self._given_callback = callback
+        self._callback: BaseCallback | None = None  # once training has begun
+        self.is_called_off = False  # by the callback
         # The step count is part of each seed, so a resumed run meets new deals.
-        self.env.seed(derive_seed("training", config.seed, self.state.steps))
+        self.env.seed(seed := derive_seed("training", config.seed, self.state.steps))
+        if teachers := [table.teacher for table in company.tables if table.teacher is not None]:
+            self.model.teacher = Teacher(parts_of(self.env), teachers, config.teacher_share, seed)
         seed_globals(derive_seed("sampling", config.seed, self.state.steps) % 2**32, config.device)
 
     @property
     def progress(self) -> float:
         return self.state.progress(self.config)
 
-    @property
-    def recent_score(self) -> float:
-        return float(np.mean(self.env.recent_scores)) if self.env.recent_scores else np.nan
-
-    @property
-    def recent_truncated(self) -> float:
-        return float(np.mean(self.env.episodes.recent_truncations or [0]))
-
-    def run(self, should_stop: Callable[["Trainer"], bool]) -> None:
+    def run(self, should_stop: Callable[["Trainer"], bool], is_last: bool = True) -> None:
         """Train until the budget is spent. `should_stop` is asked before every update."""
         logs = str(self.folder.tensorboard)
         with closing(Logger(logs, [TensorBoardOutputFormat(logs)])) as logger:
             self.model.set_logger(logger)
-            self.model.learn(0, reset_num_timesteps=False)  # deals, and so compiles, off the clock
+            callback = self._callback = self._callback or self._begin()
             if not self.folder.checkpoint.exists():
                 self._save()
             with threadpool_limits(1, "blas"):
-                torch.set_num_threads(self.config.threads)
+                torch.set_num_threads(self._threads or available_cores())
                 self._train(should_stop)
             if self.best_score == -np.inf:
                 self._evaluate()
             self._save()
+            if is_last or self.is_over:
+                callback.on_training_end()
             self._log()
+
+    @property
+    def is_over(self) -> bool:
+        return self.progress >= 1 or self.is_called_off
+
+    def _begin(self) -> BaseCallback:
+        """As `learn` begins. It deals, and so compiles, off the clock."""
+        left = max(0, (self.config.steps or 0) - self.state.steps)
+        total, callback = self.model._setup_learn(left, self._given_callback, False)
+        callback.on_training_start({"self": self.model, "total_timesteps": total}, {})
+        return callback
 
     def _train(self, should_stop: Callable[["Trainer"], bool]) -> None:
         state = self.state
         began = time.monotonic() - state.seconds
         saved_at = logged_at = state.seconds
-        while self.progress < 1 and not should_stop(self):
+        while not self.is_over and not should_stop(self):
             self._update()
             state.seconds = time.monotonic() - began
             self._refresh_snapshots()
@@ -115,19 +139,24 @@ class Trainer:
         return int(min(self.progress, 1) * self.config.evaluations)
 
     def _update(self) -> None:
-        config, model, left = self.config, self.model, 1 - self.progress
-        rate = left * config.learning_rate + (1 - left) * config.final_learning_rate
-        model.lr_schedule = ConstantSchedule(rate)
-        model.ent_coef = left * config.ent_coef + (1 - left) * config.final_ent_coef
+        model = self.model
+        assert self._callback is not None
+        schedules.set_for(model, self.config, self.progress)
         try:
-            model.learn(1, self._callback, reset_num_timesteps=False, log_interval=None)  # type: ignore[arg-type]
+            if not model.collect_rollouts(
+                self.env, self._callback, model.rollout_buffer, model.n_steps
+            ):
+                self.is_called_off, model.num_timesteps = True, self.state.steps
+                return
+            model.train()
             self._check_finite()
         except DivergedError as error:
             raise DivergedError(
                 f"training diverged after {self.state.steps:,} steps: {error}. Nothing since the "
                 "last finite checkpoint was saved; start again with a lower learning_rate"
             ) from None
-        self.env.episodes.ended.clear()  # or they would grow with the run
+        for part in parts_of(self.env):
+            part.episodes.ended.clear()  # or they would grow with the run
         self.state.steps, self.state.updates = model.num_timesteps, model._n_updates
 
     @torch.no_grad()
@@ -136,44 +165,43 @@ class Trainer:
         moments = (part for state in policy.optimizer.state.values() for part in state.values())
         if not all(tensor.isfinite().all() for tensor in (*policy.parameters(), *moments)):
             raise DivergedError("the weights are not finite")
-        seen, _ = policy.obs_to_tensor(self.model.rollout_buffer.observations[:_PROBE_ROWS])
-        actions = torch.zeros(len(seen), dtype=torch.long, device=policy.device)
-        outputs = policy.evaluate_actions(seen, actions)  # type: ignore[arg-type]
-        if not all(output is None or output.isfinite().all() for output in outputs):
+        rollout = self.model.rollout_buffer
+        seen, past = rollout.observations[0, :_PROBE_ROWS], rollout.past(0)
+        past = Past(
+            past.states[:_PROBE_ROWS], *(x[:, :_PROBE_ROWS] for x in (past.seats, past.starts))
+        )
+        if not all(output.isfinite().all() for output in policy.outputs(seen, past)):
             raise DivergedError("the network's outputs are not finite")
 
     def _refresh_snapshots(self) -> None:
         """The newest snapshot takes the place of the oldest."""
         state = self.state
         if self.snapshots and state.steps // self.config.snapshot_steps > state.snapshots_taken:
-            oldest = self.snapshots[state.snapshots_taken % len(self.snapshots)]
-            oldest.layers = self._network().layers
+            self._copy_to(self.snapshots[state.snapshots_taken % len(self.snapshots)])
             state.snapshots_taken += 1
+
+    def _copy_to(self, snapshot: Network) -> None:
+        snapshot.take_up(tensors_of(self.model.policy, with_value=False))
 
     def _evaluate(self) -> None:
         """The true score on held-out deals. The best policy so far is kept."""
         config, network = self.config, self._network()
-        players = [Player("the learner", NetworkPolicy(network))]
-        games, deals = config.evaluation_games, self.state.held_out
-        matches = matches_of(config.spec, config.options, players, self._examiner, games, deals)
-        (result,) = results_of(matches, LocalRunner(1), progress=False)
-        truncated = result.truncations / games
-        row = {"steps": self.state.steps, "seconds": round(self.state.seconds, 2)}
-        row |= {"score": result.mean, "low": result.ci95[0], "high": result.ci95[1]}
-        self.state.history.append(row | {"truncated": truncated})
-        self.model.logger.record("evaluation/score", result.mean)
+        found = examine(network, config, self._company, self.state)
+        score, truncated = found["score"], found["truncated"]
+        when = {"steps": self.state.steps, "seconds": round(self.state.seconds, 2)}
+        self.state.history.append(when | found)
+        self.model.logger.record("evaluation/score", score)
         self.model.logger.record("evaluation/truncated", truncated)
         self._log()
-        if result.mean >= self.best_score:
-            network.notes = {"steps": self.state.steps, "score": result.mean}
-            network.notes |= {"truncated": truncated}
+        if score >= self.best_score:
+            network.notes = {"steps": self.state.steps, "score": score, "truncated": truncated}
             network.notes |= {"commands": [command_line()], "config": config.to_dict()}
-            self.best_score, self._unsaved_best = result.mean, network
+            self.best_score, self._unsaved_best = score, network
             with unless_held_open(self.folder.policy):
                 self._save_best()
 
     def _network(self) -> Network:
-        network = network_of(self.model, self.config.spec, self.config.options)
+        network = network_of(self.model, self.config.spec, self.config.options, with_value=True)
         return replace(network, temperature=self.config.temperature)
 
     def _saved_score(self) -> float:
@@ -198,12 +226,7 @@ class Trainer:
         self._save_best()
 
     def _log(self) -> None:
-        record, episodes = self.model.logger.record, self.model.ep_info_buffer
-        if episodes:
-            record("rollout/score", self.recent_score)
-            record("rollout/truncated", self.recent_truncated)
-            record("rollout/return", float(np.mean([episode["r"] for episode in episodes])))
-            record("rollout/length", float(np.mean([episode["l"] for episode in episodes])))
+        record = self.model.logger.record
         record("train/ent_coef", self.model.ent_coef)
         record(SPEED_METRIC, self.state.steps / max(self.state.seconds, 1e-9))
         self.model.logger.dump(self.state.steps)

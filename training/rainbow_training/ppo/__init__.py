@@ -1,0 +1,1 @@
+"""`RainbowPPO` and its parts. Start at `algorithm.py`."""

@@ -1,0 +1,60 @@
+"""Between a torch policy's weights and a `Network`'s arrays."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from rainbow_agents.networks.tensors import Tensors
+from rainbow_agents.networks.weights import Network
+from rainbow_envs.support.errors import InputError
+from rainbow_training.ppo.policy import Scaled
+
+_OPTIONAL = ("memory.", "value.")  # a network may have neither
+
+
+def tensors_of(policy: Any, with_value: bool) -> Tensors:
+    """Copies, under the names that `Network.take_up` reads. An "mlp" may leave its critic out."""
+    return {
+        name: (weight.T * scale if _is_matrix(name, weight) else weight).cpu().numpy().copy()
+        for name, weight, scale in _named(policy, with_value)
+    }
+
+
+def start_from(policy: Any, network: Network) -> None:
+    """Give the policy the network's weights. A memory that the network lacks begins silent."""
+    arrays = network.tensors()
+    for name, weight, scale in _named(policy, with_value=True):
+        if name not in arrays and name.startswith(_OPTIONAL):
+            if name in ("memory.features.weight", "memory.value.weight"):
+                weight.zero_()
+            continue
+        own = weight.T if _is_matrix(name, weight) else weight
+        if name not in arrays or arrays[name].shape != own.shape:
+            raise InputError(f"start does not fit this run: its {name} must be {tuple(own.shape)}")
+        own.copy_(torch.tensor(arrays[name], device=own.device) / scale)
+
+
+def _is_matrix(name: str, weight: Tensor) -> bool:
+    return name.endswith(".weight") and weight.ndim == 2
+
+
+def _named(policy: Any, with_value: bool) -> Iterator[tuple[str, Tensor, Tensor | int]]:
+    """Each weight, and what a file's copy is multiplied by: an "mlp" folds its scale in."""
+    if getattr(policy, "memory", None) is not None:
+        for name, weight in policy.memory.state_dict(prefix="memory.").items():
+            yield name, weight, 1
+    if hasattr(policy, "body"):
+        for name, weight in policy.body.state_dict().items():
+            yield name, weight, 1
+        return
+    extractor, nets = policy.pi_features_extractor, policy.mlp_extractor
+    scale = extractor.scale[:, None] if isinstance(extractor, Scaled) else 1
+    stacks = {"": [*nets.policy_net[::2], policy.action_net]}
+    if with_value:
+        stacks["value."] = [*nets.value_net[::2], policy.value_net]
+    for prefix, layers in stacks.items():
+        for depth, layer in enumerate(layers):
+            yield f"{prefix}{depth}.weight", layer.weight.detach(), 1 if depth else scale
+            yield f"{prefix}{depth}.bias", layer.bias.detach(), 1

@@ -1,0 +1,178 @@
+"""SB3's maskable policy, over any of our architectures, with or without a memory."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from sb3_contrib.common.maskable.distributions import MaskableDistribution
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+from stable_baselines3.common.type_aliases import Schedule
+from torch import Tensor
+
+from rainbow_agents.networks.architectures import ARCHITECTURES, MAX_STATE_SIZE
+from rainbow_envs.core.layout import Encoding
+from rainbow_envs.support.checks import choice, whole_number
+from rainbow_envs.support.errors import InputError
+from rainbow_training.ppo.architectures import MODULES, Remember
+from rainbow_training.ppo.memory import Memory, Past
+from rainbow_training.ppo.optimizers import MuonAndAdam
+
+_LARGEST_INPUT = 3
+
+
+def input_scale(high: Any) -> Tensor:
+    """Shrinks large counts, such as the deck's size."""
+    return torch.from_numpy(np.minimum(1, _LARGEST_INPUT / high).astype(np.float32))
+
+
+class Scaled(BaseFeaturesExtractor):
+    """An "mlp" network's `input_scale`. Export folds it into the first layer."""
+
+    def __init__(self, observation_space: spaces.Box) -> None:
+        super().__init__(observation_space, observation_space.shape[0])
+        self.scale: Tensor
+        self.register_buffer("scale", input_scale(observation_space.high), persistent=False)
+
+    def forward(self, observations: Tensor) -> Tensor:
+        return observations * self.scale
+
+
+class RainbowPolicy(MaskableActorCriticPolicy):
+    """With the defaults it is MaskablePPO's `MlpPolicy`, weight for weight."""
+
+    def __init__(
+        self,
+        *args: Any,
+        architecture: str = "mlp",
+        state_size: int = 0,
+        encoding: Encoding | None = None,
+        **kwargs: Any,
+    ) -> None:
+        self.architecture = choice(architecture, "architecture", ARCHITECTURES)
+        self.state_size = whole_number(state_size, "state_size", 0, MAX_STATE_SIZE)
+        self.encoding = encoding
+        super().__init__(*args, **kwargs)
+
+    def _build(self, lr_schedule: Schedule) -> None:
+        if self.architecture == "mlp":
+            features = self._build_mlp()
+        else:
+            hidden = self.net_arch["pi"] if isinstance(self.net_arch, dict) else self.net_arch
+            self._build_body(hidden)
+            features = hidden[-1]
+        self.memory = Memory(features, self.state_size) if self.state_size else None
+        weights = (
+            self.named_parameters() if self.optimizer_class is MuonAndAdam else self.parameters()
+        )
+        self.optimizer = self.optimizer_class(weights, **self.optimizer_kwargs, lr=lr_schedule(1))  # type: ignore[call-arg]
+
+    def _build_mlp(self) -> int:
+        """SB3's own layers, made and drawn in its order. Returns the width of the last."""
+        self._build_mlp_extractor()
+        nets = self.mlp_extractor
+        self.action_net = self.action_dist.proba_distribution_net(latent_dim=nets.latent_dim_pi)
+        self.value_net = torch.nn.Linear(nets.latent_dim_vf, 1)
+        extractors = dict.fromkeys([self.pi_features_extractor, self.vf_features_extractor], 2**0.5)
+        gains = extractors | {nets: 2**0.5, self.action_net: 0.01, self.value_net: 1}
+        for module, gain in gains.items() if self.ortho_init else ():
+            module.apply(partial(self.init_weights, gain=gain))
+        return nets.latent_dim_pi
+
+    def _build_body(self, hidden: list[int]) -> None:
+        layout = None if self.encoding is None else self.encoding.observation
+        if not self.encoding or not layout or self.observation_space.shape != (layout.size,):
+            raise InputError(
+                f'the architecture "{self.architecture}" reads the fields of our observations; '
+                'use make_vec_env with no frame stack, or "mlp"'
+            )
+        self.body = MODULES[self.architecture](self.encoding, hidden)
+        self.body.register_buffer("scale", input_scale(layout.high))
+
+    def outputs(self, observations: Tensor, past: Past | None = None) -> tuple[Tensor, Tensor]:
+        """The logits and the values."""
+        memory, states = self.memory, []
+
+        def remember(features: Tensor) -> Tensor:
+            if memory is None:
+                return features
+            if past is None:
+                raise InputError("this policy remembers: call predict, and pass its state back")
+            states.append(memory(features, past))
+            informed: Tensor = features + memory.features(states[0])
+            return informed
+
+        if self.architecture == "mlp":
+            logits, values = self._mlp(observations, remember)
+        else:
+            logits, values = self.body(observations.float() * self.body.scale, remember)
+        if memory is not None:
+            values = values + memory.value(states[0])
+        return logits.float(), values.float().flatten()
+
+    def _mlp(self, observations: Tensor, remember: Remember) -> tuple[Tensor, Tensor]:
+        inputs: Any = self.extract_features(observations)
+        for_actor, for_critic = (inputs, inputs) if self.share_features_extractor else inputs
+        logits = self.action_net(remember(self.mlp_extractor.forward_actor(for_actor)))
+        return logits, self.value_net(self.mlp_extractor.forward_critic(for_critic))
+
+    # SB3's ways of asking a policy
+
+    def _distribution(self, logits: Tensor, masks: Any) -> MaskableDistribution:
+        distribution = self.action_dist.proba_distribution(action_logits=logits)
+        if masks is not None:
+            distribution.apply_masking(masks)
+        return distribution
+
+    def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
+        return self._distribution(self.outputs(obs)[0], action_masks)
+
+    def predict_values(self, obs: Any) -> Tensor:
+        return self.outputs(obs)[1][:, None]
+
+    def forward(
+        self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        logits, values = self.outputs(obs)
+        distribution = self._distribution(logits, action_masks)
+        actions = distribution.get_actions(deterministic)
+        return actions, values[:, None], distribution.log_prob(actions)
+
+    def evaluate_actions(
+        self, obs: Tensor, actions: Tensor, action_masks: Any = None
+    ) -> tuple[Tensor, Tensor, Tensor | None]:
+        logits, values = self.outputs(obs)
+        distribution = self._distribution(logits, action_masks)
+        return values[:, None], distribution.log_prob(actions), distribution.entropy()
+
+    @torch.no_grad()
+    def predict(
+        self,
+        observation: Any,
+        state: Any = None,
+        episode_start: Any = None,
+        deterministic: bool = False,
+        action_masks: Any = None,
+    ) -> tuple[Any, Any]:
+        """With a memory, `state` is one seat's for each row, as with `RecurrentPPO`."""
+        if self.memory is None:
+            return super().predict(observation, state, episode_start, deterministic, action_masks)
+        self.set_training_mode(False)
+        seen: Any
+        seen, is_batch = self.obs_to_tensor(observation)
+        states = np.zeros((len(seen), self.state_size)) if state is None else state[0]
+        starts = np.zeros(len(seen)) if episode_start is None else episode_start
+        past = Past(
+            torch.tensor(states, dtype=torch.float32, device=self.device)[:, None],
+            torch.zeros((1, len(seen)), dtype=torch.long, device=self.device),
+            torch.tensor(starts, dtype=torch.bool, device=self.device).reshape(1, -1),
+        )
+        distribution = self._distribution(self.outputs(seen, past)[0], action_masks)
+        actions = distribution.get_actions(deterministic).cpu().numpy()
+        return actions if is_batch else actions.squeeze(0), (past.states[:, 0].cpu().numpy(),)
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        own = {name: getattr(self, name) for name in ("architecture", "state_size", "encoding")}
+        return super()._get_constructor_parameters() | own

@@ -1,0 +1,112 @@
+"""One rollout, in tensors on the learner's device."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import torch
+from gymnasium import spaces
+from torch import Tensor
+
+from rainbow_training.ppo.memory import Past
+
+UNTAUGHT = -1
+
+
+class Minibatch(NamedTuple):
+    observations: Tensor
+    action_masks: Tensor
+    actions: Tensor
+    taught: Tensor
+    log_probs: Tensor
+    values: Tensor
+    advantages: Tensor
+    returns: Tensor
+
+
+class Rollout:
+    """It stands in for SB3's buffer, under the same names. Every tensor is `[step, env, ...]`.
+
+    They are written in place, as CUDA graphs need. What an action is chosen from has one step
+    more than the rest: where the games stand at the end.
+    """
+
+    def __init__(
+        self,
+        steps: int,
+        observation_space: spaces.Space[Any],
+        action_space: spaces.Discrete,
+        device: torch.device,
+        *,
+        gamma: float,
+        gae_lambda: float,
+        n_envs: int,
+    ) -> None:
+        self.buffer_size, self.n_envs, self.device = steps, n_envs, device
+        self.gamma, self.gae_lambda = gamma, gae_lambda
+        self._shapes = observation_space.shape or (), (int(action_space.n),)
+
+    def allocate(self, observed: torch.dtype, seats: int, state_size: int) -> None:
+        """Observations keep the dtype that they come in, whatever their space declares."""
+        steps, (seen, actions) = self.buffer_size, self._shapes
+
+        def zeros(steps: int, dtype: torch.dtype = torch.float32, *shape: int) -> Tensor:
+            return torch.zeros(steps, self.n_envs, *shape, dtype=dtype, device=self.device)
+
+        self.all_observations = zeros(steps + 1, observed, *seen)
+        self.all_masks = zeros(steps + 1, torch.int8, *actions)
+        self.all_starts, self.seats = zeros(steps + 1, torch.bool), zeros(steps + 1, torch.long)
+        self.observations, self.action_masks = self.all_observations[:-1], self.all_masks[:-1]
+        self.episode_starts, self.dones = self.all_starts[:-1], self.all_starts[1:]
+        self.actions, self.taught = zeros(steps, torch.long), zeros(steps, torch.long) + UNTAUGHT
+        self.log_probs, self.values, self.rewards, self.scores = (zeros(steps) for _ in range(4))
+        self.advantages, self.returns = zeros(steps), zeros(steps)
+        self.truncated = zeros(steps, torch.bool)
+        self.cut_off = zeros(steps)  # the value of what a truncated game had still to come
+        #: Each seat's memory now, and as the rollout began.
+        self.states, self.first_states = zeros(2, torch.float32, seats, state_size)
+
+    def stand(self, step: int, seen: Tensor, masks: Tensor, seats: Tensor, starts: Tensor) -> None:
+        """Note what this step's actions will be chosen from."""
+        self.all_observations[step], self.all_masks[step] = seen, masks
+        self.seats[step], self.all_starts[step] = seats, starts
+
+    def locals_at(self, step: int) -> dict[str, Tensor]:
+        """One step, under the names of the variables that SB3 shows a callback."""
+        named = {"obs_tensor": self.observations, "action_masks": self.action_masks}
+        named |= {"values": self.values, "log_probs": self.log_probs, "actions": self.actions}
+        named |= {"new_obs": self.all_observations[1:], "rewards": self.rewards}
+        return {name: tensor[step] for name, tensor in (named | {"dones": self.dones}).items()}
+
+    def past(self, step: int) -> Past:
+        """What the policy remembers as it acts at this step."""
+        return Past(self.states, self.seats[step, None], self.all_starts[step, None])
+
+    def find_advantages(self, last_values: Tensor) -> None:
+        """Generalized advantage estimation."""
+        discounts = self.gamma * ~self.dones
+        following = torch.cat([self.values[1:], last_values[None]])
+        self.advantages.copy_(self.rewards + discounts * following - self.values)
+        decays = self.gae_lambda * discounts
+        for step in reversed(range(self.buffer_size - 1)):
+            self.advantages[step].addcmul_(decays[step], self.advantages[step + 1])
+        torch.add(self.advantages, self.values, out=self.returns)
+
+    def shuffled(self, size: int) -> Iterator[Tensor]:
+        """Each minibatch's steps. With a memory they are whole trajectories, step by step."""
+        steps, envs = self.buffer_size, self.n_envs
+        if not self.states.numel():
+            yield from torch.randperm(steps * envs, device=self.device).split(size)
+            return
+        firsts = torch.arange(steps, device=self.device)[:, None] * envs
+        for chosen in torch.randperm(envs, device=self.device).split(max(1, size // steps)):
+            yield (firsts + chosen).flatten()
+
+    def minibatch(self, rows: Tensor) -> tuple[Minibatch, Past | None]:
+        def taken(tensor: Tensor) -> Tensor:
+            return tensor.flatten(0, 1).index_select(0, rows)
+
+        batch = Minibatch(*(taken(getattr(self, name)) for name in Minibatch._fields))
+        if not self.states.numel():
+            return batch, None
+        seats, starts = (taken(x).view(self.buffer_size, -1) for x in (self.seats, self.all_starts))
+        return batch, Past(self.first_states[rows[: seats.shape[1]]], seats, starts)

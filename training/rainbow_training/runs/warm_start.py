@@ -1,0 +1,56 @@
+"""The network that a run starts from, and the settings that its shape decides."""
+
+import warnings
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from rainbow_agents.loading import load_policy
+from rainbow_agents.networks.policy import RUN_POLICY, check_rules
+from rainbow_agents.networks.weights import Network
+from rainbow_envs.core.history import MAX_HISTORY
+from rainbow_envs.core.options import BaseOptions
+from rainbow_envs.core.spec import GameSpec
+from rainbow_envs.support.errors import InputError
+
+
+def network_named(name: str, spec: GameSpec, options: BaseOptions) -> Network:
+    network = _behind(name, spec, options)
+    if network is None or network.kind != "policy":
+        raise InputError(f"{name} is no policy network to start from; give it as the teacher")
+    if network.game != spec.id:
+        raise InputError(f"{name} was trained on {network.game}, and this is {spec.id}")
+    if network.inputs:
+        raise InputError(
+            f"{name} reads normalized or stacked observations, and a run has neither; "
+            "give it as the teacher"
+        )
+    check_rules(network, spec, options)
+    return network
+
+
+def _behind(name: str, spec: GameSpec, options: BaseOptions) -> Network | None:
+    with warnings.catch_warnings(action="ignore"):  # of other options, which a start may well have
+        try:
+            shown_all = replace(options, history=MAX_HISTORY).to_dict()
+            policy: Any = load_policy(name, spec.id, **shown_all)
+        except InputError:
+            path = Path(name).expanduser()
+            if not path.exists():
+                raise
+            return Network.load(path / RUN_POLICY if path.is_dir() else path)
+    network = getattr(getattr(policy, "_policy", policy), "network", None)
+    return network if isinstance(network, Network) else None
+
+
+def settings_of(network: Network) -> dict[str, Any]:
+    """A layer of a config."""
+    arrays, prefix = network.tensors(), "" if network.architecture == "mlp" else "trunk."
+    widths = []
+    while (name := f"{prefix}{len(widths)}.bias") in arrays:
+        widths.append(len(arrays[name]))
+    settings = {"architecture": network.architecture, "activation": network.activation}
+    memory = {"recurrent": True, "state_size": network.state_size} if network.state_size else {}
+    own = network.options
+    options = {"pad_to": own.get("pad_to", "none"), "history": own.get("history", 0)}
+    return settings | memory | {"hidden": widths if prefix else widths[:-1], "options": options}
