@@ -174,7 +174,8 @@ def _compare(config: Config, runs: list[Path]) -> None:
 
     policies = [*runs, "random", *agents_for(config.spec).SCRIPTED]
     for players in dict.fromkeys(config.players or [config.options.num_players]):
-        settings = config.options.to_dict() | {"num_players": players}
+        settings = config.options.to_dict()
+        settings["num_players"] = players
         settings["against"] = config.others[0] if config.others else None
         results = evaluate(config.spec.id, policies, games=FINAL_GAMES, progress=True, **settings)
         print_tables(summary_tables(config.spec, players, results)[:1])

@@ -40,7 +40,8 @@ class Normalize:
 
     def __call__(self, values: Array) -> Array:
         scores = (values - self.moments.mean) / np.sqrt(self.moments.var + self.epsilon)
-        return np.asarray(np.clip(scores, -self.clip, self.clip), np.float32)
+        clipped: Array = np.clip(scores, -self.clip, self.clip)
+        return clipped.astype(np.float32)
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 IDLE = "idle"  # the event of a step that costs the players nothing
+PROGRESS = "progress"  # and of one that shows that they are not going in circles
 
 
 class Event(Protocol):

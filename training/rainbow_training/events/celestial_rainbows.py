@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from rainbow_envs.celestial_rainbows.state import NUM_POWERS
 from rainbow_envs.core.layout import Encoding
-from rainbow_training.events import IDLE
+from rainbow_training.events import IDLE, PROGRESS
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -12,8 +12,7 @@ if TYPE_CHECKING:
 
 def good_karma(encoding: Encoding, seen: "Tensor", actions: "Tensor") -> "Tensor":
     """A card is picked for Good Karma, which the next action must complete."""
-    picks = encoding.actions.slices["karma"]
-    return (actions >= picks.start) & (actions < picks.stop)
+    return _is_among(actions, encoding.actions.slices["karma"])
 
 
 def cleared_row(encoding: Encoding, seen: "Tensor", actions: "Tensor") -> "Tensor":
@@ -31,4 +30,14 @@ def idle(encoding: Encoding, seen: "Tensor", actions: "Tensor") -> "Tensor":
     return (seen[..., at["row_sizes"].start] == 0) & (seen[..., at["deck_size"].start] > 0)
 
 
-EVENTS = {"karma": good_karma, "cleared_row": cleared_row, IDLE: idle}
+def progress(encoding: Encoding, seen: "Tensor", actions: "Tensor") -> "Tensor":
+    """A card is built, or discarded as a Last Resort."""
+    kinds = encoding.actions.slices
+    return _is_among(actions, kinds["build"]) | _is_among(actions, kinds["last_resort"])
+
+
+def _is_among(actions: "Tensor", kind: slice) -> "Tensor":
+    return actions.ge(kind.start) & actions.lt(kind.stop)
+
+
+EVENTS = {"karma": good_karma, "cleared_row": cleared_row, IDLE: idle, PROGRESS: progress}

@@ -57,7 +57,8 @@ class RainbowPPO(MaskablePPO):
         super().__init__(policy, env, *args, **kwargs, _init_setup_model=False)  # type: ignore[misc]
         self.shaping = Shaping()
         self.teacher: Teacher | None = None
-        self.teacher_coef = 0.0
+        self.teacher_coef = self.floor_coef = 0.0
+        self.value_lambda: float | None = None
         own: dict[str, Any] = {"architecture": architecture, "state_size": STATE_SIZE * recurrent}
         for part in parts_of(self.env and self.env.unwrapped)[:1]:
             own["encoding"] = part.batch.encoding
@@ -87,10 +88,10 @@ class RainbowPPO(MaskablePPO):
         return super()._excluded_save_params() + working
 
     def _init_callback(self, callback: Any, progress_bar: bool = False) -> BaseCallback:
-        callback = super()._init_callback(callback, progress_bar)
+        ready = super()._init_callback(callback, progress_bar)
         if self.policy.memory is not None:
-            stepping.refuse_shared_memory(callback)
-        return callback
+            stepping.refuse_shared_memory(ready)
+        return ready
 
     # Playing
 
@@ -196,10 +197,9 @@ class RainbowPPO(MaskablePPO):
             self.ep_info_buffer.extend({"r": g["return"], "l": int(g["length"])} for g in games)
         for name, mean in self.tally.means().items():
             self.logger.record(f"rollout/{name}", mean)
-        if is_new:
-            self.shaping.restart()
-        self.shaping.pay(rollout, events, self._current_progress_remaining)
-        rollout.find_advantages(self._outputs(rollout.all_observations[-1], rollout.past(steps))[1])
+        self.shaping.pay(rollout, events, is_new)
+        _, last_values = self._outputs(rollout.all_observations[-1], rollout.past(steps))
+        rollout.find_advantages(last_values, self.value_lambda)
 
     def _outputs(self, observations: Tensor, past: Past | None) -> tuple[Tensor, Tensor]:
         with half_precision(self.device):
@@ -217,11 +217,19 @@ class RainbowPPO(MaskablePPO):
         value_range = self.clip_range_vf(left) if callable(self.clip_range_vf) else 0
         coefs = clip_range, value_range, self.vf_coef, self.ent_coef, self.teacher_coef
         self._coefs.copy_(torch.tensor(coefs))
-        metrics, has_strayed = [], False
+        metrics: list[Tensor] = []
+        has_strayed = False
         for _ in range(self.n_epochs):
+            before_epoch = len(metrics)
             for rows in rollout.shuffled(self.batch_size or rollout.actions.numel()):
                 held = self._rows[: len(rows)].copy_(rows)
-                key = "learn", len(rows), self.max_grad_norm, bool(self.teacher_coef)
+                key = (
+                    "learn",
+                    len(rows),
+                    self.max_grad_norm,
+                    self.floor_coef,
+                    bool(self.teacher_coef),
+                )
                 self._graphs.run(key, partial(self._find_gradients, held))
                 metrics.append(self._metrics.clone())
                 if has_strayed := bool(self.target_kl and metrics[-1][0] > 1.5 * self.target_kl):
@@ -231,7 +239,9 @@ class RainbowPPO(MaskablePPO):
             if has_strayed:
                 break
 
-        for name, mean in zip(_METRICS, torch.stack(metrics).mean(0).tolist(), strict=True):
+        means = (table := torch.stack(metrics)).mean(0)
+        means[0], means[-1] = table[before_epoch:, 0].mean(), table[-1, -1]  # as SB3 has them
+        for name, mean in zip(_METRICS, means.tolist(), strict=True):
             if name != "teacher_loss" or self.teacher:
                 self.logger.record(f"train/{name}", mean)
         unexplained = (rollout.returns - rollout.values).var() / rollout.returns.var()
@@ -246,7 +256,8 @@ class RainbowPPO(MaskablePPO):
         clip_range, value_range, vf_coef, ent_coef, teacher_coef = self._coefs
         logits, values = self._outputs(batch.observations, past)
         asked = torch.stack([batch.actions, batch.taught.clamp(min=0)], 1)
-        log_probs, entropy = choices.judge(choices.masked(logits, batch.action_masks), asked)
+        logs, entropy = choices.logs_and_entropy(choices.masked(logits, batch.action_masks))
+        log_probs = logs.gather(1, asked)
 
         advantages = batch.advantages
         if self.normalize_advantage and len(rows) > 1:
@@ -265,6 +276,9 @@ class RainbowPPO(MaskablePPO):
             teacher_loss = -(log_probs[:, 1] * is_taught).sum() / is_taught.sum().clamp(min=1)
         loss = policy_loss + vf_coef * value_loss + ent_coef * entropy_loss
         loss = loss + teacher_coef * teacher_loss
+        if self.floor_coef:  # unlike entropy, it still lifts an action whose chance has vanished
+            legal = batch.action_masks.float()
+            loss = loss - self.floor_coef * ((logs * legal).sum(1) / legal.sum(1)).mean()
 
         # A graph writes to the same gradients each time.
         self.policy.optimizer.zero_grad(set_to_none=rows.is_cpu)

@@ -28,7 +28,7 @@ def draw(logits: Tensor) -> tuple[Tensor, Tensor]:
     return actions[:, 0], chances.gather(1, actions)[:, 0].log()
 
 
-def judge(logits: Tensor, actions: Tensor) -> tuple[Tensor, Tensor]:
-    """The logs of the chances of `actions[row, :]` under masked logits, and each row's entropy."""
+def logs_and_entropy(logits: Tensor) -> tuple[Tensor, Tensor]:
+    """Of masked logits. `exp` would be far slower than a second softmax, on such low numbers."""
     logs = logits.log_softmax(1)
-    return logs.gather(1, actions), -(logits.softmax(1) * logs).sum(1)
+    return logs, -(logits.softmax(1) * logs).sum(1)

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from stable_baselines3.common.utils import get_device
 from torch import Tensor
+from torch.utils.dlpack import from_dlpack
 
 from rainbow_envs import make_batch
 from rainbow_envs.adapters.rendering import Renderer
@@ -33,19 +34,21 @@ class DeviceVecEnv(SelfPlayVecEnv):
 
     @cached_property
     def _tensors(self) -> Step:
-        return Step._make(map(torch.from_dlpack, self._step))
+        return Step._make(map(from_dlpack, self._step))
 
     def advance(self, actions: Tensor) -> Turn:
         step: Any = self._tensors
         self.batch.step(actions.view(self.batch.action_shape), out=self._step)
         seats = step.player[:, None] + torch.arange(self.per_game, device=actions.device)
-        by_game = step.terminated | step.truncated, step.truncated
+        ends = torch.stack([step.terminated | step.truncated, step.truncated])
+        done, truncated = ends[..., None].expand(-1, -1, self.per_game).flatten(1)
         return Turn(
             step.observation.view(self.num_envs, -1),
             step.action_mask.view(self.num_envs, -1),
             seats.flatten(),
             step.reward.flatten(),
-            *(flags[:, None].expand(-1, self.per_game).flatten() for flags in by_game),
+            done,
+            truncated,
             step.score.flatten(),
             step.final_observation.view(self.num_envs, -1),
         )

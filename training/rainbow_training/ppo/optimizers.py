@@ -1,16 +1,21 @@
-"""The optimizers that a run can name."""
+"""Muon, which steps each matrix along its momentum with all singular values brought near 1."""
 
 from collections.abc import Iterable
 from typing import Any
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 _HEADS = ("logits", "value", "action_net", "value_net")
+_MOMENTUM = 0.95
+_QUINTIC = 3.4445, -4.775, 2.0315  # Keller Jordan's coefficients for the Newton-Schulz iteration
 
 
-class MuonAndAdam(torch.optim.Optimizer):
-    """Muon for the hidden layers' matrices, at `ratio` times the rate, and Adam for the rest."""
+class MuonAndAdam(torch.optim.Adam):
+    """Muon for the hidden layers' matrices, at `ratio` times the rate, and Adam for the rest.
+
+    torch's own Muon works in bfloat16, which is slow on most CPUs.
+    """
 
     def __init__(
         self, named: Iterable[tuple[str, nn.Parameter]], lr: float, ratio: float, **adam: Any
@@ -20,12 +25,30 @@ class MuonAndAdam(torch.optim.Optimizer):
         for name, weight in named:
             is_head = name.removesuffix(".weight").endswith(_HEADS)
             (matrices if weight.ndim == 2 and not is_head else rest).append(weight)
-        muon = torch.optim.Muon(matrices, lr, weight_decay=0)
-        self._parts = (muon, ratio), (torch.optim.Adam(rest, lr, **adam), 1.0)
-        super().__init__([part.param_groups[0] for part, _ in self._parts], {})
+        super().__init__([{"params": rest}, {"params": matrices, "ratio": ratio}], lr, **adam)
 
+    @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
-        """The state and the groups are this one's, so SB3 saves and schedules them as usual."""
-        for (part, ratio), group in zip(self._parts, self.param_groups, strict=True):
-            part.state, part.param_groups = self.state, [group | {"lr": ratio * group["lr"]}]
-            part.step()
+        muon = self.param_groups.pop()
+        try:
+            super().step()
+        finally:
+            self.param_groups.append(muon)
+        for weight in muon["params"]:
+            if not (state := self.state[weight]):
+                state["momentum"] = torch.zeros_like(weight)
+            momentum = state["momentum"].lerp_(weight.grad, 1 - _MOMENTUM)
+            rate = muon["lr"] * muon["ratio"] * max(1, len(weight) / weight.shape[1]) ** 0.5
+            weight.sub_(_orthogonalized(weight.grad.lerp(momentum, _MOMENTUM)), alpha=rate)
+
+
+def _orthogonalized(matrix: Tensor) -> Tensor:
+    if len(matrix) > matrix.shape[1]:  # the smaller square is cheaper
+        return _orthogonalized(matrix.T).T
+    first, third, fifth = _QUINTIC
+    matrix = matrix / (matrix.norm() + 1e-7)
+    for _ in range(5):
+        square = matrix @ matrix.T
+        odd_powers = torch.addmm(square, square, square, beta=third, alpha=fifth)
+        matrix = torch.addmm(matrix, odd_powers, matrix, beta=first)
+    return matrix

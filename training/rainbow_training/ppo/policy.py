@@ -107,7 +107,9 @@ class RainbowPolicy(MaskableActorCriticPolicy):
         if self.architecture == "mlp":
             logits, values = self._mlp(observations, remember)
         else:
-            logits, values = self.body(observations.float() * self.body.scale, remember)
+            logits, values = self.body(
+                observations.float() * self.body.get_buffer("scale"), remember
+            )
         if memory is not None:
             values = values + memory.value(states[0])
         return logits.float(), values.float().flatten()

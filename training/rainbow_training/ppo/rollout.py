@@ -81,15 +81,21 @@ class Rollout:
         """What the policy remembers as it acts at this step."""
         return Past(self.states, self.seats[step, None], self.all_starts[step, None])
 
-    def find_advantages(self, last_values: Tensor) -> None:
-        """Generalized advantage estimation."""
+    def find_advantages(self, last_values: Tensor, value_lambda: float | None) -> None:
+        """Generalized advantage estimation. The critic's targets may have a lambda of their own."""
         discounts = self.gamma * ~self.dones
         following = torch.cat([self.values[1:], last_values[None]])
-        self.advantages.copy_(self.rewards + discounts * following - self.values)
-        decays = self.gae_lambda * discounts
-        for step in reversed(range(self.buffer_size - 1)):
-            self.advantages[step].addcmul_(decays[step], self.advantages[step + 1])
-        torch.add(self.advantages, self.values, out=self.returns)
+        surprises = self.rewards + discounts * following - self.values
+
+        def summed(decay: float) -> Tensor:
+            sums = surprises.clone()
+            for step in reversed(range(self.buffer_size - 1)):
+                sums[step].addcmul_(discounts[step], sums[step + 1], value=decay)
+            return sums
+
+        self.advantages.copy_(summed(self.gae_lambda))
+        errors = self.advantages if value_lambda is None else summed(value_lambda)
+        torch.add(self.values, errors, out=self.returns)
 
     def shuffled(self, size: int) -> Iterator[Tensor]:
         """Each minibatch's steps. With a memory they are whole trajectories, step by step."""

@@ -4,15 +4,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import torch
-from stable_baselines3.common.type_aliases import Schedule
-from stable_baselines3.common.utils import FloatSchedule
 from stable_baselines3.common.vec_env import VecEnv
 from torch import Tensor
 
 from rainbow_envs.support.errors import InputError
-from rainbow_training.events import IDLE, events_of
+from rainbow_training.events import IDLE, PROGRESS, events_of
 from rainbow_training.joined import parts_of
 from rainbow_training.ppo.rollout import Rollout
+
+_IDLE_PATIENCE, _IDLE_GROWTH, _MAX_IDLE_COST = 24, 0.002, 0.06
 
 
 def events_in(rollout: Rollout, env: VecEnv) -> dict[str, Tensor]:
@@ -27,31 +27,31 @@ def events_in(rollout: Rollout, env: VecEnv) -> dict[str, Tensor]:
 
 @dataclass
 class Shaping:
-    bonuses: Mapping[str, float | Schedule] = field(default_factory=dict)  # by event
-    idle_growth: float = 0  # what each idle step adds to the next one's worth, while they go on
+    bonuses: Mapping[str, float] = field(default_factory=dict)  # by event
+    idle_cost: float = 0  # of an idle step, before it grows
     truncation_cost: float | None = None  # if given, a truncated game is over, and costs this
-    _idle_steps: Tensor | float = 0
+    _streaks: Tensor | float = 0  # each env's idle steps since it last made progress
 
-    def pay(self, rollout: Rollout, events: Mapping[str, Tensor], progress_left: float) -> None:
-        for name in self.bonuses.keys() - events.keys():
+    def pay(self, rollout: Rollout, events: Mapping[str, Tensor], is_new: bool) -> None:
+        for name in {*self.bonuses, *([IDLE] if self.idle_cost else [])} - events.keys():
             raise InputError(
-                f"a bonus for {name!r} needs make_vec_env with no wrapper, and a game with that "
+                f"paying for {name!r} needs make_vec_env with no wrapper, and a game with that "
                 f"event; this env has {', '.join(events) or 'none'}"
             )
         for name, bonus in self.bonuses.items():
-            counts = self._grown(events[name], rollout.dones) if name == IDLE else events[name]
-            rollout.rewards += FloatSchedule(bonus)(progress_left) * counts
+            rollout.rewards += bonus * events[name]
+        if self.idle_cost:
+            self._streaks = 0 if is_new else self._streaks
+            rollout.rewards -= self._idle_costs(events[IDLE], events[PROGRESS], rollout.dones)
         if self.truncation_cost is None:
             rollout.rewards += rollout.gamma * rollout.cut_off
         else:
             rollout.rewards -= self.truncation_cost * rollout.truncated
 
-    def _grown(self, idle: Tensor, dones: Tensor) -> Tensor:
-        before = torch.zeros(idle.shape, device=idle.device)
+    def _idle_costs(self, idle: Tensor, progress: Tensor, dones: Tensor) -> Tensor:
+        streaks = torch.zeros(idle.shape, device=idle.device)
         for step in range(len(idle)):
-            before[step] = self._idle_steps
-            self._idle_steps = (before[step] + 1) * (idle[step] & ~dones[step])
-        return idle * (1 + self.idle_growth * before)
-
-    def restart(self) -> None:
-        self._idle_steps = 0
+            streaks[step] = (self._streaks + idle[step]) * ~progress[step]
+            self._streaks = streaks[step] * ~dones[step]
+        costs = self.idle_cost + _IDLE_GROWTH * (streaks - _IDLE_PATIENCE).clamp(min=0)
+        return idle * costs.clamp(max=max(_MAX_IDLE_COST, self.idle_cost))

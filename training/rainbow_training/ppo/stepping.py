@@ -4,12 +4,14 @@ from typing import Any
 
 import numpy as np
 import torch
+from gymnasium import spaces
 from sb3_contrib.common.maskable.utils import get_action_masks
 from stable_baselines3.common.callbacks import BaseCallback, EvalCallback
 from stable_baselines3.common.vec_env import VecEnv
 from torch import Tensor
 
 from rainbow_envs.core.record import Array
+from rainbow_envs.support.errors import InputError
 from rainbow_training.joined import parts_of
 from rainbow_training.vec_env import Turn
 
@@ -41,7 +43,7 @@ def step_with_infos(env: VecEnv, actions: Tensor, use_masking: bool) -> tuple[Tu
 def masks_and_seats(env: VecEnv, use_masking: bool) -> tuple[Array, Array]:
     """Of whoever acts next. Wrappers do not change whose turn it is."""
     if not use_masking:
-        masks = np.ones((env.num_envs, env.action_space.n), bool)  # type: ignore[attr-defined]
+        masks = np.ones((env.num_envs, spaces.flatdim(env.action_space)), bool)
     elif parts_of(env):
         masks = np.concatenate([part.action_masks() for part in parts_of(env)])
     else:

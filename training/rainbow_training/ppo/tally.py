@@ -6,13 +6,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from rainbow_envs.core.record import Array
 from rainbow_training.episodes import RECENT_GAMES
 
 
 class Tally:
     def __init__(self) -> None:
         self._names: list[str] = []
-        self._running = np.zeros(0)
+        self._running: Array = np.zeros(0)
         self._recent = np.zeros((0, 0))
 
     def add(self, amounts: Mapping[str, Tensor], dones: Tensor, is_new: bool) -> int:

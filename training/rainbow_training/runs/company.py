@@ -3,6 +3,8 @@
 from collections import Counter
 from typing import NamedTuple, Self
 
+from rainbow_agents.held_out import refuse_held_out
+
 from rainbow_agents.loading import load_policy
 from rainbow_agents.networks.weights import Network
 from rainbow_envs.core.options import BaseOptions
@@ -37,7 +39,9 @@ class Company(NamedTuple):
 
 def _table(config: Config, options: BaseOptions, num_envs: int) -> Table:
     def loaded(name: str) -> Policy:
-        return load_policy(name, config.spec.id, **options.to_dict())
+        policy = load_policy(name, config.spec.id, **options.to_dict())
+        refuse_held_out(policy, name)
+        return policy
 
     counts = Counter(config.others)
     pool = {name: loaded(name) for name in counts}

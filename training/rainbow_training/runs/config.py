@@ -100,7 +100,6 @@ class Config:
     cleared_row_bonus: float = _setting(number, 0.0, low=-100, high=100)
     cleared_row_bonus_until: float = _setting(number, 0.7, low=1e-6, high=1e6)
     idle_cost: float = _setting(number, 0.0, low=0, high=100)
-    idle_growth: float = _setting(number, 0.0, low=0, high=100)
     truncation_cost: float | None = _setting(number, None, low=0, high=100)
 
     others: tuple[str, ...] = _setting(_listed, (), each=_text, fewest=0)
@@ -124,14 +123,16 @@ class Config:
     batch_size: int = _setting(whole_number, 1024, low=2, high=MAX_ROLLOUT)
     n_epochs: int = _setting(whole_number, 2, low=1, high=100)
     optimizer: str = _one_of("adam", "muon")
-    muon_ratio: float = _setting(number, 5.0, low=0, high=1e4)
+    muon_rate: float = _setting(number, 0.01, low=0, high=1)
     learning_rate: float = _setting(number, 1e-3, low=0, high=1)
     final_learning_rate: float = _setting(number, 0.0, low=0, high=1)
     ent_coef: float = _setting(number, 0.01, low=0, high=10)
     final_ent_coef: float = _setting(number, 0.0, low=0, high=10)
     ent_schedule: str = _one_of("straight", "geometric")
+    floor_coef: float = _setting(number, 0.0, low=0, high=10)
     gamma: float = _setting(number, 0.995, low=0, high=1)
     gae_lambda: float = _setting(number, 0.9, low=0, high=1)
+    value_lambda: float | None = _setting(number, None, low=0, high=1)
     clip_range: float = _setting(number, 0.2, low=1e-3, high=10)
     vf_coef: float = _setting(number, 0.5, low=0, high=100)
     max_grad_norm: float = _setting(number, 0.5, low=1e-3, high=1e6)
@@ -173,6 +174,8 @@ class Config:
             raise InputError("batch_size leaves one step of a rollout on its own; change it by one")
         if self.ent_schedule == "geometric" and not self.ent_coef * self.final_ent_coef:
             raise InputError("a geometric ent_schedule needs ent_coef and final_ent_coef above 0")
+        if self.optimizer == "muon" and not self.learning_rate:
+            raise InputError("muon_rate follows the schedule of learning_rate; set that above 0")
         if self.architecture != "mlp" and self.activation != "relu":
             raise InputError(f'the architecture "{self.architecture}" has only relu activations')
         priced = {event: f"{event}_bonus" for event in self.bonuses}

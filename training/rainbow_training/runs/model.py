@@ -23,6 +23,7 @@ from rainbow_training.ppo.algorithm import RainbowPPO
 from rainbow_training.ppo.gpu import device_vec_env, plays_on
 from rainbow_training.ppo.optimizers import MuonAndAdam
 from rainbow_training.ppo.policy import Scaled
+from rainbow_training.ppo.shaping import Shaping
 from rainbow_training.runs.checkpoint import Checkpoint
 from rainbow_training.runs.company import Company, Table
 from rainbow_training.runs.config import Config
@@ -58,9 +59,11 @@ def make_model(config: Config, env: VecEnv) -> RainbowPPO:
         network["state_size"] = config.state_size
     if config.optimizer == "muon":
         network["optimizer_class"] = MuonAndAdam
-        network["optimizer_kwargs"]["ratio"] = config.muon_ratio
+        network["optimizer_kwargs"]["ratio"] = config.muon_rate / config.learning_rate
     shape = {"architecture": config.architecture, "recurrent": config.recurrent}
     model: RainbowPPO = _made(RainbowPPO, config, env, network, **shape)
+    model.floor_coef, model.value_lambda = config.floor_coef, config.value_lambda
+    model.shaping = Shaping(idle_cost=config.idle_cost, truncation_cost=config.truncation_cost)
     return model
 
 

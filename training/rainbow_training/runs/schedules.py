@@ -2,7 +2,6 @@
 
 from stable_baselines3.common.utils import ConstantSchedule
 
-from rainbow_training.events import IDLE
 from rainbow_training.ppo.algorithm import RainbowPPO
 from rainbow_training.runs.config import Config
 
@@ -20,7 +19,4 @@ def set_for(model: RainbowPPO, config: Config, progress: float) -> None:
     else:
         model.ent_coef = line(config.ent_coef, config.final_ent_coef)
     model.teacher_coef = faded(config.teacher_coef, config.teacher_until) if config.teacher else 0
-    bonuses = {event: faded(*fading) for event, fading in config.bonuses.items()}
-    shaping = model.shaping
-    shaping.bonuses = bonuses | ({IDLE: -config.idle_cost} if config.idle_cost else {})
-    shaping.idle_growth, shaping.truncation_cost = config.idle_growth, config.truncation_cost
+    model.shaping.bonuses = {event: faded(*fading) for event, fading in config.bonuses.items()}

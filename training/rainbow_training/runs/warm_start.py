@@ -5,6 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from rainbow_agents.held_out import refuse_held_out
+
 from rainbow_agents.loading import load_policy
 from rainbow_agents.networks.policy import RUN_POLICY, check_rules
 from rainbow_agents.networks.weights import Network
@@ -25,6 +27,7 @@ def network_named(name: str, spec: GameSpec, options: BaseOptions) -> Network:
             f"{name} reads normalized or stacked observations, and a run has neither; "
             "give it as the teacher"
         )
+    refuse_held_out(network, name)
     check_rules(network, spec, options)
     return network
 
@@ -46,7 +49,7 @@ def _behind(name: str, spec: GameSpec, options: BaseOptions) -> Network | None:
 def settings_of(network: Network) -> dict[str, Any]:
     """A layer of a config."""
     arrays, prefix = network.tensors(), "" if network.architecture == "mlp" else "trunk."
-    widths = []
+    widths: list[int] = []
     while (name := f"{prefix}{len(widths)}.bias") in arrays:
         widths.append(len(arrays[name]))
     settings = {"architecture": network.architecture, "activation": network.activation}
