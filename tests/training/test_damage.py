@@ -94,7 +94,7 @@ def test_damage_to_the_lesser_files_is_named_and_stops_nothing(folder):
 
 def test_a_checkpoint_over_the_limit_of_weights_files_resumes(folder, monkeypatch):
     monkeypatch.setattr(limits, "MAX_BYTES", folder.policy.stat().st_size)
-    assert folder.checkpoint.stat().st_size > 5 * limits.MAX_BYTES
+    assert folder.checkpoint.stat().st_size > 3 * limits.MAX_BYTES
     assert resume(folder.path, steps=1536).finished
 
 

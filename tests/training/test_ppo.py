@@ -14,7 +14,7 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecMonitor, VecNormalize
 
 from rainbow_agents import evaluate, load_policy
-from rainbow_agents.networks.architectures import ARCHITECTURES
+from rainbow_agents.networks.architectures import ARCHITECTURES, MADE_FOR
 from rainbow_agents.networks.weights import Network
 from rainbow_envs import InputError
 from rainbow_training import RainbowPPO, as_policy, export_policy, make_vec_env
@@ -23,6 +23,12 @@ from rainbow_training.ppo import choices
 
 CELESTIAL, BUNNY = "celestial_rainbows_v0", "bunny_bop_v1"
 SMALL = {"n_steps": 16, "batch_size": 32, "n_epochs": 2, "seed": 0, "device": "cpu"}
+NETWORKS = [
+    (game, name)
+    for game in (CELESTIAL, BUNNY)
+    for name in ARCHITECTURES
+    if game.startswith(MADE_FOR.get(name, ""))
+]
 ENVS = {
     "partners in self-play": lambda: make_vec_env(CELESTIAL, 6, max_cycles=1),
     "rivals in self-play": lambda: make_vec_env(BUNNY, 3, num_players=2, max_cycles=9),
@@ -162,8 +168,7 @@ def test_only_a_memory_solves_a_task_that_needs_one(recurrent, tmp_path):
 
 
 @pytest.mark.parametrize("recurrent", [False, True])
-@pytest.mark.parametrize("architecture", ARCHITECTURES)
-@pytest.mark.parametrize("game", [CELESTIAL, BUNNY])
+@pytest.mark.parametrize(("game", "architecture"), NETWORKS)
 def test_each_seat_plays_in_numpy_as_it_did_in_self_play(game, architecture, recurrent, tmp_path):
     """A policy file is given one seat's observations alone, so no other's can have mattered."""
     options = {"num_players": 3, "max_cycles": 3 if game == CELESTIAL else 20, "history": 1}

@@ -1,6 +1,6 @@
 """The forward pass of each architecture, in NumPy. `rainbow_training.ppo` has their torch twins.
 
-One takes a network's parts, its scaled inputs, and `remember`, which it calls once on its trunk's
+One takes a network's parts, observations as floats, and `remember`, which it calls once on its trunk's
 features. It gives the logits. The export to ONNX traces these, so they are plain array code.
 """
 
@@ -48,10 +48,12 @@ def recall(parts: Parts, features: Array, memory: Array) -> Array:
     return informed
 
 
-def shared(parts: Parts, inputs: Array, remember: Remember) -> Array:
-    return linear(parts, "logits", remember(trunk(parts, inputs)))
+def shared(parts: Parts, seen: Array, remember: Remember) -> Array:
+    return linear(parts, "logits", remember(trunk(parts, seen * parts["scale"])))
 
 
 #: Beside these there is "mlp", which is a `Network`'s own layers.
 FORWARDS: dict[str, Forward] = {"shared": shared}
 ARCHITECTURES = ("mlp", *FORWARDS)
+#: For an architecture that reads the fields of one game, that game's name.
+MADE_FOR: dict[str, str] = {}

@@ -90,7 +90,7 @@ class Network:
         values = inputs.astype(np.float32)
         if self.architecture == "mlp":
             return self.finish(values @ self.layers[0][0], remember)
-        return FORWARDS[self.architecture](self.parts, values * self.parts["scale"], remember)
+        return FORWARDS[self.architecture](self.parts, values, remember)
 
     def finish(self, values: Array, remember: Remember = lambda features: features) -> Array:
         """The outputs, from the inputs' product with the first weight. Overwrites `values`."""

@@ -36,7 +36,8 @@ class MuonAndAdam(torch.optim.Adam):
             self.param_groups.append(muon)
         for weight in muon["params"]:
             if not (state := self.state[weight]):
-                state["momentum"] = torch.zeros_like(weight)
+                state |= {"step": torch.zeros(()), "momentum": torch.zeros_like(weight)}
+            state["step"] += 1  # Adam looks for it as it loads
             momentum = state["momentum"].lerp_(weight.grad, 1 - _MOMENTUM)
             rate = muon["lr"] * muon["ratio"] * max(1, len(weight) / weight.shape[1]) ** 0.5
             weight.sub_(_orthogonalized(weight.grad.lerp(momentum, _MOMENTUM)), alpha=rate)

@@ -16,16 +16,9 @@ from rainbow_agents.networks.architectures import ARCHITECTURES, MAX_STATE_SIZE
 from rainbow_envs.core.layout import Encoding
 from rainbow_envs.support.checks import choice, whole_number
 from rainbow_envs.support.errors import InputError
-from rainbow_training.ppo.architectures import MODULES, Remember
+from rainbow_training.ppo.architectures import MODULES, Remember, input_scale
 from rainbow_training.ppo.memory import Memory, Past
 from rainbow_training.ppo.optimizers import MuonAndAdam
-
-_LARGEST_INPUT = 3
-
-
-def input_scale(high: Any) -> Tensor:
-    """Shrinks large counts, such as the deck's size."""
-    return torch.from_numpy(np.minimum(1, _LARGEST_INPUT / high).astype(np.float32))
 
 
 class Scaled(BaseFeaturesExtractor):
@@ -89,7 +82,6 @@ class RainbowPolicy(MaskableActorCriticPolicy):
                 'use make_vec_env with no frame stack, or "mlp"'
             )
         self.body = MODULES[self.architecture](self.encoding, hidden)
-        self.body.register_buffer("scale", input_scale(layout.high))
 
     def outputs(self, observations: Tensor, past: Past | None = None) -> tuple[Tensor, Tensor]:
         """The logits and the values."""
@@ -107,9 +99,7 @@ class RainbowPolicy(MaskableActorCriticPolicy):
         if self.architecture == "mlp":
             logits, values = self._mlp(observations, remember)
         else:
-            logits, values = self.body(
-                observations.float() * self.body.get_buffer("scale"), remember
-            )
+            logits, values = self.body(observations.float(), remember)
         if memory is not None:
             values = values + memory.value(states[0])
         return logits.float(), values.float().flatten()

@@ -27,10 +27,11 @@ def events_in(rollout: Rollout, env: VecEnv) -> dict[str, Tensor]:
 
 @dataclass
 class Shaping:
-    bonuses: Mapping[str, float] = field(default_factory=dict)  # by event
     idle_cost: float = 0  # of an idle step, before it grows
-    truncation_cost: float | None = None  # if given, a truncated game is over, and costs this
-    _streaks: Tensor | float = 0  # each env's idle steps since it last made progress
+    truncation_cost: float = 0
+    truncation_is_final: bool = False  # or else the game is worth what it had still to come
+    bonuses: Mapping[str, float] = field(default_factory=dict)  # by event
+    _streaks: Tensor | float = 0  # each env's idle steps in a row, without progress
 
     def pay(self, rollout: Rollout, events: Mapping[str, Tensor], is_new: bool) -> None:
         for name in {*self.bonuses, *([IDLE] if self.idle_cost else [])} - events.keys():
@@ -43,15 +44,14 @@ class Shaping:
         if self.idle_cost:
             self._streaks = 0 if is_new else self._streaks
             rollout.rewards -= self._idle_costs(events[IDLE], events[PROGRESS], rollout.dones)
-        if self.truncation_cost is None:
+        if not self.truncation_is_final:
             rollout.rewards += rollout.gamma * rollout.cut_off
-        else:
-            rollout.rewards -= self.truncation_cost * rollout.truncated
+        rollout.rewards -= self.truncation_cost * rollout.truncated
 
     def _idle_costs(self, idle: Tensor, progress: Tensor, dones: Tensor) -> Tensor:
         streaks = torch.zeros(idle.shape, device=idle.device)
         for step in range(len(idle)):
-            streaks[step] = (self._streaks + idle[step]) * ~progress[step]
+            streaks[step] = (self._streaks + 1) * (idle[step] & ~progress[step])
             self._streaks = streaks[step] * ~dones[step]
         costs = self.idle_cost + _IDLE_GROWTH * (streaks - _IDLE_PATIENCE).clamp(min=0)
         return idle * costs.clamp(max=max(_MAX_IDLE_COST, self.idle_cost))

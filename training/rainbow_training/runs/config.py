@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from rainbow_agents.commands.common import key_values
-from rainbow_agents.networks.architectures import ARCHITECTURES, MAX_STATE_SIZE
+from rainbow_agents.networks.architectures import ARCHITECTURES, MADE_FOR, MAX_STATE_SIZE
 from rainbow_agents.networks.weights import MAX_TEMPERATURE
 from rainbow_envs.core.batch import MAX_ENVS
 from rainbow_envs.core.catalog import find_game
@@ -100,7 +100,8 @@ class Config:
     cleared_row_bonus: float = _setting(number, 0.0, low=-100, high=100)
     cleared_row_bonus_until: float = _setting(number, 0.7, low=1e-6, high=1e6)
     idle_cost: float = _setting(number, 0.0, low=0, high=100)
-    truncation_cost: float | None = _setting(number, None, low=0, high=100)
+    truncation_cost: float = _setting(number, 0.0, low=0, high=100)
+    truncation_is_final: bool = _setting(flag, False)
 
     others: tuple[str, ...] = _setting(_listed, (), each=_text, fewest=0)
     snapshots: int = _setting(whole_number, 0, low=0, high=64)
@@ -176,6 +177,8 @@ class Config:
             raise InputError("a geometric ent_schedule needs ent_coef and final_ent_coef above 0")
         if self.optimizer == "muon" and not self.learning_rate:
             raise InputError("muon_rate follows the schedule of learning_rate; set that above 0")
+        if (game := MADE_FOR.get(self.architecture, self.spec.name)) != self.spec.name:
+            raise InputError(f'the architecture "{self.architecture}" is for {game}; try "shared"')
         if self.architecture != "mlp" and self.activation != "relu":
             raise InputError(f'the architecture "{self.architecture}" has only relu activations')
         priced = {event: f"{event}_bonus" for event in self.bonuses}

@@ -1,16 +1,14 @@
 """The network that a run starts from, and the settings that its shape decides."""
 
 import warnings
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from rainbow_agents.held_out import refuse_held_out
-
 from rainbow_agents.loading import load_policy
 from rainbow_agents.networks.policy import RUN_POLICY, check_rules
 from rainbow_agents.networks.weights import Network
-from rainbow_envs.core.history import MAX_HISTORY
+from rainbow_agents.translation import unwrapped
 from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.spec import GameSpec
 from rainbow_envs.support.errors import InputError
@@ -35,14 +33,13 @@ def network_named(name: str, spec: GameSpec, options: BaseOptions) -> Network:
 def _behind(name: str, spec: GameSpec, options: BaseOptions) -> Network | None:
     with warnings.catch_warnings(action="ignore"):  # of other options, which a start may well have
         try:
-            shown_all = replace(options, history=MAX_HISTORY).to_dict()
-            policy: Any = load_policy(name, spec.id, **shown_all)
+            policy = unwrapped(load_policy(name, spec.id, **options.to_dict()))
         except InputError:
             path = Path(name).expanduser()
             if not path.exists():
                 raise
             return Network.load(path / RUN_POLICY if path.is_dir() else path)
-    network = getattr(getattr(policy, "_policy", policy), "network", None)
+    network = getattr(policy, "network", None)
     return network if isinstance(network, Network) else None
 
 
