@@ -157,10 +157,10 @@ class Cue(gymnasium.Env):
 
 @pytest.mark.parametrize("recurrent", [False, True])
 def test_only_a_memory_solves_a_task_that_needs_one(recurrent, tmp_path):
-    env = VecMonitor(DummyVecEnv([Cue] * 16))
-    # 10 steps cut some games in two, so the state must also last between rollouts.
-    settings = {"recurrent": recurrent, "n_steps": 10, "batch_size": 80, "n_epochs": 4}
-    made(RainbowPPO, env, **settings, learning_rate=0.003, gamma=0.9).learn(4000).save(
+    env = VecMonitor(DummyVecEnv([Cue] * 32))
+    # 5 steps cut some games in two, so the state must also last between rollouts.
+    settings = {"recurrent": recurrent, "n_steps": 5, "batch_size": 160, "n_epochs": 4}
+    made(RainbowPPO, env, **settings, learning_rate=0.003, gamma=0.9).learn(2400).save(
         tmp_path / "model"
     )
     mean, _ = evaluate_policy(RainbowPPO.load(tmp_path / "model"), env, 160)

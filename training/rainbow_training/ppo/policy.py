@@ -47,6 +47,7 @@ class RainbowPolicy(MaskableActorCriticPolicy):
         self.architecture = choice(architecture, "architecture", ARCHITECTURES)
         self.state_size = whole_number(state_size, "state_size", 0, MAX_STATE_SIZE)
         self.encoding = encoding
+        self._last_states = np.zeros((0, self.state_size))
         super().__init__(*args, **kwargs)
 
     def _build(self, lr_schedule: Schedule) -> None:
@@ -148,12 +149,18 @@ class RainbowPolicy(MaskableActorCriticPolicy):
         deterministic: bool = False,
         action_masks: Any = None,
     ) -> tuple[Any, Any]:
-        """With a memory, `state` is one seat's for each row, as with `RecurrentPPO`."""
+        """With a memory, `state` is one seat's for each row, as with `RecurrentPPO`.
+
+        Given `episode_start` and no state, it goes on from the last that it returned, because
+        sb3-contrib's `evaluate_policy` drops the state when it uses masks.
+        """
         if self.memory is None:
             return super().predict(observation, state, episode_start, deterministic, action_masks)
         self.set_training_mode(False)
         seen: Any
         seen, is_batch = self.obs_to_tensor(observation)
+        if state is None and episode_start is not None and len(self._last_states) == len(seen):
+            state = (self._last_states,)
         states = np.zeros((len(seen), self.state_size)) if state is None else state[0]
         starts = np.zeros(len(seen)) if episode_start is None else episode_start
         past = Past(
@@ -163,7 +170,8 @@ class RainbowPolicy(MaskableActorCriticPolicy):
         )
         distribution = self._distribution(self.outputs(seen, past)[0], action_masks)
         actions = distribution.get_actions(deterministic).cpu().numpy()
-        return actions if is_batch else actions.squeeze(0), (past.states[:, 0].cpu().numpy(),)
+        self._last_states = past.states[:, 0].cpu().numpy()
+        return actions if is_batch else actions.squeeze(0), (self._last_states.copy(),)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         own = {name: getattr(self, name) for name in ("architecture", "state_size", "encoding")}
