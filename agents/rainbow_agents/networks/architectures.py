@@ -5,9 +5,11 @@ features. It gives the logits. The export to ONNX traces these, so they are plai
 """
 
 from collections.abc import Callable, Mapping
+from functools import partial
 
 import numpy as np
 
+from rainbow_agents.networks.table import Shape, TableParts, table_outputs
 from rainbow_envs.core.record import Array
 
 MAX_STATE_SIZE = 4096  # of a GRU
@@ -52,8 +54,18 @@ def shared(parts: Parts, seen: Array, remember: Remember) -> Array:
     return linear(parts, "logits", remember(trunk(parts, seen * parts["scale"])))
 
 
+def table(parts: Parts, seen: Array, remember: Remember) -> Array:
+    def features(values: Array) -> Array:
+        return remember(trunk(parts, values))
+
+    shape, layer = Shape.of(len(parts["logits.bias"])), partial(linear, parts)
+    net = TableParts(np, shape, parts["scale"], parts["colors"], layer, relu, features)
+    logits: Array = table_outputs(net, seen)[0]
+    return logits
+
+
 #: Beside these there is "mlp", which is a `Network`'s own layers.
-FORWARDS: dict[str, Forward] = {"shared": shared}
+FORWARDS: dict[str, Forward] = {"shared": shared, "table": table}
 ARCHITECTURES = ("mlp", *FORWARDS)
 #: For an architecture that reads the fields of one game, that game's name.
-MADE_FOR: dict[str, str] = {}
+MADE_FOR = {"table": "celestial_rainbows"}

@@ -5,15 +5,19 @@ names that they have here. Its `trunk` has the widths of `hidden`, and it passes
 features once through `remember`. The layers whose names end in `logits` or `value` are its heads.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from rainbow_agents.networks.table import COLORS, Shape, TableParts, table_outputs
 from rainbow_envs.core.layout import Encoding
 from rainbow_envs.core.record import Array
+from rainbow_envs.support.errors import InputError
 
 Remember = Callable[[Tensor], Tensor]
 
@@ -66,5 +70,38 @@ class Shared(Architecture):
         return self.logits(features), self.value(features)
 
 
+class Table(Architecture):
+    """`rainbow_agents.networks.table` has the idea, and the forward pass."""
+
+    def __init__(self, encoding: Encoding, hidden: Sequence[int]) -> None:
+        super().__init__(encoding)
+        if "picked_place" not in encoding.observation.slices:
+            raise InputError('the architecture "table" is for Celestial Rainbows; use "shared"')
+        self._shape = shape = Shape.of(encoding.num_actions)
+        width = 16 * math.ceil(hidden[0] / 96)  # each unit of a column is computed eight times
+        self.colors = nn.Parameter(0.2 * torch.randn(COLORS, 1, width))
+        self.columns = linear(shape.seen_rows, width, bias=False)
+        self.trunk = Trunk(encoding.observation.size + width, *hidden)
+        self.context = linear(hidden[-1], width, gain=1)
+        self.columns_again = linear(width, width, gain=1, bias=False)
+        self.column_logits = linear(width, shape.action_rows, gain=0.01, bias=False)
+        self.logits = linear(hidden[-1], encoding.num_actions, gain=0.01)
+        self.value = linear(hidden[-1], 1, gain=1)
+
+    def forward(self, seen: Tensor, remember: Remember) -> tuple[Tensor, Tensor]:
+        def layer(name: str, values: Tensor) -> Any:
+            return self.get_submodule(name)(values.contiguous())
+
+        def trunk(values: Tensor) -> Tensor:
+            return remember(self.trunk(values))
+
+        net = TableParts(torch, self._shape, self.scale, self.colors, layer, torch.relu_, trunk)
+        logits, features = table_outputs(net, seen)
+        return logits, self.value(features)
+
+
 #: Beside these there is "mlp", which is SB3's own pair of networks.
-MODULES: dict[str, Callable[[Encoding, Sequence[int]], Architecture]] = {"shared": Shared}
+MODULES: dict[str, Callable[[Encoding, Sequence[int]], Architecture]] = {
+    "shared": Shared,
+    "table": Table,
+}
