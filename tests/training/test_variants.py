@@ -11,7 +11,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 from helpers_cli import rainbow
 from helpers_envs import BUNNY, BUNNY_V1, CELESTIAL
 from rainbow_agents import benchmark, evaluate, load_policy
-from rainbow_envs import InputError
+from rainbow_envs import InputError, make_batch
 from rainbow_training import as_policy, export_policy, make_vec_env, plot_curves
 
 TINY = ["--steps", 512, *(f"--set={s}" for s in ("num_envs=8", "evaluations=1", "batch_size=64"))]
@@ -36,11 +36,12 @@ def test_a_padded_policy_plays_every_table_as_it_would_padded(game_id, tmp_path)
         for players in (2, 5):
             expected = moves(path, num_players=players, pad_to=5, history=2)
             assert moves(path, num_players=players, history=2) == expected
+            assert moves(path, num_players=players) == expected
             assert moves(as_policy(model), num_players=players, pad_to=8, history=9) == expected
     with pytest.raises(InputError, match="up to 5 players"):
         load_policy(path, game_id, num_players=6, history=2)
     with pytest.raises(InputError, match="give the option history=2"):
-        load_policy(path, game_id)
+        load_policy(path, game_id)(*make_batch(game_id, 1).reset()[:2])
 
 
 def test_a_policy_is_refused_where_it_cannot_play(tmp_path):

@@ -3,7 +3,7 @@
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
@@ -23,9 +23,16 @@ from rainbow_envs.core.catalog import find_game
 from rainbow_envs.render.lettering import printable
 from rainbow_envs.support.errors import InputError
 
+if TYPE_CHECKING:
+    from rainbow_agents.evaluation.results import TableResults
+
 
 def benchmark(
     policies: Annotated[list[str], typer.Argument(metavar="[GAME] POLICY...", help=POLICY_HELP)],
+    suite: Annotated[int, Option(help="1: the ladder. 2: self-play, and strangers.")] = 1,
+    aggregate: Annotated[
+        bool, Option("--aggregate", help="In suite 2, the policies are seeds of one method.")
+    ] = False,
     players: Annotated[int | None, Option(help="One table size; 2 and 4 unless told.")] = None,
     deals: Annotated[int, Option(help="Fewer is quicker, and not the standard suite.")] = 4000,
     option: GameOptions = None,
@@ -35,10 +42,11 @@ def benchmark(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace a report in --out.")] = False,
     workers: Workers = None,
     ray_address: RayAddress = None,
+    as_json: Annotated[bool, Option("--json", help="Print only JSON.")] = False,
 ) -> None:
-    """Place policies on the ladder, and write a JSON, CSV and HTML report."""
-    from rainbow_agents.evaluation import benchmark as suite
-    from rainbow_agents.evaluation import report, summaries
+    """Play a fixed suite of tables, and write a JSON, CSV and HTML report."""
+    from rainbow_agents.evaluation import benchmark as suites
+    from rainbow_agents.evaluation import report
 
     game = None
     with suppress(InputError):
@@ -54,13 +62,29 @@ def benchmark(
 
     settings = {"game": game, "deals": deals, "progress": True, **game_options(players, option)}
     with saving_failures(out), runner_for(workers, ray_address) as runner:
-        measured = suite.benchmark(policies, runner=runner, **settings)
+        measured = suites.benchmark(
+            policies, runner=runner, suite=suite, aggregate=aggregate, **settings
+        )
     try:
         report.write_report(measured, out)
     finally:  # a full disk must not cost the figures
         for table in measured:
-            spec, size = find_game(table.game), table.options["num_players"]
-            summaries.print_tables(summaries.summary_tables(spec, size, table.results)[:1])
+            if not as_json:
+                _print_figures(table)
             for reason in table.skipped:
-                typer.echo(f"Skipped at this table: {printable(reason)}\n")
-    typer.echo(f"Wrote {', '.join(report.FILES)} in {out}")
+                typer.echo(f"Skipped at this table: {printable(reason)}\n", err=as_json)
+        if as_json:
+            print(report.as_one_list(measured))
+    if suite == 1 and not as_json:
+        typer.echo("For play with strangers, add --suite 2")
+    typer.echo(f"Wrote {', '.join(report.FILES)} in {out}", err=as_json)
+
+
+def _print_figures(table: "TableResults") -> None:
+    from rainbow_agents.evaluation import summaries, track_tables, tracks
+
+    if isinstance(table, tracks.TrackResults):
+        summaries.print_tables(track_tables.main_tables(table))
+    else:
+        spec, size = find_game(table.game), table.options["num_players"]
+        summaries.print_tables(summaries.summary_tables(spec, size, table.results)[:1])

@@ -41,7 +41,7 @@ Workers = Annotated[int | None, typer.Option(help="Processes to use; every core 
 RayAddress = Annotated[
     str | None, typer.Option(help="Work on Ray: local, auto, HOST:PORT or ray://HOST:PORT.")
 ]
-POLICY_HELP = "A built-in name, a run folder, a weights file, or module:name."
+POLICY_HELP = "A built-in name, a run folder, a weights or ONNX file, or module:name."
 
 
 def key_values(pairs: list[str] | None, flag: str) -> dict[str, Any]:

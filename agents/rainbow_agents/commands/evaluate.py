@@ -21,7 +21,10 @@ from rainbow_agents.commands.common import (
     runner_for,
 )
 from rainbow_agents.commands.outputs import check_writable
+from rainbow_agents.loading import POOLS, pool_entries
 from rainbow_envs.core.catalog import find_game
+from rainbow_envs.core.spec import GameSpec
+from rainbow_envs.support.checks import normalized
 from rainbow_envs.support.errors import InputError, PolicyError
 
 JSON_VERSION = 1
@@ -43,7 +46,10 @@ def saving_failures(folder: Path | None) -> Iterator[None]:
 def evaluate(
     game: GameArgument,
     policies: Annotated[list[str], typer.Argument(metavar="POLICY...", help=POLICY_HELP)],
-    against: Annotated[str | None, Option(help="The policy in all the other seats.")] = None,
+    against: Annotated[
+        list[str] | None,
+        Option(help="The policy or pool in the other seats. Repeat it to make a pool."),
+    ] = None,
     players: Players = None,
     games: Annotated[int, Option(help="Games for each policy.")] = 4000,
     seed: Annotated[int, Option(help="Chooses the deals.")] = 0,
@@ -52,7 +58,7 @@ def evaluate(
         bool, Option("--cross-play", "--round-robin", help="Seat each policy with each.")
     ] = False,
     aggregate: Annotated[
-        bool, Option("--aggregate", help="The policies are seeds of one method: add their IQM.")
+        bool, Option("--aggregate", help="The policies are seeds of one method: sum them up.")
     ] = False,
     rotate: Annotated[bool, Option(help="Play each deal from every seat, or from one.")] = True,
     replays: Annotated[Path | None, Option(help="A folder for the best and worst games.")] = None,
@@ -62,15 +68,16 @@ def evaluate(
 ) -> None:
     """Measure policies on the same deals, with 95% intervals."""
     # SciPy takes a second to import, and other commands should not wait for it.
-    from rainbow_agents.evaluation import comparing, results, summaries
+    from rainbow_agents.evaluation import comparing, results, seeds, summaries
 
     spec, options = find_game(game), game_options(players, option)
     num_players = spec.options_type.from_dict(options).num_players
-    if matrix and (against or aggregate or replays or not rotate):
-        raise InputError("for a matrix, drop --against, --aggregate, --replays and --no-rotate")
-    if aggregate and len(policies) < 2:
+    if matrix and (against or replays or not rotate):
+        raise InputError("for a matrix, drop --against, --replays and --no-rotate")
+    count = sum(_how_many(name, spec) for name in policies)
+    if aggregate and count < 2:
         raise InputError("--aggregate needs two or more policies")
-    files = _replay_files(replays, len(policies)) if replays else []
+    files = _replay_files(replays, count) if replays else []
     for path in files:
         check_writable(path, "--replays")
     settings = {"games": games, "seed": seed, "progress": True, **options}
@@ -82,11 +89,15 @@ def evaluate(
             measured = [result for row in rows for result in row]
             texts = summaries.matrix_tables(spec, rows)
         else:
-            settings |= {"against": against, "rotate": rotate, "keep_replays": replays is not None}
+            others = against[0] if against and len(against) == 1 else against or None
+            settings |= {"against": others, "rotate": rotate, "keep_replays": replays is not None}
             measured = comparing.evaluate(game, policies, **settings)
             texts = summaries.summary_tables(spec, num_players, measured)
     entries = [result.to_dict() for result in measured]
-    if aggregate:
+    if aggregate and matrix:
+        entries += (summed := seeds.cross_play_entries(rows, spec.max_score))
+        texts.append(summaries.seeds_table(spec, summed))
+    elif aggregate:
         entries.append(results.aggregate_entry(measured))
         texts[0].rows.append(summaries.summary_row(spec, entries[-1]))
     if as_json:
@@ -97,6 +108,12 @@ def evaluate(
     kept = [replay for result in measured for replay in (result.best, result.worst) if replay]
     for replay, path in zip(kept, files, strict=True):
         replay.save(path)
+
+
+def _how_many(name: str, spec: GameSpec) -> int:
+    """A pool stands for each of its members."""
+    pools = {normalized(pool): pool_entries(spec, pool) for pool in POOLS}
+    return len(pools.get(normalized(name)) or [name])
 
 
 def _replay_files(folder: Path, policies: int) -> list[Path]:

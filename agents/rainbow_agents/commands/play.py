@@ -18,7 +18,7 @@ from rainbow_agents.commands.common import (
 )
 from rainbow_agents.commands.saved_game import SavedGame
 from rainbow_agents.commands.stopping import unwinding_when_stopped
-from rainbow_agents.loading import label
+from rainbow_agents.loading import label, ladder
 from rainbow_agents.watching.by_keys import play_by_keys
 from rainbow_agents.watching.by_lines import play_by_lines
 from rainbow_agents.watching.hints import DEFAULT_ADVISER, Adviser
@@ -29,10 +29,12 @@ from rainbow_agents.watching.terminal import MAX_PACE, Terminal
 from rainbow_envs import InputError
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.game import BaseGame
+from rainbow_envs.core.rng import derive_seed
+from rainbow_envs.seating.policy import Pool
 from rainbow_envs.support.checks import number, whole_number
 from rainbow_envs.support.shell import quoted
 
-DEFAULT_POLICY = "heuristic"
+DEFAULT_POLICIES = ("teammate", "heuristic")  # the first that the game has
 
 
 def play(
@@ -40,8 +42,8 @@ def play(
     policies: Annotated[
         list[str] | None,
         Argument(
-            help=f"One for all the other seats, or one for each. {POLICY_HELP}",
-            show_default=DEFAULT_POLICY,
+            help=f"One or a pool for all the other seats, or one for each. {POLICY_HELP}",
+            show_default=", or else ".join(DEFAULT_POLICIES),
         ),
     ] = None,
     players: Players = None,
@@ -70,7 +72,8 @@ def play(
     elif not watch:
         seat = 0
     start = spec.game_type(seed=seed, **options.to_dict())
-    live = _seated(start, policies or [DEFAULT_POLICY], None if watch else seat)
+    default = next(name for name in DEFAULT_POLICIES if name in ladder(spec, options.num_players))
+    live = _seated(start, policies or [default], None if watch else seat)
     adviser = Adviser(hint, start)
     if adviser.wants_history:
         live.keep_history()
@@ -107,6 +110,10 @@ def _seated(start: BaseGame[Any, Any], names: list[str], person: int | None) -> 
         )
     loaded = {name: load_policy(name, start.spec.id, **start.options.to_dict()) for name in names}
     names = names * (seats // len(names))
+    for place, pool in enumerate([loaded[name] for name in names]):
+        if isinstance(pool, Pool):
+            drawn = derive_seed("pool", start.seed, place) % len(pool.members)
+            names[place], loaded = list(pool.members)[drawn], loaded | pool.members
     policies: list[Any] = [loaded[name] for name in names]
     labels = [label(name, loaded[name]) for name in names]
     if person is not None:

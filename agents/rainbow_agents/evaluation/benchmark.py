@@ -1,16 +1,17 @@
-"""The benchmark: one fixed suite of tables and deals, with the built-in ladder beside your policy.
+"""The benchmark: fixed tables and deals. Suite 1 is here, and suite 2 is in `tracks.py`.
 
 Changing anything in a suite makes figures incomparable, so it would be a new version.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
+from rainbow_agents.evaluation import tracks
 from rainbow_agents.evaluation.comparing import matches_of, player_from, players_from, results_of
 from rainbow_agents.evaluation.matches import Player
-from rainbow_agents.evaluation.results import Result, add_differences
+from rainbow_agents.evaluation.results import TableResults, add_differences
 from rainbow_agents.evaluation.running import LocalRunner, Runner
+from rainbow_agents.evaluation.tracks import SUITE_DEALS, SUITE_PLAYERS
 from rainbow_agents.loading import IMPORT_PATH, agents_for, ladder, trained_for
 from rainbow_envs.core.catalog import GAME_IDS, find_game
 from rainbow_envs.core.options import BaseOptions
@@ -20,20 +21,6 @@ from rainbow_envs.support.errors import InputError
 
 SUITE_VERSION = 1
 SUITE_GAMES = ("celestial_rainbows_v0", "bunny_bop_v0")
-SUITE_PLAYERS = (2, 4)
-SUITE_DEALS = 4000
-
-
-@dataclass(frozen=True)
-class TableResults:
-    """One table of the suite, with `results` from the best mean to the worst."""
-
-    game: str
-    options: dict[str, Any]
-    standard: bool  # false if the deals, options or rules are not the suite's own
-    results: list[Result]
-    entered: list[str]  # the caller's policies; the rest are the ladder
-    skipped: list[str]  # why some of the caller's policies could not sit here
 
 
 def benchmark(
@@ -45,21 +32,58 @@ def benchmark(
     workers: int | None = None,
     runner: Runner | None = None,
     progress: bool = False,
+    suite: int = SUITE_VERSION,
+    aggregate: bool = False,
     **options: Any,
 ) -> list[TableResults]:
-    """Place policies on the ladder, at each table of the suite that they can play.
+    """Play each table of a suite that the policies can play.
 
-    The ladder leaves out the searching agents, which take far longer, unless they are named.
+    Suite 1 places them on the ladder, without the searching agents unless they are named.
+    Suite 2 gives a table for each track, and with `aggregate` takes them as seeds of one method.
     """
+    runner, deals = runner or LocalRunner(workers), whole_number(deals, "deals", 1, 1_000_000)
+    if whole_number(suite, "suite", SUITE_VERSION, tracks.SUITE) == SUITE_VERSION:
+        if aggregate:
+            raise InputError("only suite 2 aggregates seeds; choose it, or use evaluate")
+        games = dict.fromkeys(GAME_IDS, options)
+        tables = _seated(policies, game, games, SUITE_GAMES, num_players)
+        return [_play(*table, deals, runner, progress) for table in tables]
+    if game is not None and find_game(game).id not in tracks.GAMES:
+        names = " and ".join(find_game(each).command_name for each in tracks.GAMES)
+        raise InputError(f"suite 2 plays {names}, and not {find_game(game).id}")
+    games = {each: own | options for each, own in tracks.GAMES.items()}
+    tables = _seated(policies, game, games, tracks.GAMES, num_players)
+    if aggregate and all(len(seated) < 2 for _, _, seated, _ in tables):
+        raise InputError("aggregating needs two or more policies that play the same table")
+    return [
+        track
+        for table in tables
+        for track in tracks.Sitting(*table, deals, aggregate).play(runner, progress)
+    ]
+
+
+def suite_of(tables: Sequence[TableResults]) -> int:
+    return tracks.SUITE if isinstance(tables[0], tracks.TrackResults) else SUITE_VERSION
+
+
+def _seated(
+    policies: Any,
+    game: str | None,
+    games: Mapping[str, dict[str, Any]],
+    standard_games: Container[str],
+    num_players: int | None,
+) -> list[tuple[GameSpec, BaseOptions, list[Player], list[str]]]:
+    """Each table with the policies that fit it, and why the others do not. `games` has options."""
     named = dict(policies) if isinstance(policies, Mapping) else None
     listed = one_or_more(policies)
     entries = [{name: each} for name, each in named.items()] if named else listed
     if game is None and any(map(_is_code, named.values() if named else listed)):
         raise InputError("name the game too: a policy in code does not say which one it plays")
     tables, never_seated = [], dict.fromkeys(range(len(entries)), "")
-    for spec in map(find_game, GAME_IDS if game is None else [game]):
+    for spec in map(find_game, games if game is None else [game]):
+        options, is_wanted = games[spec.id], game or spec.id in standard_games
         # Unless it is named, a game outside the suite seats only what fits no game inside it.
-        invited = list(range(len(entries)) if game or spec.id in SUITE_GAMES else never_seated)
+        invited = list(range(len(entries)) if is_wanted else never_seated)
         for players in SUITE_PLAYERS if num_players is None else [num_players]:
             checked = spec.options_type.from_dict({"num_players": players, **options})
             seated, skipped = [], []
@@ -69,13 +93,13 @@ def benchmark(
                     never_seated.pop(index, None)
                 except InputError as error:
                     skipped.append(str(error))
-                    if index in never_seated and (game or spec.id in SUITE_GAMES):
+                    if index in never_seated and is_wanted:
                         never_seated[index] = str(error)
             if seated:
                 tables.append((spec, checked, seated, skipped))
     if never_seated or not tables:
         raise InputError(next(iter(never_seated.values()), "name at least one policy"))
-    return [_play(*table, deals, runner or LocalRunner(workers), progress) for table in tables]
+    return tables
 
 
 def _is_code(policy: object) -> bool:
@@ -95,8 +119,7 @@ def _play(
     left_out = {*map(normalized, entered), *trained_for(spec), *agents_for(spec).SEARCHING}
     rungs = [name for name in ladder(spec, options.num_players) if name not in left_out]
     players = [*seated, *(player_from(name, spec, options) for name in rungs)]
-    games = whole_number(deals, "deals", 1, 1_000_000)
-    games *= 1 if spec.cooperative else options.num_players
+    games = deals * (1 if spec.cooperative else options.num_players)
     matches = matches_of(spec, options, players, None, games, f"benchmark {SUITE_VERSION}")
     results = sorted(results_of(matches, runner, progress), key=lambda result: -result.mean)
     add_differences(results)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from rainbow_agents.evaluation.matches import Match, Player
+from rainbow_agents.evaluation.matches import Match, Player, members_of
 from rainbow_agents.evaluation.ratings import rated
 from rainbow_agents.evaluation.results import Result, add_differences, result_of
 from rainbow_agents.evaluation.running import LocalRunner, Runner, play_matches
@@ -14,7 +14,7 @@ from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.rng import MAX_SEED
 from rainbow_envs.core.spec import GameSpec
-from rainbow_envs.seating.policy import resolve_policy
+from rainbow_envs.seating.policy import Pool, resolve_policy
 from rainbow_envs.support.checks import one_or_more, whole_number
 from rainbow_envs.support.errors import InputError
 
@@ -37,7 +37,18 @@ def players_from(policies: Any, spec: GameSpec, options: BaseOptions) -> list[Pl
         players = [player_from(each, spec, options) for each in one_or_more(policies)]
     if not players:
         raise InputError("name at least one policy to evaluate")
-    return players
+    return [member for player in players for member in members_of(player)]
+
+
+def _others_from(against: Any, spec: GameSpec, options: BaseOptions) -> Player:
+    if not isinstance(against, list | tuple | Mapping):
+        return player_from(against, spec, options)
+    if not against:
+        raise InputError("the list of policies for the other seats is empty; name at least one")
+    members: dict[str, Any] = {}
+    for index, (name, policy) in enumerate(players_from(against, spec, options), 1):
+        members[f"{name} #{index}" if name in members else name] = policy
+    return Player(name := ", ".join(members), Pool(name, members))
 
 
 def matches_of(
@@ -50,7 +61,7 @@ def matches_of(
 ) -> list[Match]:
     games = whole_number(games, "games", 1, MAX_GAMES)
     against = DEFAULT_RIVAL if against is None and not spec.cooperative else against
-    others = None if against is None else player_from(against, spec, options)
+    others = None if against is None else _others_from(against, spec, options)
     return [Match(spec, options, player, others, games, deals) for player in players]
 
 
@@ -81,6 +92,7 @@ def evaluate(
 
     With `against`, a policy takes one seat among copies of it, and plays each deal from every
     seat. Without, it takes every seat of a cooperative game, and meets `greedy` in a race.
+    `against` may be a list or a pool, from which each deal draws each of the other seats.
     """
     spec = find_game(game)
     checked = spec.options_type.from_dict(options)

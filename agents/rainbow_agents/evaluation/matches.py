@@ -20,7 +20,7 @@ from rainbow_envs.core.record import Array
 from rainbow_envs.core.replay import Replay
 from rainbow_envs.core.rng import derive_seed
 from rainbow_envs.core.spec import GameSpec
-from rainbow_envs.seating.policy import Policy
+from rainbow_envs.seating.policy import Policy, Pool
 from rainbow_envs.seating.tables import Tables
 from rainbow_envs.support.errors import PolicyError
 from rainbow_envs.text.counts import ReplyCounts
@@ -33,6 +33,12 @@ _OURS = ("rainbow_envs.", "rainbow_agents.")
 class Player(NamedTuple):
     name: str
     policy: Policy
+
+
+def members_of(player: Player) -> list[Player]:
+    if isinstance(player.policy, Pool):
+        return [Player(*member) for member in player.policy.members.items()]
+    return [player]
 
 
 class PolicyFailedError(PolicyError):
@@ -48,7 +54,10 @@ class PolicyFailedError(PolicyError):
 
 @dataclass(frozen=True)
 class Match:
-    """`player` in every seat, or in one seat among `others` and then in each seat of each deal."""
+    """`player` in every seat, or in one seat among `others` and then in each seat of each deal.
+
+    If `others` is a pool, the deal decides who sits at each distance from `player`.
+    """
 
     spec: GameSpec
     options: BaseOptions
@@ -65,11 +74,11 @@ class Match:
 
     @property
     def players(self) -> list[Player]:
-        return [self.player] if self.others is None else [self.player, self.others]
+        return [self.player, *(members_of(self.others) if self.others else [])]
 
     @property
     def title(self) -> str:
-        return " against ".join(player.name for player in self.players)
+        return self.player.name + (f" against {self.others.name}" if self.others else "")
 
     @property
     def house_rules(self) -> dict[str, str]:
@@ -81,6 +90,12 @@ class Match:
         policies = [player.policy for player in self.players]
         theirs = {id(each) for each in policies if _runs_users_code(each)}
         return theirs | {id(self.spec)} if self.house_rules else theirs
+
+    def seating(self, deal: int, seat: int) -> Array:
+        """Which of `players` sits in each seat, with the measured one in `seat`."""
+        others, choices = range(1, self.options.num_players), len(self.players) - 1
+        drawn = [1 + derive_seed("pool", self.deals, deal, each) % choices for each in others]
+        return np.roll([0, *drawn], seat)
 
     def chunks(self) -> list[range]:
         thinks = any(
@@ -136,6 +151,8 @@ class _Chunk:
         self.seeds = [derive_seed("deal", match.deals, deal) for deal in self.deals]
         self.seating = np.full((len(chunk), match.options.num_players), len(match.players) - 1)
         self.seating[self.rows, self.seats] = 0
+        if len(match.players) > 2:
+            self.seating[:] = list(map(match.seating, self.deals.tolist(), self.seats.tolist()))
 
         batch = Batch(match.spec.id, len(chunk), auto_reset=False, **match.options.to_dict())
         self.policies = [_counting_anew(player.policy) for player in match.players]

@@ -1,4 +1,4 @@
-"""Ratings from a round robin, in which stalling a lost game earns nothing."""
+"""Ratings from the payoffs of a round robin."""
 
 from dataclasses import replace
 from typing import Any
@@ -26,12 +26,9 @@ def _ratings(matrix: list[list[Result]], players: int) -> dict[int, dict[str, An
     if not field:
         return {}
     rows = [[matrix[one][table] for table in field] for one in field]
-    wins = np.array([[cell.scores for cell in row] for row in rows])
-    undecided = np.array([[cell.undecided.any() for cell in row] for row in rows])
-    # Once a game can end with no winner, a table that is seldom beaten may only be stalling.
-    may_stall = bool(undecided[~np.eye(len(field), dtype=bool)].any())
-    won, lost = by_deal(wins, players), by_deal(wins == 0, players)
-    estimates = bradley_terry(won, lost, players, rate_tables_apart=may_stall)
+    # A game with no winner pays every seat 0, as does winning one game in `players`.
+    won = np.array([[cell.scores + cell.undecided / players for cell in row] for row in rows])
+    estimates = bradley_terry(by_deal(won, players), by_deal(1 - won, players), players)
     return {
         index: estimate._asdict()
         | {"games": sum(cell.games for cell in row)}

@@ -1,5 +1,6 @@
 """What an evaluation reports."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -10,7 +11,7 @@ from rainbow_agents.evaluation.statistics import (
     Estimate,
     interquartile_mean,
     mean_estimate,
-    rate_estimate,
+    score_estimate,
 )
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.replay import Replay
@@ -51,7 +52,19 @@ class Result:
         return values | _replies_entries([self])
 
 
-def _replies_entries(results: list[Result]) -> dict[str, Any]:
+@dataclass(frozen=True)
+class TableResults:
+    """One table of a suite, with `results` from the best mean to the worst."""
+
+    game: str
+    options: dict[str, Any]
+    standard: bool  # false if the deals, options or rules are not the suite's own
+    results: Sequence[Result]
+    entered: list[str]  # the caller's policies; the rest are the ladder
+    skipped: list[str]  # why some of the caller's policies could not sit here
+
+
+def _replies_entries(results: Sequence[Result]) -> dict[str, Any]:
     entries = {}
     for name in ("replies", "others_replies"):
         counted = [counts for result in results if (counts := getattr(result, name))]
@@ -60,17 +73,9 @@ def _replies_entries(results: list[Result]) -> dict[str, Any]:
 
 
 def result_of(match: Match, outcome: Outcome) -> Result:
-    top = match.spec.max_score
-    estimate = (
-        rate_estimate(outcome.scores, match.rotations)
-        if top == 1
-        else mean_estimate(outcome.scores, match.rotations, 0, match.spec.best_score(match.options))
-    )
-    replies, others_replies, *_ = (
-        *(each if each.moves else None for each in outcome.replies),
-        None,
-        None,
-    )
+    estimate = score_estimate(outcome.scores, match.rotations, match.spec.best_score(match.options))
+    sides = (sum(side, ReplyCounts()) for side in (outcome.replies[:1], outcome.replies[1:]))
+    replies, others_replies = (side if side.moves else None for side in sides)
     return Result(
         policy=match.player.name,
         against=match.others.name if match.others else None,
@@ -78,7 +83,7 @@ def result_of(match: Match, outcome: Outcome) -> Result:
         deals=-(-match.games // match.rotations),
         rotations=match.rotations,
         **estimate._asdict(),
-        histogram=np.bincount(outcome.scores, minlength=top + 1).tolist(),
+        histogram=np.bincount(outcome.scores, minlength=match.spec.max_score + 1).tolist(),
         truncations=int(outcome.truncated.sum()),
         draws=int(outcome.drawn.sum()),
         seconds_per_move=outcome.seconds / max(outcome.decisions, 1),
@@ -94,7 +99,7 @@ def result_of(match: Match, outcome: Outcome) -> Result:
     )
 
 
-def add_differences(results: list[Result]) -> None:
+def add_differences(results: Sequence[Result]) -> None:
     """Compare results game by game. They were played on the same deals, in the same seats."""
     for result in results:
         top = len(result.histogram) - 1
@@ -117,11 +122,14 @@ def aggregate(results: list[Result]) -> Estimate:
 
 def aggregate_entry(results: list[Result]) -> dict[str, Any]:
     """`aggregate` as JSON values, with the totals that a reader needs beside it."""
-    name = f"interquartile mean of {len(results)} runs"
+    return summed_entry(f"interquartile mean of {len(results)} runs", aggregate(results), results)
+
+
+def summed_entry(name: str, estimate: Estimate, results: Sequence[Result]) -> dict[str, Any]:
     return {
         "policy": f"{name} (cheating)" if any(result.cheating for result in results) else name,
         "games": sum(result.games for result in results),
-        **aggregate(results)._asdict(),
+        **estimate._asdict(),
         "truncations": sum(result.truncations for result in results),
         "draws": sum(result.draws for result in results),
         "house_rules": results[0].house_rules,

@@ -1,5 +1,6 @@
 """95% intervals. The rotations of a deal are not independent, so the deal is the unit."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from scipy import optimize, special, stats
 from rainbow_envs.core.record import Array
 
 RESAMPLES = 2000
+_TAIL = 0.025  # the chance of a miss on each side
 ELO = 400 / np.log(10)
 _PRIOR = 1e-2  # keeps the rating of a policy that never wins finite
 
@@ -31,28 +33,78 @@ def _standard_error(values: Array, rotations: int) -> tuple[float, int]:
     return float(np.sqrt((residuals**2).sum() * deals / max(deals - 1, 1))) / len(values), deals
 
 
-def mean_estimate(values: Array, rotations: int, low: float, high: float) -> Estimate:
+def mean_estimate(
+    values: Array, rotations: int, low: float, high: float, tail: float = _TAIL
+) -> Estimate:
     """Student's interval for the mean of values from `low` to `high`."""
     mean = float(values.mean())
     error, deals = _standard_error(values, rotations)
     if deals == 1:
         return Estimate(mean, (low, high))
     if error < 1e-12:  # no spread was seen, which only bounds how often another result comes
-        unseen = 1 - 0.025 ** (1 / deals)
+        unseen = 1 - tail ** (1 / deals)
         return Estimate(mean, (mean - unseen * (mean - low), mean + unseen * (high - mean)))
-    reach = float(stats.t.ppf(0.975, deals - 1)) * error
+    reach = float(stats.t.ppf(1 - tail, deals - 1)) * error
     return Estimate(mean, (max(mean - reach, low), min(mean + reach, high)))
 
 
-def rate_estimate(hits: Array, rotations: int) -> Estimate:
+def rate_estimate(hits: Array, rotations: int, tail: float = _TAIL) -> Estimate:
     """Wilson's interval, for as many independent games as would give the spread between deals."""
     rate = float(hits.mean())
     error, deals = _standard_error(hits, rotations)
     games = rate * (1 - rate) / error**2 if error > 1e-12 else deals
-    weight = float(stats.norm.ppf(0.975)) ** 2 / games
+    weight = float(stats.norm.ppf(1 - tail)) ** 2 / games
     middle = (rate + weight / 2) / (1 + weight)
     reach = float(np.sqrt(weight * (rate * (1 - rate) + weight / 4))) / (1 + weight)
     return Estimate(rate, (max(min(middle - reach, rate), 0), min(max(middle + reach, rate), 1)))
+
+
+def score_estimate(scores: Array, rotations: int, best: int, tail: float = _TAIL) -> Estimate:
+    """Of whole scores from 0 to `best`, which are wins if that is 1."""
+    if best == 1:
+        return rate_estimate(scores, rotations, tail)
+    return mean_estimate(scores, rotations, 0, best, tail)
+
+
+def interquartile_rows(values: Array) -> Array:
+    """The mean of the middle half of the rows by their means, for each deal of `[row, deal]`."""
+    cut = len(values) // 4
+    middle = np.argsort(values.mean(axis=1), kind="stable")[cut : len(values) - cut]
+    return np.asarray(values[middle].mean(axis=0))
+
+
+def lowest_estimate(scores: Array, best: int, units: Array) -> tuple[int, Estimate]:
+    """Which row of `[row, deal]` has the lowest mean, in its own unit, and that mean.
+
+    The row that looks lowest may only have been unlucky, so the upper end allows for their number.
+    """
+    means, lows, highs = scores.mean(axis=1) / units, [], []
+    for row, unit in zip(scores, units, strict=True):
+        lows.append(score_estimate(row, 1, best).ci95[0] / unit)
+        highs.append(score_estimate(row, 1, best, _TAIL / len(scores)).ci95[1] / unit)
+    return int(means.argmin()), Estimate(float(means.min()), (float(min(lows)), float(min(highs))))
+
+
+def over_runs(
+    by_game: Callable[[Array], Array],
+    runs: int,
+    fewest: int,
+    rotations: int,
+    bounds: tuple[float, float],
+) -> Estimate:
+    """The mean of `by_game(indices of runs)`, which needs `fewest` runs, as a method's figure.
+
+    Student's interval, from the jackknife over runs and the spread between deals. Unlike a
+    bootstrap, it is not too narrow for three runs.
+    """
+    every = np.arange(runs)
+    mean, (low, high) = mean_estimate(by_game(every), rotations, *bounds)
+    if runs <= fewest:
+        return Estimate(mean, bounds)
+    without = [by_game(np.delete(every, run)).mean() for run in every]
+    reach = float(stats.t.ppf(1 - _TAIL, runs - 1) * np.sqrt((runs - 1) * np.var(without)))
+    low, high = mean - np.hypot(reach, mean - low), mean + np.hypot(reach, high - mean)
+    return Estimate(mean, (float(max(low, bounds[0])), float(min(high, bounds[1]))))
 
 
 def interquartile_mean(scores: Array, rotations: int) -> Estimate:
@@ -67,35 +119,41 @@ def interquartile_mean(scores: Array, rotations: int) -> Estimate:
     return Estimate(middle, middle_95(np.asarray(stats.trim_mean(draws, 0.25, axis=1))))
 
 
-def bradley_terry(
-    wins: Array, losses: Array, players: int, *, rate_tables_apart: bool = False
-) -> list[Estimate]:
+def bradley_terry(wins: Array, losses: Array, players: int) -> list[Estimate]:
     """Elo-scale ratings that average 0, from `wins[one, table, deal]` and `losses` alike.
 
     A seat wins in proportion to its strength, so one seat's odds against a table are the ratio of
-    their strengths over the number of rivals. With `rate_tables_apart`, being hard to beat adds
-    nothing to a policy's rating: only its own wins do.
+    their strengths over the number of rivals.
     """
-    count = len(wins)
-    as_seat = np.eye(count, 2 * count if rate_tables_apart else count)
-    as_table = np.roll(as_seat, count, axis=1)
 
     def fit(won: Array, lost: Array) -> Array:
         def loss(strength: Array) -> tuple[float, Array]:
-            log_odds = (as_seat @ strength)[:, None] - as_table @ strength - np.log(players - 1)
+            log_odds = strength[:, None] - strength - np.log(players - 1)
             fits = won * special.log_expit(log_odds) + lost * special.log_expit(-log_odds)
             excess = (won + lost) * special.expit(log_odds) - won
-            slope = excess.sum(axis=1) @ as_seat - excess.sum(axis=0) @ as_table
+            slope = excess.sum(axis=1) - excess.sum(axis=0)
             return float(_PRIOR * strength @ strength - fits.sum()), slope + 2 * _PRIOR * strength
 
-        strength = as_seat @ optimize.minimize(loss, np.zeros(as_seat.shape[1]), jac=True).x
+        strength = optimize.minimize(loss, np.zeros(len(won)), jac=True).x
         return np.asarray(ELO * (strength - strength.mean()))
 
-    rng = np.random.default_rng(0)
-    redraws = (redrawn(wins.shape[2], rng) for _ in range(RESAMPLES // 4))
-    draws = np.array([fit(wins @ weights, losses @ weights) for weights in redraws])
-    ratings = fit(wins.sum(axis=2), losses.sum(axis=2))
-    return [Estimate(float(r), middle_95(d)) for r, d in zip(ratings, draws.T, strict=True)]
+    deals, games = wins.shape[2], wins + losses
+    rates = (wins / games)[..., : max(deals - 1, 1)]  # the last deal may have fewer rotations
+    is_flat, rate = np.ptp(rates, axis=2) < 1e-9, rates[..., 0]
+    rng, doubts = np.random.default_rng(0), np.random.default_rng(1)
+    draws = np.empty((RESAMPLES // 4, len(wins)))
+    for draw in draws:
+        weights = redrawn(deals, rng)
+        # Redrawing deals that all ended alike shows no doubt, so such a cell draws its rate.
+        doubted = doubts.beta(deals * rate + 0.5, deals * (1 - rate) + 0.5) * (games @ weights)
+        won = np.where(is_flat, doubted, wins @ weights)
+        draw[:] = fit(won, games @ weights - won)
+    ratings = fit(wins.sum(axis=2), losses.sum(axis=2)).tolist()
+    intervals = map(middle_95, draws.T)
+    return [
+        Estimate(rating, (min(low, rating), max(high, rating)))
+        for rating, (low, high) in zip(ratings, intervals, strict=True)
+    ]
 
 
 def redrawn(deals: int, rng: np.random.Generator) -> Array:

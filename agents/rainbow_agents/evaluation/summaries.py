@@ -11,10 +11,14 @@ from rainbow_envs.text.counts import ReplyCounts
 
 __all__ = [
     "TextTable",
+    "caveats",
+    "differences_table",
     "figure",
     "figure_of",
+    "marked_figure",
     "matrix_tables",
     "print_tables",
+    "seeds_table",
     "summary_row",
     "summary_tables",
     "truncation_note",
@@ -24,7 +28,13 @@ _HOW_TO_READ_LEADS = (
     "A lead is the first policy's figure minus the second's, on the same deals. "
     "It is too close to call if its interval includes 0."
 )
-_HOW_RATINGS_COUNT = "A game with no winner is no win for anyone: the ratings follow the wins."
+_HOW_RATINGS_COUNT = (
+    "The ratings follow the payoffs: a game with no winner is a win shared by all its seats."
+)
+_HOW_SEEDS_COUNT = (
+    "The intervals allow for the luck of both seeds and deals. "
+    "Two seeds make only one pair, so cross-play needs three for an interval."
+)
 _WHO_IS_UNRATED = "A policy that finished no game with another is unrated."
 
 
@@ -34,10 +44,10 @@ def figure(spec: GameSpec, mean: float, ci95: Sequence[float], sign: str = "") -
 
 def figure_of(spec: GameSpec, result: Result) -> str:
     """The result's figure, and beside it the shares of truncated games and of random moves."""
-    return _marked_figure(spec, result.to_dict())
+    return marked_figure(spec, result.to_dict())
 
 
-def _marked_figure(spec: GameSpec, entry: dict[str, Any]) -> str:
+def marked_figure(spec: GameSpec, entry: dict[str, Any]) -> str:
     text = _flagged(
         figure(spec, entry["mean"], entry["ci95"]), entry["truncations"], entry["games"]
     )
@@ -68,7 +78,7 @@ def _duration(seconds: float) -> str:
     return f"{seconds * 1e6:.1f} us" if seconds < 1e-3 else f"{seconds * 1e3:,.1f} ms"
 
 
-def _caveats(spec: GameSpec, results: Sequence[Result]) -> str:
+def caveats(spec: GameSpec, results: Sequence[Result]) -> str:
     sentences = []
     if house_rules := results[0].house_rules:
         replaced = (f"{power} replaced by {label}" for power, label in house_rules.items())
@@ -86,7 +96,7 @@ def _caveats(spec: GameSpec, results: Sequence[Result]) -> str:
 def summary_row(spec: GameSpec, entry: dict[str, Any]) -> list[str]:
     """From a result's `to_dict()`, or an aggregate's."""
     return [
-        *(entry["policy"], _marked_figure(spec, entry)),
+        *(entry["policy"], marked_figure(spec, entry)),
         *(f"{entry['truncations']:,}", f"{entry['draws']:,}"),
         _duration(entry["seconds_per_move"]) if "seconds_per_move" in entry else "",
     ]
@@ -100,11 +110,11 @@ def summary_tables(spec: GameSpec, players: int, results: Sequence[Result]) -> l
     )
     header = ["policy", f"{spec.score_name} [95%]", "truncated", "draws", "time a move"]
     rows = [summary_row(spec, result.to_dict()) for result in results]
-    tables = [TextTable(title, header, rows, _caveats(spec, results))]
+    tables = [TextTable(title, header, rows, caveats(spec, results))]
     if spec.max_score > 1:
         tables += _score_tables(spec, results)
     if first.differences:
-        tables.append(_differences_table(spec, results))
+        tables.append(differences_table(spec, results))
     if rows := [_replies_row(each.policy, each.replies) for each in results if each.replies]:
         header = ["policy", "moves", "unreadable replies", "illegal replies", "random moves"]
         tables.append(TextTable("Replies", header, rows))
@@ -129,7 +139,7 @@ def _score_tables(spec: GameSpec, results: Sequence[Result]) -> list[TextTable]:
     ]
 
 
-def _differences_table(spec: GameSpec, results: Sequence[Result]) -> TextTable:
+def differences_table(spec: GameSpec, results: Sequence[Result]) -> TextTable:
     rows = []
     for index, result in enumerate(results):
         for gap in result.differences[index:]:
@@ -145,7 +155,7 @@ def matrix_tables(spec: GameSpec, matrix: Sequence[Sequence[Result]]) -> list[Te
     names, cells = [row[0].policy for row in matrix], [cell for row in matrix for cell in row]
     title = f"{spec.score_name} [95%] of one seat of the row's policy at a table of the column's"
     rows = [[row[0].policy, *(figure_of(spec, cell) for cell in row)] for row in matrix]
-    tables = [TextTable(title.capitalize(), ["", *names], rows, _caveats(spec, cells))]
+    tables = [TextTable(title.capitalize(), ["", *names], rows, caveats(spec, cells))]
     unfinished = [
         [cell.policy, str(cell.against), f"{cell.truncations:,}", f"{cell.draws:,}"]
         for cell in cells
@@ -162,6 +172,12 @@ def matrix_tables(spec: GameSpec, matrix: Sequence[Sequence[Result]]) -> list[Te
             TextTable("Unfinished", ["policy", "table", "truncated", "draws"], unfinished)
         )
     return tables
+
+
+def seeds_table(spec: GameSpec, entries: Sequence[dict[str, Any]]) -> TextTable:
+    rows = [[entry["policy"], marked_figure(spec, entry)] for entry in entries]
+    header = ["figure", f"{spec.score_name} [95%]"]
+    return TextTable("The policies as seeds of one method", header, rows, _HOW_SEEDS_COUNT)
 
 
 def _rating(rating: dict[str, Any] | None) -> str:

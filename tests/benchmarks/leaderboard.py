@@ -1,0 +1,79 @@
+"""The tables of suite 2 in docs/benchmark.md: `python tests/benchmarks/leaderboard.py [POLICY...]`.
+
+It plays the built-ins that do not search, and each POLICY in the games that have it.
+"""
+
+import argparse
+import re
+from pathlib import Path
+
+from rainbow_agents import benchmark
+from rainbow_agents.evaluation import tracks
+from rainbow_agents.evaluation.references import references
+from rainbow_agents.evaluation.summaries import figure_of, marked_figure
+from rainbow_agents.evaluation.track_tables import matrix_table, share_figure, short_name
+from rainbow_agents.loading import agents_for, ladder
+from rainbow_envs.core.catalog import find_game
+
+PAGE = Path(__file__).parents[2] / "docs" / "benchmark.md"
+
+
+def markdown(header, rows):
+    lines = [f"| {' | '.join(row)} |" for row in (header, *rows)]
+    return "\n".join([lines[0], "|---" * len(header) + "|", *lines[1:]])
+
+
+def cells(spec, track, result):
+    if track == tracks.SELF_PLAY:
+        return {track: figure_of(spec, result)}
+    worst = f"{marked_figure(spec, result.lowest)}, {short_name(result.lowest['against'])}"
+    share = {"share": share_figure(result.share)} if result.share else {}
+    return {track: figure_of(spec, result), **share, "worst": worst}
+
+
+def leaderboard(spec, players, args):
+    searching = agents_for(spec).SEARCHING
+    built_in = [name for name in ladder(spec, players) if name not in searching]
+    known = [name for name in args.searching if name.partition("@")[0] in [*built_in, *searching]]
+    entered = dict.fromkeys([*built_in, *known])
+    rows = {}
+    settings = {"game": spec.id, "num_players": players, "deals": args.deals}
+    for table in benchmark(list(entered), suite=2, workers=args.workers, progress=True, **settings):
+        for result in table.results:  # the last track orders the rows
+            rows[result.policy] = rows.pop(result.policy, {}) | cells(spec, table.track, result)
+    header = [f"`{spec.id}`, {players} players", *next(iter(rows.values()))]
+    return markdown(header, [[f"`{name}`", *row.values()] for name, row in rows.items()])
+
+
+def cross_play(spec):
+    """Two players, where a partner matters most."""
+    table = matrix_table(spec, "", references(spec.id, 2)["cross_play"])
+    return f"{markdown([f'`{spec.id}`', *table.header[1:]], table.rows)}\n\n{table.note}"
+
+
+def replace_block(name, text):
+    pattern = rf"(<!-- {name} -->\n).*?(<!-- end -->)"
+    page, count = re.subn(
+        pattern, lambda found: f"{found[1]}{text}\n{found[2]}", PAGE.read_text("utf-8"), flags=re.S
+    )
+    assert count == 1, name
+    PAGE.write_text(page, "utf-8")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("searching", nargs="*", metavar="POLICY", help="more, such as champion@0")
+    parser.add_argument("--deals", type=int, default=tracks.SUITE_DEALS)
+    parser.add_argument("--game", help="both, unless told")
+    parser.add_argument("--workers", type=int)
+    parser.add_argument("--write", action="store_true", help="put the tables into the page")
+    args = parser.parse_args()
+    for spec in map(find_game, [args.game] if args.game else tracks.GAMES):
+        boards = [leaderboard(spec, n, args) for n in tracks.SUITE_PLAYERS]
+        if args.deals != tracks.SUITE_DEALS:
+            boards.append(f"These are from `--deals {args.deals}`, and not the whole suite.")
+        blocks = {"leaderboard": "\n\n".join(boards), "cross-play": cross_play(spec)}
+        for name, text in blocks.items():
+            print(text, end="\n\n")
+            if args.write:
+                replace_block(f"{name} {spec.id}", text)
