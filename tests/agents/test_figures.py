@@ -35,13 +35,17 @@ def column(table, name):
     return [row[table.header.index(name)] for row in table.rows]
 
 
-def test_a_policy_that_stalls_lost_games_is_rated_by_its_wins():
+def test_a_policy_that_stalls_lost_games_is_rated_by_its_payoffs():
     policies = {"greedy": "greedy", "heuristic": "heuristic", "sulker": Sulker(6)}
     matrix = cross_play("bunny-bop", policies, games=400, **SHORT)
-    wins = [sum(cell.mean for cell in row) for row in matrix]
+    paid = np.array([[(2 * c.scores + c.undecided - 1).mean() for c in row] for row in matrix])
+    lead = (paid - paid.T).sum(axis=1)
     ratings = [row[0].rating["mean"] for row in matrix]
     assert matrix[2][0].mean > matrix[0][2].mean  # it wins most of the games that it lets finish
-    assert np.argsort(ratings).tolist() == np.argsort(wins).tolist() == [2, 0, 1]
+    assert np.argsort(ratings).tolist() == np.argsort(lead).tolist()
+    without = cross_play("bunny-bop", ["greedy", "heuristic"], games=400, **SHORT)
+    low, high = (2 * end for end in without[1][0].rating["ci95"])
+    assert low < ratings[1] - ratings[0] < high
     assert matrix[2][0].rating["truncations"] == sum(cell.truncations for cell in matrix[2]) > 0
 
     rates, rated, _ = summaries.matrix_tables(BUNNY, matrix)

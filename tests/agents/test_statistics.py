@@ -6,7 +6,10 @@ from rainbow_agents.evaluation.statistics import (
     ELO,
     bradley_terry,
     interquartile_mean,
+    interquartile_rows,
+    lowest_estimate,
     mean_estimate,
+    over_runs,
     rate_estimate,
 )
 
@@ -76,3 +79,27 @@ def test_a_last_deal_with_fewer_rotations_does_not_narrow_an_interval():
     one_winner_a_deal = np.arange(4000) % 7 == 0
     whole, ragged = (rate_estimate(one_winner_a_deal[:games], 7).ci95 for games in (3997, 4000))
     assert ragged == pytest.approx(whole, abs=1e-3)
+
+
+@pytest.mark.parametrize("spread", [0, 0.1])
+def test_the_middle_and_the_worst_of_many_partners_have_honest_intervals(spread):
+    rng, chances = np.random.default_rng(4), 0.4 + np.linspace(0, spread, 8)[:, None]
+    samples = [rng.binomial(7, chances + rng.uniform(-0.1, 0.1, 80)) for _ in range(200)]
+    middles = [mean_estimate(interquartile_rows(each), 1, 0, 7) for each in samples]
+    assert 0.91 < coverage(middles, 7 * chances.mean()) < 0.995
+    assert coverage([lowest_estimate(each, 7, np.ones(8))[1] for each in samples], 2.8) > 0.93
+
+
+def test_three_runs_give_an_honest_interval():
+    rng = np.random.default_rng(5)
+    samples = [rng.normal(rng.normal(3, 0.2, (3, 1)), 0.5, (3, 400)) for _ in range(300)]
+    estimates = [
+        over_runs(lambda kept, s=s: s[kept].mean(axis=0), 3, 1, 1, (0, 7)) for s in samples
+    ]
+    assert 0.92 < coverage(estimates, 3) < 0.99
+
+
+def test_ratings_have_width_when_every_deal_ends_alike():
+    one_of_two = np.ones((2, 2, 50))
+    for mean, (low, high) in bradley_terry(one_of_two, one_of_two, 2):
+        assert low + 10 < mean == 0 < high - 10

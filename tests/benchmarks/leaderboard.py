@@ -12,7 +12,8 @@ from rainbow_agents.evaluation import tracks
 from rainbow_agents.evaluation.references import references
 from rainbow_agents.evaluation.summaries import figure_of, marked_figure
 from rainbow_agents.evaluation.track_tables import matrix_table, share_figure, short_name
-from rainbow_agents.loading import agents_for, ladder
+from rainbow_agents.loading import POOLS, agents_for, ladder, pool_entries
+from rainbow_agents.networks.weights import SHIPPED, Network
 from rainbow_envs.core.catalog import find_game
 
 PAGE = Path(__file__).parents[2] / "docs" / "benchmark.md"
@@ -31,17 +32,17 @@ def cells(spec, track, result):
     return {track: figure_of(spec, result), **share, "worst": worst}
 
 
-def leaderboard(spec, players, args):
+def leaderboard(spec, size, args):
     searching = agents_for(spec).SEARCHING
-    built_in = [name for name in ladder(spec, players) if name not in searching]
+    built_in = [name for name in ladder(spec, size) if name not in searching]
     known = [name for name in args.searching if name.partition("@")[0] in [*built_in, *searching]]
     entered = dict.fromkeys([*built_in, *known])
     rows = {}
-    settings = {"game": spec.id, "num_players": players, "deals": args.deals}
+    settings = {"game": spec.id, "num_players": size, "deals": args.deals}
     for table in benchmark(list(entered), suite=2, workers=args.workers, progress=True, **settings):
         for result in table.results:  # the last track orders the rows
             rows[result.policy] = rows.pop(result.policy, {}) | cells(spec, table.track, result)
-    header = [f"`{spec.id}`, {players} players", *next(iter(rows.values()))]
+    header = [f"`{spec.id}`, {size} players", *next(iter(rows.values()))]
     return markdown(header, [[f"`{name}`", *row.values()] for name, row in rows.items()])
 
 
@@ -49,6 +50,19 @@ def cross_play(spec):
     """Two players, where a partner matters most."""
     table = matrix_table(spec, "", references(spec.id, 2)["cross_play"])
     return f"{markdown([f'`{spec.id}`', *table.header[1:]], table.rows)}\n\n{table.note}"
+
+
+def described(entry):
+    """A class's first line, or the `about` in a weights file's notes."""
+    if isinstance(entry, str):
+        return Network.load(SHIPPED / entry).notes.get("about", "A trained network.")
+    return entry.__doc__.splitlines()[0]
+
+
+def players(spec):
+    entries = (item for pool in POOLS for item in pool_entries(spec, pool).items())
+    rows = [[f"`{name}`", described(entry).removesuffix(".")] for name, entry in entries]
+    return markdown([f"`{spec.id}`", "style"], rows)
 
 
 def replace_block(name, text):
@@ -73,7 +87,7 @@ if __name__ == "__main__":
         if args.deals != tracks.SUITE_DEALS:
             boards.append(f"These are from `--deals {args.deals}`, and not the whole suite.")
         blocks = {"leaderboard": "\n\n".join(boards), "cross-play": cross_play(spec)}
-        for name, text in blocks.items():
+        for name, text in (blocks | {"players": players(spec)}).items():
             print(text, end="\n\n")
             if args.write:
                 replace_block(f"{name} {spec.id}", text)

@@ -6,9 +6,10 @@ from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-from helpers_envs import BUNNY, CELESTIAL
+from helpers_envs import BUNNY, BUNNY_V1, CELESTIAL
 from rainbow_agents import benchmark
 from rainbow_agents.evaluation import report
 from rendering.browser import SCREENS
@@ -145,3 +146,43 @@ def test_an_old_report_stays_whole_if_the_new_one_cannot_be_made(tables):
     with pytest.raises(TypeError):  # only the page, which comes last, reads the scores
         report.write_report([with_results(tables[0], scores=None)], Path())
     assert [Path(name).read_bytes() for name in report.FILES] == old
+
+
+@pytest.fixture(scope="module")
+def suite_2():
+    settings = {"suite": 2, "aggregate": True, "num_players": 2, "deals": 16, "workers": 1}
+    policies = {LONG_NAME: "greedy", HOSTILE: "heuristic", "third": "random"}
+    return [t for game in (CELESTIAL, BUNNY_V1) for t in benchmark(policies, game=game, **settings)]
+
+
+@on_every_screen
+def test_suite_2_shows_its_tracks_and_their_matrices(tab, suite_2):
+    open_report(tab, suite_2)
+    assert [title.split(":")[0] for title in tab.texts("h2")] == ["self-play", "ad-hoc", "rivals"]
+    assert not tab.scrolls_sideways()
+    assert tab.texts("img, b, script") == []
+    assert tab.requests == ["report.html"]
+    for index, table in enumerate(suite_2):
+        means, cells = np.array(table.cross_play["means"]), f".matrix >> nth={index} >> td"
+        shown = [float(text.rstrip("%")) for text in tab.texts(cells)]
+        scale = 100 if table.track == "rivals" else 1
+        np.testing.assert_allclose(
+            shown, scale * means.ravel(), atol=0.0051 if scale == 1 else 0.051
+        )
+        lefts = np.reshape([box["left"] for box in tab.boxes(cells)], means.shape)
+        assert (lefts == lefts[0]).all()
+        assert (np.diff(lefts) > 20).all()
+
+
+def test_a_bar_and_its_whisker_stand_where_the_figures_say(tab, suite_2):
+    open_report(tab, suite_2[1:2])
+    each = suite_2[1].results[0].each
+    plot = "table.plot >> nth=1"
+    drawn = (
+        tab.boxes(f"{plot} >> {part}") for part in ("svg:not(.axis)", ".bar", ".whisker", ".mark")
+    )
+    for entry, frame, bar, whisker, mark in zip(each, *drawn, strict=True):
+        ends = bar["right"], whisker["left"], whisker["right"], mark["left"]
+        scores = [7 * (end - frame["left"]) / frame["width"] for end in ends]
+        expected = entry["mean"], *entry["ci95"], entry["best_response"]["mean"]
+        assert scores == pytest.approx(expected, abs=0.04)

@@ -13,6 +13,7 @@ from rainbow_agents.watching.terminal import escape_what_stdout_cannot_encode
 from rainbow_envs import RainbowError
 from rainbow_training.champions.command import train_champion
 from rainbow_training.commands import plot, train, tune
+from rainbow_training.exploiting import exploit
 from rainbow_training.methods.command import compare
 
 app = typer.Typer(
@@ -21,7 +22,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (train, evaluate, benchmark, compare, play, replay, tune, plot):
+for command in (train, evaluate, benchmark, exploit, compare, play, replay, tune, plot):
     app.command()(command)
 app.add_typer(train_champion, name="train-champion")
 
