@@ -7,6 +7,7 @@ from rainbow_agents.text_policy import TextPolicy
 from rainbow_envs.support.lazy import lazy_names
 
 if TYPE_CHECKING:
+    from rainbow_agents.datasets.collecting import collect
     from rainbow_agents.evaluation.benchmark import benchmark
     from rainbow_agents.evaluation.comparing import cross_play, evaluate
     from rainbow_agents.evaluation.matches import PolicyFailedError
@@ -18,6 +19,7 @@ __all__ = [
     "TextPolicy",
     "aggregate",
     "benchmark",
+    "collect",
     "cross_play",
     "evaluate",
     "load_policy",
@@ -26,6 +28,7 @@ __all__ = [
 __getattr__ = lazy_names(
     __name__,
     {
+        "datasets.collecting": ["collect"],
         "evaluation.benchmark": ["benchmark"],
         "evaluation.comparing": ["cross_play", "evaluate"],
         "evaluation.matches": ["PolicyFailedError"],

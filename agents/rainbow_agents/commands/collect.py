@@ -1,0 +1,62 @@
+"""`rainbow collect`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from rainbow_agents.commands.common import (
+    POLICY_HELP,
+    GameArgument,
+    GameOptions,
+    game_options,
+)
+from rainbow_agents.commands.outputs import check_writable, prints_to_stderr
+from rainbow_agents.commands.stopping import unwinding_when_stopped
+from rainbow_envs.core.catalog import find_game
+from rainbow_envs.support.errors import InputError
+from rainbow_envs.support.shell import quoted
+
+
+def collect(
+    game: GameArgument,
+    policies: Annotated[
+        list[str],
+        typer.Argument(metavar="POLICY...", help=f"One for all seats, or one each. {POLICY_HELP}"),
+    ],
+    games: Annotated[int, Option(help="Games to play.")] = 1000,
+    out: Annotated[Path | None, Option(metavar="FILE.npz", help="Write NumPy arrays.")] = None,
+    minari: Annotated[
+        str | None, Option(metavar="NAME", help="Write a Minari dataset, such as mine-v0.")
+    ] = None,
+    players: Annotated[
+        int | None, Option(help="2 to 8; unless told, one for each of several policies, or 4.")
+    ] = None,
+    seed: Annotated[int, Option(help="Chooses the deals.")] = 0,
+    option: GameOptions = None,
+) -> None:
+    """Play games, and store them as a dataset with one episode a seat."""
+    from rainbow_agents.datasets import collecting
+
+    if (out is None) == (minari is None):
+        raise InputError("give either --out FILE.npz or --minari NAME")
+    options = game_options(players, option)
+    find_game(game).options_type.from_dict(options)  # so that no option passes for an argument
+    if out is not None:
+        check_writable(out.expanduser(), "--out")
+    command = quoted(["rainbow", *sys.argv[1:]])
+    with unwinding_when_stopped(), prints_to_stderr():
+        steps = collecting.collect(
+            game,
+            policies,
+            games=games,
+            out=out,
+            minari=minari,
+            seed=seed,
+            progress=True,
+            command=command,
+            **options,
+        )
+    typer.echo(f"Wrote {steps:,} steps of {games:,} games to {out or minari}")

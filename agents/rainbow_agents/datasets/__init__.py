@@ -1,0 +1,1 @@
+"""Games played by policies, stored for imitation and offline RL."""

@@ -1,0 +1,142 @@
+"""Collecting a dataset from a table of policies."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rich.console import Console
+from rich.progress import Progress
+from threadpoolctl import threadpool_limits
+
+from rainbow_agents.datasets.arrays import write_arrays
+from rainbow_agents.datasets.episodes import Episodes, play_episodes
+from rainbow_agents.evaluation.comparing import player_from
+from rainbow_agents.evaluation.matches import Player
+from rainbow_agents.held_out import refuse_held_out
+from rainbow_envs import __version__
+from rainbow_envs.core.batch import Batch
+from rainbow_envs.core.catalog import find_game
+from rainbow_envs.core.house_rules import house_rules
+from rainbow_envs.core.options import BaseOptions
+from rainbow_envs.core.rng import MAX_SEED, derive_seed
+from rainbow_envs.core.spec import GameSpec
+from rainbow_envs.seating.tables import Tables
+from rainbow_envs.support.checks import one_or_more, whole_number
+from rainbow_envs.support.errors import InputError, PolicyError
+from rainbow_envs.support.files import PathLike
+
+VERSION = 1
+MAX_GAMES = 100_000_000
+_FIRST_GAMES = 8  # played together, to learn how much room a game takes
+_PART_BYTES = 16 << 20
+
+
+def collect(
+    game: str,
+    policies: Any,
+    *,
+    games: int,
+    out: PathLike | None = None,
+    minari: str | None = None,
+    seed: int = 0,
+    progress: bool = False,
+    command: str = "",
+    **options: Any,
+) -> int:
+    """Play games, store them in the `.npz` file `out` or the Minari dataset `minari`, and give
+    the number of steps.
+
+    `policies` is one for every seat, or a list with one for each. `command` is stored as the way
+    to make the dataset again. No evaluation or benchmark uses these deals.
+    """
+    spec, listed = find_game(game), one_or_more(policies)
+    if (out is None) == (minari is None):
+        raise InputError("give either out, a .npz file, or minari, the name of a dataset")
+    if out is not None and Path(out).suffix != ".npz":
+        raise InputError(f"{out} would hold NumPy arrays: end its name with .npz")
+    if len(listed) > 1:
+        options.setdefault("num_players", len(listed))
+    checked = spec.options_type.from_dict(options)
+    if len(listed) not in (1, checked.num_players):
+        raise InputError(
+            f"{len(listed)} policies do not fit {checked.num_players} seats: "
+            "give one for all, or one for each"
+        )
+    collection = _Collection(
+        spec,
+        checked,
+        games=whole_number(games, "games", 1, MAX_GAMES),
+        seed=whole_number(seed, "seed", 0, MAX_SEED),
+        players=[player_from(policy, spec, checked) for policy in listed],
+    )
+    for player in collection.players:
+        refuse_held_out(player.policy, player.name)
+    metadata = collection.metadata() | {"command": command}
+    console = Console(stderr=True)
+    hidden = not (progress and console.is_terminal)
+    bar = Progress(console=console, transient=True, disable=hidden, redirect_stdout=False)
+    task = bar.add_task("Playing", total=games)
+    parts = collection.parts(lambda played: bar.update(task, completed=played))
+    with bar, threadpool_limits(1):  # one thread keeps a network's rounding the same everywhere
+        if out is not None:
+            write_arrays(Path(out).expanduser(), parts, metadata, bar)
+        elif minari is not None:
+            from rainbow_agents.datasets.minari_dataset import write_minari  # needs the extra
+
+            write_minari(minari, parts, metadata, spec.encoding(checked))
+    return collection.steps
+
+
+@dataclass
+class _Collection:
+    spec: GameSpec
+    options: BaseOptions
+    games: int
+    seed: int
+    players: list[Player]
+    steps: int = 0  # so far
+
+    @property
+    def seating(self) -> list[int]:
+        return [seat % len(self.players) for seat in range(self.options.num_players)]
+
+    def metadata(self) -> dict[str, Any]:
+        encoding = self.spec.encoding(self.options)
+        return {
+            "format": "rainbow-dataset",
+            "version": VERSION,
+            "release": __version__,
+            "game": self.spec.id,
+            "options": self.options.to_dict(),
+            "house_rules": house_rules(self.spec, self.options),
+            "layout": encoding.observation.describe(),
+            "policies": [self.players[index].name for index in self.seating],
+            "games": self.games,
+            "seed": self.seed,
+        }
+
+    def parts(self, on_played: Callable[[int], None]) -> Iterator[Episodes]:
+        """As many games at a time as keep the memory flat."""
+        played, size, stored_bytes = 0, _FIRST_GAMES, 0
+        while played < self.games:
+            part = self._play(range(played, min(played + size, self.games)), on_played)
+            played += len(part.seed)
+            stored_bytes += sum(column.nbytes for column in part)
+            self.steps += len(part.action)
+            size = int(np.clip(_PART_BYTES * played // stored_bytes, 1, 4 * size))
+            yield part
+
+    def _play(self, numbers: range, on_played: Callable[[int], None]) -> Episodes:
+        series = f"dataset {self.seed}"
+        seeds = [derive_seed("deal", series, number) for number in numbers]
+        batch = Batch(self.spec.id, len(seeds), auto_reset=False, **self.options.to_dict())
+        tables = Tables(batch, [player.policy for player in self.players])
+        tables.seating[:] = self.seating
+        tables.seed(derive_seed("policies", series, numbers.start))
+        try:
+            return play_episodes(tables, numbers, seeds, lambda n: on_played(numbers.start + n))
+        except PolicyError as error:
+            row = error.game or 0
+            raise PolicyError(f"game {numbers[row]} (seed {seeds[row]}): {error}") from error
