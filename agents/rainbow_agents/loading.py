@@ -1,4 +1,4 @@
-"""Policies by name: a built-in, a run folder, a weights file, or `module:name`."""
+"""Policies by name: a built-in, a run folder, a weights or ONNX file, or `module:name`."""
 
 import importlib
 import inspect
@@ -139,6 +139,10 @@ def _ppo_file(spec: GameSpec, options: BaseOptions) -> Path:
 def _from_file(path: Path, spec: GameSpec, options: BaseOptions) -> Policy:
     if path.is_dir() and not (path / RUN_POLICY).exists():
         raise InputError(f"{path} has no {RUN_POLICY}: name the folder that rainbow train wrote")
+    if path.suffix.lower() == ".onnx" and not path.is_dir():
+        from rainbow_agents.foreign.onnx_policy import load_onnx  # needs the extra
+
+        return load_onnx(path, spec, options)
     if path.suffix.lower() == ".zip":
         raise InputError(
             f"{path} looks like an SB3 model, and loading one can run code. If you trust it, "

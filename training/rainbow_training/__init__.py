@@ -1,7 +1,8 @@
-"""Training on Stable-Baselines3. Everything here needs the `train` extra."""
+"""Training on Stable-Baselines3. All but `torch_policy` needs the `train` extra."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from rainbow_envs.support.errors import require_extra
 from rainbow_envs.support.lazy import lazy_names
 from rainbow_training.extra import require_training
 
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
     from rainbow_training.runs.curves import plot_curves
     from rainbow_training.runs.model import load_model
     from rainbow_training.runs.starting import resume, train
+    from rainbow_training.torch_module import torch_policy
     from rainbow_training.tuning import tune
     from rainbow_training.vec_env import make_vec_env
 
@@ -22,11 +24,12 @@ __all__ = [
     "make_vec_env",
     "plot_curves",
     "resume",
+    "torch_policy",
     "train",
     "tune",
 ]
 
-__getattr__ = lazy_names(
+_with_extra = lazy_names(
     __name__,
     {
         "runs.curves": ["plot_curves"],
@@ -39,3 +42,10 @@ __getattr__ = lazy_names(
     },
     require_training,
 )
+_with_torch = lazy_names(
+    __name__, {"torch_module": ["torch_policy"]}, lambda: require_extra("train", "torch")
+)
+
+
+def __getattr__(name: str) -> Any:
+    return (_with_torch if name == "torch_policy" else _with_extra)(name)

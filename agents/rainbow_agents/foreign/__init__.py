@@ -1,0 +1,1 @@
+"""Networks that another library runs, and our own networks as ONNX files."""
