@@ -15,6 +15,7 @@ _SMALL = {
     "tune": f"{_TRAINING} --trials 1 --option max_cycles=5",
     "evaluate": "--games 4 --option max_cycles=5",
     "exploit": "--steps 512 --games 4 --set num_envs=8 --set evaluation_games=4",
+    "collect": "--games 2",
     "benchmark": "--deals 2",
     "train-champion": "--minutes 0.001 --device cpu --threads 1 --games-per-thread 2",
     "compare": "--games 4 --option max_cycles=5",

@@ -10,13 +10,19 @@ from helpers_cli import rainbow
 from helpers_docs import DOCS, PAGES, ROOT, blocks, shell_lines, shrunk
 
 #: Each reads the runs that the page before it made.
-READINGS = [("training.md", "benchmark.md"), ("watching.md",), ("champions.md",)]
+READINGS = [
+    ("datasets.md", "networks.md"),
+    ("training.md", "benchmark.md"),
+    ("watching.md",),
+    ("champions.md",),
+]
 ON_RAY = "scaling.md"  # run by tests/ecosystem
 
 
 @pytest.mark.parametrize("pages", READINGS, ids="+".join)
 def test_commands_run(pages, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "minari"))
     shutil.copytree(DOCS, tmp_path / "docs")
     for words in (words for page in pages for words in shell_lines(DOCS / page)):
         typed = words[1].replace("\\n", "\n") if words[0] == "printf" else "q\n"

@@ -6,7 +6,9 @@ import warnings
 import typer
 
 from rainbow_agents.commands.benchmark import benchmark
+from rainbow_agents.commands.collect import collect
 from rainbow_agents.commands.evaluate import evaluate
+from rainbow_agents.commands.export import export
 from rainbow_agents.commands.play import play
 from rainbow_agents.commands.replay import replay
 from rainbow_agents.watching.terminal import escape_what_stdout_cannot_encode
@@ -22,7 +24,19 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (train, evaluate, benchmark, exploit, compare, play, replay, tune, plot):
+for command in (
+    train,
+    evaluate,
+    benchmark,
+    exploit,
+    compare,
+    play,
+    replay,
+    collect,
+    export,
+    tune,
+    plot,
+):
     app.command()(command)
 app.add_typer(train_champion, name="train-champion")
 
