@@ -29,7 +29,6 @@ def events_in(rollout: Rollout, env: VecEnv) -> dict[str, Tensor]:
 class Shaping:
     idle_cost: float = 0  # of an idle step, before it grows
     truncation_cost: float = 0
-    truncation_is_final: bool = False  # or else the game is worth what it had still to come
     bonuses: Mapping[str, float] = field(default_factory=dict)  # by event
     _streaks: Tensor | float = 0  # each env's idle steps in a row, without progress
 
@@ -44,8 +43,7 @@ class Shaping:
         if self.idle_cost:
             self._streaks = 0 if is_new else self._streaks
             rollout.rewards -= self._idle_costs(events[IDLE], events[PROGRESS], rollout.dones)
-        if not self.truncation_is_final:
-            rollout.rewards += rollout.gamma * rollout.cut_off
+        rollout.rewards += rollout.gamma * rollout.cut_off
         rollout.rewards -= self.truncation_cost * rollout.truncated
 
     def _idle_costs(self, idle: Tensor, progress: Tensor, dones: Tensor) -> Tensor:

@@ -101,7 +101,6 @@ class Config:
     cleared_row_bonus_until: float = _setting(number, 0.7, low=1e-6, high=1e6)
     idle_cost: float = _setting(number, 0.0, low=0, high=100)
     truncation_cost: float = _setting(number, 0.0, low=0, high=100)
-    truncation_is_final: bool = _setting(flag, False)
 
     others: tuple[str, ...] = _setting(_listed, (), each=_text, fewest=0)
     snapshots: int = _setting(whole_number, 0, low=0, high=64)

@@ -63,7 +63,7 @@ def make_model(config: Config, env: VecEnv) -> RainbowPPO:
     shape = {"architecture": config.architecture, "recurrent": config.recurrent}
     model: RainbowPPO = _made(RainbowPPO, config, env, network, **shape)
     model.floor_coef, model.value_lambda = config.floor_coef, config.value_lambda
-    model.shaping = Shaping(config.idle_cost, config.truncation_cost, config.truncation_is_final)
+    model.shaping = Shaping(config.idle_cost, config.truncation_cost)
     return model
 
 
