@@ -19,7 +19,7 @@ from rainbow_agents.networks.weights import Network
 from rainbow_envs import InputError
 from rainbow_training import RainbowPPO, as_policy, export_policy, make_vec_env
 from rainbow_training.joined import JoinedVecEnv
-from rainbow_training.ppo import choices
+from rainbow_training.ppo import algorithm, choices
 
 CELESTIAL, BUNNY = "celestial_rainbows_v0", "bunny_bop_v1"
 SMALL = {"n_steps": 16, "batch_size": 32, "n_epochs": 2, "seed": 0, "device": "cpu"}
@@ -62,6 +62,7 @@ def test_one_update_equals_maskable_ppos(env, settings, monkeypatch):
     theirs = made(MaskablePPO, ENVS[env](), **settings)
     ours = made(RainbowPPO, ENVS[env](), **settings)
     torch.testing.assert_close(weights(ours), weights(theirs), rtol=0, atol=0)
+    monkeypatch.setattr(algorithm, "_ROWS_IN_CACHE", 13)  # so slices of 14, 14 and 12
     order = np.random.default_rng(0).permutation(96)
     monkeypatch.setattr(np.random, "permutation", lambda _: order % 6 * 16 + order // 6)
     monkeypatch.setattr(torch, "randperm", lambda *_, **__: torch.tensor(order))

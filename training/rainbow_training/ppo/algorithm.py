@@ -27,6 +27,7 @@ from rainbow_training.torch_state import flushing_denormals
 from rainbow_training.vec_env import Turn
 
 STATE_SIZE = 64
+_ROWS_IN_CACHE = 1024  # that each of a CPU's threads works on at once
 _METRICS = (
     *("approx_kl", "clip_fraction", "policy_gradient_loss"),
     *("value_loss", "entropy_loss", "teacher_loss", "loss"),
@@ -84,7 +85,7 @@ class RainbowPPO(MaskablePPO):
         self._played_on: VecEnv | None = None
 
     def _excluded_save_params(self) -> list[str]:
-        working = ["teacher", "tally", "_played_on", "_graphs", "_rows", "_coefs", "_metrics"]
+        working = ["teacher", "tally", "_played_on", "_graphs", "_steps", "_coefs", "_metrics"]
         return super()._excluded_save_params() + working
 
     def _init_callback(self, callback: Any, progress_bar: bool = False) -> BaseCallback:
@@ -92,6 +93,10 @@ class RainbowPPO(MaskablePPO):
         if self.policy.memory is not None:
             stepping.refuse_shared_memory(ready)
         return ready
+
+    @property
+    def _is_taught(self) -> bool:
+        return self.teacher is not None and self.teacher_coef > 0
 
     # Playing
 
@@ -141,18 +146,20 @@ class RainbowPPO(MaskablePPO):
         self.policy.set_training_mode(False)
         rollout, observations = self.rollout_buffer, torch.as_tensor(self._last_obs)
         if is_new := self._played_on is not env:
-            rollout.allocate(
-                observations.dtype, stepping.seats_per_env(env), self.policy.state_size
-            )
-            self._played_on, self._graphs = env, Graphs(self.device)
-            self._rows = torch.zeros(rollout.actions.numel(), dtype=torch.long, device=self.device)
-            self._coefs = torch.zeros(5, device=self.device)
-            self._metrics = torch.zeros(len(_METRICS), device=self.device)
+            self._allocate(env, observations.dtype)
         standing = observations, *stepping.masks_and_seats(env, use_masking)
         rollout.stand(0, *map(torch.as_tensor, (*standing, self._last_episode_starts)))
         rollout.first_states.copy_(rollout.states)
         rollout.taught.fill_(UNTAUGHT)
         return is_new or bool(rollout.all_starts[0].all())
+
+    def _allocate(self, env: VecEnv, observed: torch.dtype) -> None:
+        """Everything that a CUDA graph reads or writes, and that must therefore stay put."""
+        self.rollout_buffer.allocate(observed, stepping.seats_per_env(env), self.policy.state_size)
+        self._played_on, self._graphs = env, Graphs(self.device)
+        self._steps = torch.zeros_like(self.rollout_buffer.actions).flatten()
+        self._coefs = torch.zeros(5, device=self.device)
+        self._metrics = torch.zeros(len(_METRICS), device=self.device)
 
     def _play_directly(self, env: VecEnv, step: int) -> None:
         self._keep(stepping.step_directly(env, self._act(step)), step)
@@ -163,7 +170,7 @@ class RainbowPPO(MaskablePPO):
         drawn = choices.draw(choices.masked(logits, rollout.action_masks[step]))
         rollout.actions[step], rollout.log_probs[step] = drawn
         rollout.states.copy_(past.states)
-        if self.teacher and self.teacher_coef:
+        if self.teacher and self._is_taught:
             self.teacher.advise(rollout, step)
         return rollout.actions[step]
 
@@ -171,7 +178,8 @@ class RainbowPPO(MaskablePPO):
         rollout = self.rollout_buffer
         rollout.stand(step + 1, turn.observation, turn.action_mask, turn.seat, turn.done)
         rollout.rewards[step], rollout.scores[step] = turn.reward, turn.score
-        rollout.truncated[step], rollout.cut_off[step] = turn.truncated, 0
+        rollout.truncated[step] = turn.truncated
+        rollout.cut_off[step].zero_()
         # To pick out the truncated games, a GPU would have to wait for the host.
         rows = turn.truncated.nonzero()[:, 0] if turn.truncated.is_cpu else slice(None)
         if len(finals := turn.final_observation[rows]):
@@ -217,20 +225,16 @@ class RainbowPPO(MaskablePPO):
         value_range = self.clip_range_vf(left) if callable(self.clip_range_vf) else 0
         coefs = clip_range, value_range, self.vf_coef, self.ent_coef, self.teacher_coef
         self._coefs.copy_(torch.tensor(coefs))
+        choosing = rollout.action_masks, rollout.actions, rollout.taught
+        menu = choices.menu_of(*(tensor.flatten(0, 1) for tensor in choosing))
         metrics: list[Tensor] = []
         has_strayed = False
         for _ in range(self.n_epochs):
             before_epoch = len(metrics)
-            for rows in rollout.shuffled(self.batch_size or rollout.actions.numel()):
-                held = self._rows[: len(rows)].copy_(rows)
-                key = (
-                    "learn",
-                    len(rows),
-                    self.max_grad_norm,
-                    self.floor_coef,
-                    bool(self.teacher_coef),
-                )
-                self._graphs.run(key, partial(self._find_gradients, held))
+            for steps in rollout.shuffled(self.batch_size or rollout.actions.numel()):
+                held = self._steps[: steps.numel()].view_as(steps).copy_(steps)
+                key = "learn", steps.shape, self.max_grad_norm, self.floor_coef, self._is_taught
+                self._graphs.run(key, partial(self._find_gradients, held, menu))
                 metrics.append(self._metrics.clone())
                 if has_strayed := bool(self.target_kl and metrics[-1][0] > 1.5 * self.target_kl):
                     break
@@ -251,18 +255,30 @@ class RainbowPPO(MaskablePPO):
         if self.clip_range_vf is not None:
             self.logger.record("train/clip_range_vf", value_range)
 
-    def _find_gradients(self, rows: Tensor) -> None:
-        batch, past = self.rollout_buffer.minibatch(rows)
+    def _find_gradients(self, steps: Tensor, menu: choices.Menu) -> None:
+        """Of one minibatch. A CPU sums them over slices that fit its caches."""
+        advantages = self.rollout_buffer.advantages.take(steps)
+        if self.normalize_advantage and steps.numel() > 1:
+            advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
+        slices = steps.numel() // (_ROWS_IN_CACHE * torch.get_num_threads()) if steps.is_cpu else 1
+        # A graph writes to the same gradients each time.
+        self.policy.optimizer.zero_grad(set_to_none=steps.is_cpu)
+        self._metrics.zero_()
+        for own, gains in zip(*(x.chunk(slices or 1, 1) for x in (steps, advantages)), strict=True):
+            metrics = self._losses(own, gains.flatten(), menu) * (own.numel() / steps.numel())
+            metrics[-1].backward()
+            self._metrics += metrics.detach()
+        weights = [each for group in self.policy.optimizer.param_groups for each in group["params"]]
+        torch.nn.utils.clip_grad_norm_(weights, self.max_grad_norm, foreach=True)
+
+    def _losses(self, steps: Tensor, advantages: Tensor, menu: choices.Menu) -> Tensor:
+        """Each of `_METRICS`. Only the last, PPO's whole loss, has a gradient."""
+        (batch, past), menu = self.rollout_buffer.minibatch(steps), menu.of(steps.flatten())
         clip_range, value_range, vf_coef, ent_coef, teacher_coef = self._coefs
         logits, values = self._outputs(batch.observations, past)
-        asked = torch.stack([batch.actions, batch.taught.clamp(min=0)], 1)
-        logs, entropy = choices.logs_and_entropy(choices.masked(logits, batch.action_masks))
-        log_probs = logs.gather(1, asked)
+        logs, entropy = choices.logs_and_entropy(menu.masked(logits))
 
-        advantages = batch.advantages
-        if self.normalize_advantage and len(rows) > 1:
-            advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
-        log_ratio = log_probs[:, 0] - batch.log_probs
+        log_ratio = logs.gather(1, menu.chosen[:, None])[:, 0] - batch.log_probs
         ratio = log_ratio.exp()
         clipped = ratio.clamp(1 - clip_range, 1 + clip_range)
         policy_loss = -torch.min(advantages * ratio, advantages * clipped).mean()
@@ -270,22 +286,19 @@ class RainbowPPO(MaskablePPO):
             values = batch.values + (values - batch.values).clamp(-value_range, value_range)
         value_loss = torch.nn.functional.mse_loss(values, batch.returns)
         entropy_loss = -entropy.mean()
-        teacher_loss = torch.zeros_like(value_loss)
-        if self.teacher_coef:
-            is_taught = batch.taught != UNTAUGHT
-            teacher_loss = -(log_probs[:, 1] * is_taught).sum() / is_taught.sum().clamp(min=1)
         loss = policy_loss + vf_coef * value_loss + ent_coef * entropy_loss
-        loss = loss + teacher_coef * teacher_loss
+
+        teacher_loss = torch.zeros_like(loss)
+        if self._is_taught:
+            was_asked = menu.taught != UNTAUGHT
+            taught = logs.gather(1, menu.taught.clamp(min=0)[:, None])[:, 0]
+            teacher_loss = -(taught * was_asked).sum() / was_asked.sum().clamp(min=1)
+            loss = loss + teacher_coef * teacher_loss
         if self.floor_coef:  # unlike entropy, it still lifts an action whose chance has vanished
-            legal = batch.action_masks.float()
+            legal = menu.masks.float()
             loss = loss - self.floor_coef * ((logs * legal).sum(1) / legal.sum(1)).mean()
 
-        # A graph writes to the same gradients each time.
-        self.policy.optimizer.zero_grad(set_to_none=rows.is_cpu)
-        loss.backward()
-        weights = [each for group in self.policy.optimizer.param_groups for each in group["params"]]
-        torch.nn.utils.clip_grad_norm_(weights, self.max_grad_norm, foreach=True)
         with torch.no_grad():
             moved = (ratio - 1 - log_ratio).mean(), (ratio != clipped).float().mean()
-            losses = policy_loss, value_loss, entropy_loss, teacher_loss, loss
-            torch.stack([*moved, *losses], out=self._metrics)
+            parts = torch.stack([*moved, policy_loss, value_loss, entropy_loss, teacher_loss])
+        return torch.cat([parts, loss[None]])

@@ -1,11 +1,15 @@
 """A softmax over the legal actions. SB3's builds and validates torch distributions, slowly."""
 
+from typing import NamedTuple
+
+import numpy as np
 import torch
 from torch import Tensor
 
 from rainbow_training.errors import DivergedError
 
 _ILLEGAL = -1e8  # as in SB3
+_FEW_ACTIONS = 32  # are not worth narrowing
 
 
 def masked(logits: Tensor, masks: Tensor) -> Tensor:
@@ -32,3 +36,35 @@ def logs_and_entropy(logits: Tensor) -> tuple[Tensor, Tensor]:
     """Of masked logits. `exp` would be far slower than a second softmax, on such low numbers."""
     logs = logits.log_softmax(1)
     return logs, -(logits.softmax(1) * logs).sum(1)
+
+
+class Menu(NamedTuple):
+    """The actions that each step's softmax is taken over."""
+
+    actions: Tensor | None  # all of them, unless given
+    masks: Tensor  # which of those are legal
+    chosen: Tensor  # the place among them of the learner's action
+    taught: Tensor  # and of the teacher's, which is negative if it was not asked
+
+    def of(self, rows: Tensor) -> "Menu":
+        return Menu._make(part if part is None else part.index_select(0, rows) for part in self)
+
+    def masked(self, logits: Tensor) -> Tensor:
+        own = logits if self.actions is None else logits.gather(1, self.actions)
+        return masked(own, self.masks)
+
+
+def menu_of(masks: Tensor, chosen: Tensor, taught: Tensor) -> Menu:
+    """A CPU lists the legal actions alone, which in a card game are about a tenth of all."""
+    if not masks.is_cpu or masks.shape[1] <= _FEW_ACTIONS:
+        return Menu(None, masks, chosen, taught)
+    rows, actions = np.divmod(np.flatnonzero(masks.numpy() != 0), masks.shape[1])
+    counts = np.bincount(rows, minlength=len(masks))
+    is_listed = np.arange(max(counts.max(), 1)) < counts[:, None]
+    listed = np.zeros(is_listed.shape, np.int64)
+    listed[is_listed] = actions
+    places = [
+        np.where(given < 0, given, (listed == given[:, None]).argmax(1))
+        for given in (chosen.numpy(), taught.numpy())
+    ]
+    return Menu._make(map(torch.from_numpy, (listed, is_listed.view(np.int8), *places)))

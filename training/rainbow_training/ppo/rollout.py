@@ -14,12 +14,8 @@ UNTAUGHT = -1
 
 class Minibatch(NamedTuple):
     observations: Tensor
-    action_masks: Tensor
-    actions: Tensor
-    taught: Tensor
     log_probs: Tensor
     values: Tensor
-    advantages: Tensor
     returns: Tensor
 
 
@@ -98,21 +94,20 @@ class Rollout:
         torch.add(self.values, errors, out=self.returns)
 
     def shuffled(self, size: int) -> Iterator[Tensor]:
-        """Each minibatch's steps. With a memory they are whole trajectories, step by step."""
+        """Each minibatch's steps. A column is one step, or with a memory one whole trajectory."""
         steps, envs = self.buffer_size, self.n_envs
         if not self.states.numel():
-            yield from torch.randperm(steps * envs, device=self.device).split(size)
+            yield from torch.randperm(steps * envs, device=self.device)[None].split(size, 1)
             return
         firsts = torch.arange(steps, device=self.device)[:, None] * envs
         for chosen in torch.randperm(envs, device=self.device).split(max(1, size // steps)):
-            yield (firsts + chosen).flatten()
+            yield firsts + chosen
 
-    def minibatch(self, rows: Tensor) -> tuple[Minibatch, Past | None]:
-        def taken(tensor: Tensor) -> Tensor:
-            return tensor.flatten(0, 1).index_select(0, rows)
-
-        batch = Minibatch(*(taken(getattr(self, name)) for name in Minibatch._fields))
+    def minibatch(self, steps: Tensor) -> tuple[Minibatch, Past | None]:
+        rows = steps.flatten()
+        wanted = (getattr(self, name).flatten(0, 1) for name in Minibatch._fields)
+        batch = Minibatch._make(tensor.index_select(0, rows) for tensor in wanted)
         if not self.states.numel():
             return batch, None
-        seats, starts = (taken(x).view(self.buffer_size, -1) for x in (self.seats, self.all_starts))
-        return batch, Past(self.first_states[rows[: seats.shape[1]]], seats, starts)
+        seats, starts = self.seats.take(steps), self.all_starts.take(steps)
+        return batch, Past(self.first_states[steps[0]], seats, starts)
