@@ -107,7 +107,7 @@ def _options_for(spec: GameSpec, training: TrainedWith, given: dict[str, Any]) -
     checked = spec.options_type.from_dict(own | with_plain_keys(given, "options"))
     if checked.memory != training.options.memory:
         raise InputError(f"the model was trained with memory={own['memory']}; leave out memory")
-    warn_of_other_options(own, checked)
+    warn_of_other_options(own, checked, "the model")
     return checked
 
 
@@ -158,7 +158,7 @@ class _ModelPolicy:
             check_house_rules(self._house_rules, spec, options, "it")
         except InputError as error:
             raise InputError(f"cannot use this {self.__name__}: {error}") from None
-        warn_of_other_options(trained, options)
+        warn_of_other_options(trained, options, f"this {self.__name__}")
         return at_table(self, spec, options, own)
 
     def __call__(self, observations: Array, masks: Array, memory: Array | None = None) -> Array:

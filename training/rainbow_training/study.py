@@ -5,10 +5,11 @@ import json
 import sqlite3
 import tomllib
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import optuna
 import tomli_w
@@ -61,13 +62,24 @@ def open_study(base: Config, folder: Path) -> optuna.Study:
         raise InputError(f"{folder} holds a study of other settings; repeat them, or change --out")
     base.check_same_rules(study.user_attrs.get("house_rules"), f"the study {folder}")
     study.set_user_attr("version", VERSION)
-    study.set_user_attr("config", described)
+    study.set_user_attr("config", study.user_attrs.get("config", described))
     study.set_user_attr("house_rules", base.house_rules)
     for trial in study.get_trials(states=(TrialState.RUNNING,)):
         study.tell(trial.number, state=TrialState.FAIL)
     seed = derive_seed("tuning", base.seed, len(study.trials)) % 2**32
     study.sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=6, constant_liar=True)
     return study
+
+
+def released_settings(base: Config, folder: Path) -> dict[str, Any] | None:
+    """Those of a study from before `architecture` was a setting, whose preset has since changed."""
+    path = (folder / "study.sqlite3").resolve()
+    with suppress(*_DAMAGE, OSError), quiet_optuna():  # `open_study` says what is wrong
+        if path.stat().st_size:
+            stored = tomllib.loads(_loaded(path, base).user_attrs["config"])
+            if stored["game"] == base.spec.id and "architecture" not in stored:
+                return stored
+    return None
 
 
 def _loaded(path: Path, base: Config) -> optuna.Study:

@@ -18,7 +18,7 @@ from rainbow_training.runs.folder import RunFolder, unless_held_open
 from rainbow_training.runs.limits import check_size
 from rainbow_training.runs.starting import Session
 from rainbow_training.signals import catching_signals
-from rainbow_training.study import BEST, finish_trial, open_study, quiet_optuna
+from rainbow_training.study import BEST, finish_trial, open_study, quiet_optuna, released_settings
 from rainbow_training.trials import Verdict, run_trial
 
 _DONE = (TrialState.COMPLETE, TrialState.PRUNED)
@@ -75,6 +75,8 @@ def tune(
 ) -> optuna.Study:
     """Run trials until the study in `out` has `trials`, and keep the best in `out/best.toml`."""
     base, folder = make_config(game, preset, config, settings), Path(out)
+    if saved := released_settings(base, folder):
+        base = make_config(game, preset, config, settings, saved)
     trials = whole_number(trials, "trials", 1, 100_000)
     # Checked first, since a mistake would bind the study to the wrong settings.
     check_size(replace(base, n_steps=max(_N_STEPS), batch_size=max(_BATCH_SIZES)))

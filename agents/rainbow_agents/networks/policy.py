@@ -69,6 +69,9 @@ def check_fit(
     check_rules(network, spec, options)
     # The built-in agents are baselines under every rule.
     trained = {"memory": True} if network.is_shipped else all_options(own)
+    mixed = network.notes.get("mixed_options")  # those of a share of its games
+    if isinstance(mixed, dict) and all(all_options(options).get(k) == mixed[k] for k in mixed):
+        trained |= mixed
     warn_of_other_options(trained, options, name)
     return own
 

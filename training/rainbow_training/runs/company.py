@@ -7,7 +7,7 @@ from rainbow_agents.held_out import refuse_held_out
 from rainbow_agents.loading import load_policy
 from rainbow_agents.networks.weights import Network
 from rainbow_envs.core.options import BaseOptions
-from rainbow_envs.seating.policy import Policy, members_of
+from rainbow_envs.seating.policy import Policy, Pool, members_of
 from rainbow_training.runs.config import Config
 from rainbow_training.runs.warm_start import network_named
 
@@ -47,4 +47,6 @@ def _table(config: Config, options: BaseOptions, num_envs: int) -> Table:
     members = [(each, count) for name, count in counts.items() for each in members_of(loaded(name))]
     examiners = [(each, count / sum(count for _, count in members)) for each, count in members]
     teacher = loaded(config.teacher) if config.teacher else None
+    if isinstance(teacher, Pool):
+        raise teacher.refusal()
     return Table(options, num_envs, [pool[name] for name in config.others], examiners, teacher)

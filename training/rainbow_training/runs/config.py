@@ -190,9 +190,13 @@ class Config:
         return not self.others and not self.snapshots
 
     @property
+    def mixed(self) -> dict[str, Any]:
+        return key_values(list(self.mixed_options), "mixed_options")
+
+    @property
     def tables(self) -> list[tuple[BaseOptions, int]]:
         """Each set of options that is played, and its number of games."""
-        mixed = key_values(list(self.mixed_options), "mixed_options")
+        mixed = self.mixed
         mixes = [({}, 1 - self.mixed_share), (mixed, self.mixed_share)] if mixed else [({}, 1.0)]
         counts = Counter(self.players or [self.options.num_players])
         tables, so_far = [], 0.0
@@ -279,10 +283,18 @@ def read_toml(path: PathLike) -> dict[str, Any]:
         raise InputError(f"{path} is not valid TOML: {error}") from None
 
 
-def make_config(game: str, preset: str, file: PathLike | None, flags: dict[str, Any]) -> Config:
+def make_config(
+    game: str,
+    preset: str,
+    file: PathLike | None,
+    flags: dict[str, Any],
+    saved: dict[str, Any] | None = None,
+) -> Config:
+    """`saved` is a whole config that stands in for the preset."""
     spec = find_game(game)
     name = f"{spec.id}-{choice(preset, 'preset', PRESETS)}.toml"
-    base, own = _MACHINE | read_toml(Path(__file__).with_name("presets") / name), [flags]
+    base = saved or _MACHINE | read_toml(Path(__file__).with_name("presets") / name)
+    own = [flags]
     if file is not None:
         own.insert(0, read_toml(file))
         try:

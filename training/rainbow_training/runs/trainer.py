@@ -196,6 +196,7 @@ class Trainer:
         if score >= self.best_score:
             network.notes = {"steps": self.state.steps, "score": score, "truncated": truncated}
             network.notes |= {"commands": [command_line()], "config": config.to_dict()}
+            network.notes |= {"mixed_options": config.mixed} if config.mixed else {}
             self.best_score, self._unsaved_best = score, network
             with unless_held_open(self.folder.policy):
                 self._save_best()
