@@ -9,13 +9,14 @@ import gymnasium
 import numpy as np
 import pytest
 
+from helpers_cli import rainbow
 from helpers_envs import BUNNY, BUNNY_V1, CELESTIAL
 from rainbow_agents import evaluate, load_policy
 from rainbow_agents.celestial_rainbows import v0
 from rainbow_agents.held_out import refuse_held_out
 from rainbow_agents.loading import HELD_OUT, POOLS, TRAINING_POOL, pool_entries
 from rainbow_agents.networks.weights import SHIPPED
-from rainbow_envs import InputError, make_batch
+from rainbow_envs import InputError, Replay, make_batch
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.seating.tables import Tables
 
@@ -145,3 +146,10 @@ def test_a_module_does_not_hide_a_held_out_player(tmp_path, monkeypatch):
         with pytest.raises(InputError, match="holds held-out/passer"):
             refuse_held_out(load_policy(f"disguises:{name}", CELESTIAL), name)
     refuse_held_out(load_policy("disguises:innocent", CELESTIAL), "innocent")
+
+
+def test_play_draws_each_seat_from_a_pool(tmp_path):
+    words = CELESTIAL, TRAINING_POOL, "--watch", "--pace=0", "--seed=0", "--save", tmp_path / "game"
+    assert rainbow("play", *words).code == 0
+    seated = Replay.load(tmp_path / "game").notes["players"]
+    assert 1 < len(set(seated) & set(members(TRAINING_POOL))) == len(set(seated))

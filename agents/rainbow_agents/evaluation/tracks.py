@@ -167,11 +167,10 @@ class Sitting:
         scores, top = np.array([cell.scores for cell in cells]), self._best_score
         by_deal = interquartile_rows(scores) if self.spec.cooperative else scores.mean(axis=0)
         keys = ("against", "games", "mean", "ci95", "truncations", "draws")
+        fields = vars(cells[0]) | _totals(cells) | mean_estimate(by_deal, 1, 0, top)._asdict()
+        fields.update(against=HELD_OUT, scores=by_deal)
         result = HeldOutResult(
-            **vars(cells[0])
-            | _totals(cells)
-            | mean_estimate(by_deal, 1, 0, top)._asdict()
-            | {"against": HELD_OUT, "scores": by_deal},
+            **fields,
             each=[{key: getattr(cell, key) for key in keys} for cell in cells],
             lowest=_lowest(cells, top, np.ones(len(cells))),
         )
