@@ -13,6 +13,7 @@ from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.vec_env import VecEnv
 from torch import Tensor
 
+from rainbow_envs.support.checks import flag
 from rainbow_envs.support.errors import InputError
 from rainbow_training.joined import parts_of
 from rainbow_training.ppo import choices, stepping
@@ -35,7 +36,7 @@ _METRICS = (
 
 
 class RainbowPPO(MaskablePPO):
-    """MaskablePPO, several times as fast on `make_vec_env`, and with a memory if you want one.
+    """MaskablePPO, with a direct path to `make_vec_env`'s games, and a memory if you want one.
 
     It takes MaskablePPO's arguments, and any masked env with `Discrete` actions whose observations
     are no `Dict`. `architecture` names the network, and `recurrent` gives it a GRU.
@@ -60,7 +61,8 @@ class RainbowPPO(MaskablePPO):
         self.teacher: Teacher | None = None
         self.teacher_coef = self.floor_coef = 0.0
         self.value_lambda: float | None = None
-        own: dict[str, Any] = {"architecture": architecture, "state_size": STATE_SIZE * recurrent}
+        state_size = STATE_SIZE if flag(recurrent, "recurrent") else 0
+        own: dict[str, Any] = {"architecture": architecture, "state_size": state_size}
         for part in parts_of(self.env and self.env.unwrapped)[:1]:
             own["encoding"] = part.batch.encoding
         if architecture != "mlp" or recurrent:

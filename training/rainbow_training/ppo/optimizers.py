@@ -25,7 +25,8 @@ class MuonAndAdam(torch.optim.Adam):
         for name, weight in named:
             is_head = name.removesuffix(".weight").endswith(_HEADS)
             (matrices if weight.ndim == 2 and not is_head else rest).append(weight)
-        super().__init__([{"params": rest}, {"params": matrices, "ratio": ratio}], lr, **adam)
+        groups: list[dict[str, Any]] = [{"params": rest}, {"params": matrices, "ratio": ratio}]
+        super().__init__(groups, lr, **adam)
 
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]

@@ -95,7 +95,9 @@ class SeedSet:
         runs: list[Run] = []
         with catching_signals() as interrupted:
             for seed in self.seeds:
-                session = Session.of(self.config_of(seed), True, lambda _: interrupted.is_set())
+                has_begun = self.has_begun(seed) and self.folder(seed).checkpoint.exists()
+                config = self.config_of(seed)
+                session = Session.of(config, True, lambda _: interrupted.is_set(), has_begun)
                 try:
                     runs.append(self._train_one(seed, session))
                 except KeyboardInterrupt:
