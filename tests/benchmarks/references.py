@@ -36,12 +36,14 @@ def trained_beside(spec, options, partner, args):
     from rainbow_training.runs.folder import RunFolder
     from rainbow_training.runs.starting import Session
 
-    settings = {"minutes": args.train, "others": ["greedy"], "options": options.to_dict()}
+    rules = {"num_players": options.num_players, **tracks.GAMES[spec.id]}
+    settings = {"minutes": args.train, "others": ["greedy"], "options": rules}
     settings |= {"start": args.start, "snapshots": 0}
     config = make_config(spec.id, "quick", args.config, settings)
-    examiner = player_from(partner.name, spec, options).policy
-    (table,), start = Company.of(config)
-    company = Company([table._replace(others=[partner.policy], examiners=[(examiner, 1.0)])], start)
+    other, examiner = (player_from(partner.name, spec, config.options).policy for _ in range(2))
+    tables, start = Company.of(config)
+    seated = [table._replace(others=[other], examiners=[(examiner, 1.0)]) for table in tables]
+    company = Company(seated, start)
     with tempfile.TemporaryDirectory() as folder:
         run = Session(config, company, True, lambda _: False).begin(RunFolder(Path(folder)), False)
         return player_from(run.path, spec, options, f"{args.start} trained {args.train:g} min")
