@@ -24,7 +24,7 @@ def uses_the_default_encoding(call):
         return False
     if re.search(r"\.(read|write)_text$", name):
         return len(call.args) < (1 if name.endswith("read_text") else 2)
-    if re.search(r"(^|\.)open$", name) and not name.startswith(("os.", "Image.")):
+    if re.search(r"(^|\.)open$", name) and not name.startswith(("os.", "Image.", "archive.")):
         return not any(re.fullmatch(r"'[rwxa+]*b\+?'", ast.unparse(each)) for each in call.args)
     return name.startswith("subprocess.") and "text" in keywords
 

@@ -14,7 +14,7 @@ from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
 from helpers_cli import rainbow, refusal
 from helpers_envs import BUNNY, BUNNY_V1, CELESTIAL
 from rainbow_agents import evaluate, load_policy
-from rainbow_agents.foreign.tracing import Graph
+from rainbow_agents.exporting.tracing import Graph
 from rainbow_agents.networks.architectures import ARCHITECTURES, FORWARDS, MADE_FOR
 from rainbow_envs import make_batch
 from rainbow_training import RainbowPPO, as_policy, export_policy, make_vec_env

@@ -1,1 +1,1 @@
-"""Networks that another library runs, and our own networks as ONNX files."""
+"""Networks that another library runs: ONNX files, and users' own modules."""

@@ -141,7 +141,7 @@ for update in range(updates):
         curve.append(f"{(update + 1) * steps_an_update},{recent.float().mean():.3f}")
         print("steps and score:", curve[-1])  # in a race against itself, it stays at par
         scores.clear()
-Path(args.out).with_suffix(".csv").write_text("\n".join(curve) + "\n")
+Path(args.out).with_suffix(".csv").write_text("\n".join(curve) + "\n", "utf-8")
 
 program = torch.onnx.export(
     agent.cpu().eval(),

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from rainbow_agents.exporting.tracing import Graph
 from rainbow_agents.foreign.onnx_file import label_of, read_model, write_model
 from rainbow_agents.foreign.onnx_policy import NEXT, OnnxScorer, policy_of
 from rainbow_agents.foreign.policy import Label, trial_inputs
-from rainbow_agents.foreign.tracing import Graph
 from rainbow_agents.held_out import refuse_held_out
 from rainbow_agents.loading import load_policy
 from rainbow_agents.networks.inputs import seen_without_memory

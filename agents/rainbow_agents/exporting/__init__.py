@@ -1,0 +1,1 @@
+"""Writing policies as ONNX files."""
