@@ -17,6 +17,7 @@ from rainbow_agents.evaluation.summaries import (
     truncation_note,
 )
 from rainbow_agents.evaluation.track_tables import (
+    deals_played,
     detail_tables,
     held_out_results,
     main_tables,
@@ -106,7 +107,7 @@ def _settings(spec: GameSpec, table: TableResults) -> list[str]:
     defaults = all_options(spec.options_type.from_dict({"num_players": players}))
     return [
         f"{players} players",
-        f"{first.deals:,} deals",
+        deals_played(table),
         *(f"{name} = {value}" for name, value in table.options.items() if value != defaults[name]),
         *(f"{power} replaced by {label}" for power, label in first.house_rules.items()),
     ]

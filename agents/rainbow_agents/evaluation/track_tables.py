@@ -3,6 +3,7 @@
 from typing import Any
 
 from rainbow_agents.evaluation.printing import TextTable
+from rainbow_agents.evaluation.results import TableResults
 from rainbow_agents.evaluation.summaries import (
     caveats,
     differences_table,
@@ -27,6 +28,11 @@ def track_title(table: TrackResults) -> str:
     return f"{table.track}: {find_game(table.game).title}, {table.options['num_players']} players"
 
 
+def deals_played(table: TableResults) -> str:
+    first = table.results[0]
+    return f"{first.deals:,} deals" + (" with each" if isinstance(first, HeldOutResult) else "")
+
+
 def held_out_results(table: TrackResults) -> list[HeldOutResult]:
     return [result for result in table.results if isinstance(result, HeldOutResult)]
 
@@ -38,7 +44,7 @@ def main_tables(table: TrackResults) -> list[TextTable]:
         first = _headlines(spec, results, table.options["num_players"])
     else:
         first = summary_tables(spec, table.options["num_players"], table.results)[0]
-    title = f"{track_title(table)}: {table.results[0].deals:,} deals"
+    title = f"{track_title(table)}, {deals_played(table)}"
     return [first._replace(title=title), *([seeds_table(spec, table.seeds)] if table.seeds else [])]
 
 
