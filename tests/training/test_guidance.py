@@ -94,7 +94,7 @@ def test_a_shipped_network_of_version_1_is_a_start(tmp_path):
         ([BUNNY, "--players", "2,3", "--option", "pad_to=2"], "pad_to"),
         ([BUNNY, "--players", "2,3,4", "--set", "num_envs=2"], "num_envs is too small"),
         ([BUNNY, "--set", "mixed_options=history=2"], "the observation's fields"),
-        ([BUNNY, "--set", "ent_schedule=geometric", "--set", "final_ent_coef=0"], "above 0"),
+        ([BUNNY, "--set", "restless=true"], "has none"),
     ],
 )
 def test_mistakes_get_one_line_and_leave_no_folder(tmp_path, monkeypatch, arguments, message):
@@ -268,3 +268,10 @@ def test_a_released_study_goes_on_under_the_preset_that_it_began_with(tmp_path):
         assert len(tune("bunny-bop", study, trials=trials).trials) == trials
     with pytest.raises(InputError, match="a study of other settings"):
         tune("bunny-bop", study, trials=4, hidden=[9])
+
+
+@pytest.mark.parametrize("name", ["ent_coef", "final_ent_coef", "learning_rate"])
+def test_a_rate_may_be_zero_under_the_presets(tmp_path, name):
+    small = {"num_envs": 8, "evaluations": 1, "evaluation_games": 4, "options": BRIEF}
+    run = train(CELESTIAL, tmp_path / "run", steps=256, threads=1, **small, **{name: 0})
+    assert Network.load(run.path / "policy.safetensors").restless

@@ -2,9 +2,11 @@
 
 from rainbow_agents.celestial_rainbows import held_out, training_pool
 from rainbow_agents.celestial_rainbows.champion import Champion, Oracle
+from rainbow_agents.celestial_rainbows.lookahead import Lookahead
 from rainbow_agents.celestial_rainbows.scripted import Greedy, Heuristic
 
 SCRIPTED = {"greedy": Greedy, "heuristic": Heuristic}
+TRAINED = {"expert": Lookahead}
 SEARCHING = {"champion": Champion, "oracle": Oracle}
 
 # Each is a class, or the name of a shipped weights file.

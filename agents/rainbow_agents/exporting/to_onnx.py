@@ -1,5 +1,6 @@
 """Our own networks as ONNX files, and labels for other people's."""
 
+import warnings
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -45,6 +46,12 @@ def export_onnx(
         trained = all_options(spec.options_type.from_dict(network.options))
         label = Label(spec, trained, network.temperature, network.house_rules)
         _check_agreement(model := _traced(network, label), network, label)
+        if network.restless and temperature is None:
+            warnings.warn(
+                f"{policy} raises its temperature when play goes in circles, and an ONNX file "
+                "cannot; if its games are truncated, export it with --temperature 1",
+                stacklevel=2,
+            )
     if temperature is not None:
         label = replace(label, temperature=number(temperature, "--temperature", 0, MAX_TEMPERATURE))
     write_model(path, model, label)

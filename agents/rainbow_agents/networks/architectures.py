@@ -1,7 +1,7 @@
 """The forward pass of each architecture, in NumPy. `rainbow_training.ppo` has their torch twins.
 
-One takes a network's parts, observations as floats, and `remember`, which it calls once on its trunk's
-features. It gives the logits. The export to ONNX traces these, so they are plain array code.
+One takes a network's parts, observations as floats, and `remember`, which it calls once on its
+trunk's features. It gives the logits. The export to ONNX traces these, so they are plain NumPy.
 """
 
 from collections.abc import Callable, Mapping
@@ -55,13 +55,22 @@ def shared(parts: Parts, seen: Array, remember: Remember) -> Array:
 
 
 def table(parts: Parts, seen: Array, remember: Remember) -> Array:
+    return _table(parts, seen, remember)[0]
+
+
+def table_with_values(parts: Parts, seen: Array) -> tuple[Array, Array]:
+    """For a search, on a network with no memory."""
+    logits, features = _table(parts, seen, lambda features: features)
+    return logits, linear(parts, "value", features)[:, 0]
+
+
+def _table(parts: Parts, seen: Array, remember: Remember) -> tuple[Array, Array]:
     def features(values: Array) -> Array:
         return remember(trunk(parts, values))
 
     shape, layer = Shape.of(len(parts["logits.bias"])), partial(linear, parts)
     net = TableParts(np, shape, parts["scale"], parts["colors"], layer, relu, features)
-    logits: Array = table_outputs(net, seen)[0]
-    return logits
+    return table_outputs(net, seen)
 
 
 #: Beside these there is "mlp", which is a `Network`'s own layers.

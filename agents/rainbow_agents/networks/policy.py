@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from rainbow_agents.networks import restlessness
 from rainbow_agents.networks.inputs import memory_size, seen_without_memory
 from rainbow_agents.networks.weights import Network
 from rainbow_agents.translation import SeatCount
@@ -35,8 +36,12 @@ class NetworkPolicy:
         self._temperature = network.temperature if temperature is None else temperature
         spec = find_game(network.game)
         options = spec.options_type.from_dict(network.options)
+        self._layout = spec.encoding(options).observation
+        if network.restless and temperature is None:
+            restlessness.check_game(spec)
+            self.memory_size += restlessness.MEMORY_SIZE
         if not options.memory:
-            self._seen = seen_without_memory(spec.encoding(options).observation)
+            self._seen = seen_without_memory(self._layout)
         if options.pad_to is None:
             self._seat_count = SeatCount(spec, options)
         self.seed(None)
@@ -49,10 +54,14 @@ class NetworkPolicy:
             self._seat_count.check(observations)
         if self._seen is not None:
             observations = observations * self._seen
+        temperatures = np.full(len(masks), self._temperature)
+        if memory is not None and self.memory_size > self.network.memory_size:
+            memory, waited = np.hsplit(memory, [self.network.memory_size])
+            temperatures = temperatures + restlessness.warmth(self._layout, observations, waited)
         logits = self.network.logits(observations, memory)
-        if self._temperature:
+        if temperatures.any():
             legal = np.nonzero(masks)
-            logits[legal] += self._temperature * self._rng.gumbel(size=len(legal[0]))
+            logits[legal] += temperatures[legal[0]] * self._rng.gumbel(size=len(legal[0]))
         return np.asarray(np.where(masks, logits, -np.inf).argmax(axis=1))
 
 

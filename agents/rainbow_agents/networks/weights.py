@@ -21,7 +21,7 @@ from rainbow_agents.networks.unsummed import SHIPPED
 from rainbow_envs.core.layout import Layout
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.spec import GameSpec
-from rainbow_envs.support.checks import choice, number, table, whole_number
+from rainbow_envs.support.checks import choice, flag, number, table, whole_number
 from rainbow_envs.support.errors import InputError
 from rainbow_envs.support.files import PathLike
 
@@ -30,7 +30,10 @@ __all__ = ["MAX_TEMPERATURE", "SHIPPED", "Network", "layers_in", "shipped_ppo", 
 MAX_TEMPERATURE = 10
 _ACTIVATIONS = ("relu", "tanh")
 _REQUIRED = ("kind", "game", "options", "layout")
-_OPTIONAL = ("activation", "temperature", "notes", "house_rules", "inputs", "architecture")
+_OPTIONAL = (
+    *("activation", "temperature", "notes", "house_rules"),
+    *("inputs", "architecture", "restless"),
+)
 _NOT_A_PART = re.compile(r"(inputs\.)?\d+\.")  # the layers and the stages
 
 
@@ -52,6 +55,7 @@ class Network:
     architecture: str = "mlp"
     #: By name: another architecture's arrays, those of a memory, and those of a value head.
     parts: dict[str, Array] = field(default_factory=dict)
+    restless: bool = False  # its temperature rises while no card is drawn
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         vars(self).update({"parts": {}} | saved)  # which an older pickle lacks
@@ -149,6 +153,7 @@ class Network:
         network.take_up(tensors)
         network.kind = choice(network.kind, "kind", ("policy", "value"))
         network.temperature = number(network.temperature, "temperature", 0, MAX_TEMPERATURE)
+        network.restless = flag(network.restless, "restless")
         network.activation = choice(network.activation, "activation", _ACTIVATIONS)
         try:
             whole_number(network.num_outputs, "the number of its outputs", 1, 1 << 20)

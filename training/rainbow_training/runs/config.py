@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from rainbow_agents.commands.common import key_values
+from rainbow_agents.networks import restlessness
 from rainbow_agents.networks.architectures import ARCHITECTURES, MADE_FOR, MAX_STATE_SIZE
 from rainbow_agents.networks.weights import MAX_TEMPERATURE
 from rainbow_envs.core.batch import MAX_ENVS
@@ -109,6 +110,7 @@ class Config:
     evaluations: int = _setting(whole_number, 10, low=1, high=10_000)
     evaluation_games: int = _setting(whole_number, 1000, low=1, high=100_000)
     temperature: float = _setting(number, 0.0, low=0, high=MAX_TEMPERATURE)
+    restless: bool = _setting(flag, False)
     checkpoint_seconds: float = _setting(number, 15.0, low=0, high=30)
 
     architecture: str = _one_of(*ARCHITECTURES)
@@ -123,7 +125,7 @@ class Config:
     batch_size: int = _setting(whole_number, 1024, low=2, high=MAX_ROLLOUT)
     n_epochs: int = _setting(whole_number, 2, low=1, high=100)
     optimizer: str = _one_of("adam", "muon")
-    muon_rate: float = _setting(number, 0.01, low=0, high=1)
+    muon_ratio: float = _setting(number, 5.0, low=0, high=1e6)
     learning_rate: float = _setting(number, 1e-3, low=0, high=1)
     final_learning_rate: float = _setting(number, 0.0, low=0, high=1)
     ent_coef: float = _setting(number, 0.01, low=0, high=10)
@@ -172,10 +174,8 @@ class Config:
             raise InputError(f"num_envs and n_steps give a rollout of over {MAX_ROLLOUT:,} steps")
         if rollout % self.batch_size == 1:
             raise InputError("batch_size leaves one step of a rollout on its own; change it by one")
-        if self.ent_schedule == "geometric" and not self.ent_coef * self.final_ent_coef:
-            raise InputError("a geometric ent_schedule needs ent_coef and final_ent_coef above 0")
-        if self.optimizer == "muon" and not self.learning_rate:
-            raise InputError("muon_rate follows the schedule of learning_rate; set that above 0")
+        if self.restless:
+            restlessness.check_game(self.spec)
         if (game := MADE_FOR.get(self.architecture, self.spec.name)) != self.spec.name:
             raise InputError(f'the architecture "{self.architecture}" is for {game}; try "shared"')
         if self.architecture != "mlp" and self.activation != "relu":

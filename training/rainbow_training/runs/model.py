@@ -59,7 +59,7 @@ def make_model(config: Config, env: VecEnv) -> RainbowPPO:
         network["state_size"] = config.state_size
     if config.optimizer == "muon":
         network["optimizer_class"] = MuonAndAdam
-        network["optimizer_kwargs"]["ratio"] = config.muon_rate / config.learning_rate
+        network["optimizer_kwargs"]["ratio"] = config.muon_ratio
     shape = {"architecture": config.architecture, "recurrent": config.recurrent}
     model: RainbowPPO = _made(RainbowPPO, config, env, network, **shape)
     model.floor_coef, model.value_lambda = config.floor_coef, config.value_lambda

@@ -14,7 +14,7 @@ def set_for(model: RainbowPPO, config: Config, progress: float) -> None:
         return size * max(0, 1 - progress / until)
 
     model.lr_schedule = ConstantSchedule(line(config.learning_rate, config.final_learning_rate))
-    if config.ent_schedule == "geometric":
+    if config.ent_schedule == "geometric" and config.ent_coef and config.final_ent_coef:
         model.ent_coef = config.ent_coef ** (1 - progress) * config.final_ent_coef**progress
     else:
         model.ent_coef = line(config.ent_coef, config.final_ent_coef)

@@ -203,7 +203,7 @@ class Trainer:
 
     def _network(self) -> Network:
         network = network_of(self.model, self.config.spec, self.config.options, with_value=True)
-        return replace(network, temperature=self.config.temperature)
+        return replace(network, temperature=self.config.temperature, restless=self.config.restless)
 
     def _saved_score(self) -> float:
         if not self.folder.policy.exists() and not self.state.history:
