@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: train test test-ecosystem lint install speed
+.PHONY: train test test-ecosystem lint docs install speed
 
 train: $(INSTALLED)
 	$(BIN)/rainbow train celestial-rainbows --minutes 3
@@ -20,6 +20,10 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(INSTALLED)
+	$(BIN)/pip install --quiet --group docs
+	$(BIN)/mkdocs build
 
 speed: $(INSTALLED)
 	$(BIN)/pip install --quiet --group peers

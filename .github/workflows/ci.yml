@@ -26,7 +26,7 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}
-      - run: make lint
+      - run: make lint docs
         if: runner.os == 'Linux'
       - run: make test
       - run: make train

@@ -1,0 +1,42 @@
+# `make docs` builds the site. docs/make_site.py adds its front page, reference and navigation.
+site_name: rainbow-envs
+strict: true
+use_directory_urls: false
+hooks: [docs/make_site.py]
+exclude_docs: |
+  /make_*.py
+  __pycache__/
+validation:
+  absolute_links: warn
+  anchors: warn
+  omitted_files: warn
+  unrecognized_links: warn
+theme:
+  name: material
+  font: false # so that no page calls another host
+  features: [content.code.copy, navigation.footer, search.highlight]
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc:
+      permalink: true
+      slugify: !!python/object/apply:pymdownx.slugs.slugify { kwds: { case: lower } } # as GitHub's
+plugins:
+  - search
+  - autorefs:
+      resolve_closest: true
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [., agents, training]
+          options:
+            filters: ["!^_"]
+            inherited_members: true
+            merge_init_into_class: true
+            separate_signature: true
+            show_bases: false
+            show_if_no_docstring: true
+            show_root_full_path: false
+            show_root_heading: true
+            show_signature_annotations: true
+            show_source: false
