@@ -7,6 +7,7 @@ import filecmp
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -17,6 +18,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+import helpers_tutorial as tutorial
+
 ROOT = Path(__file__).parents[2]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
 SOURCES = {
@@ -25,6 +28,23 @@ SOURCES = {
     "rainbow_training": ROOT / "training",
 }
 GAMES = ("celestial-rainbows", "bunny-bop")
+#: For each extra, ways to need it.
+NEEDING = {
+    "train": ["rainbow train bunny-bop-v1", "rainbow compare bunny-bop-v1 a=random"],
+    "onnx": [
+        "rainbow evaluate bunny-bop-v1 mine.onnx",
+        "rainbow export ppo a.onnx --game=bunny-bop-v0",
+    ],
+    "minari": ["rainbow collect bunny-bop-v1 random --minari=a/b-v0"],
+    "openspiel": [
+        "rainbow evaluate celestial-rainbows rainbow_agents.openspiel:ISMCTS",
+        "python -c 'import rainbow_envs.openspiel'",
+    ],
+    "ray": ["rainbow evaluate bunny-bop-v1 random --ray-address=local"],
+    "rllib": ["python -c 'import rainbow_training.rllib'"],
+    "render": ["python -c 'import rainbow_envs as r; r.bunny_bop_v1.env(render_mode=\"human\")'"],
+    "cuda": ['python -c \'import rainbow_envs as r; r.make_batch("bunny_bop_v1", device="cuda")\''],
+}
 NEWEST_MINOR = 14  # that PettingZoo and Numba support
 OLDEST_MINOR = int(re.search(r">=3\.(\d+)", PROJECT["requires-python"])[1])
 
@@ -39,7 +59,7 @@ def run(*command, cwd=None, status=0, **environment):
         text=True,
         timeout=1800,
     )
-    assert done.returncode == status, done.stdout[-2000:] + done.stderr[-3000:]
+    assert status in (None, done.returncode), done.stdout[-2000:] + done.stderr[-3000:]
     return done
 
 
@@ -108,6 +128,24 @@ class Fresh:
         assert "[options]" in (self.folder / "run/config.toml").read_text("utf-8")
         assert len(self.means(game, "run", games=100)) == 1
 
+    def check_tutorial(self):
+        (folder := self.folder / "tutorial").mkdir()
+        tutorial.save_files(folder)
+        for words in tutorial.COMMANDS:
+            self.run(*words, cwd=folder)
+        assert tutorial.results_in(folder)["REINFORCE"] > 1  # `random` scores 0.5
+
+    def check_missing_extras(self):
+        assert {*NEEDING, "cuda12", "dev"} == PROJECT["optional-dependencies"].keys()
+        (self.folder / "mine.onnx").touch()
+        for extra, commands in NEEDING.items():
+            for program, *words in map(shlex.split, commands):
+                done = self.run(program, *words, status=None)
+                *before, last = done.stderr.splitlines()
+                assert done.returncode != 0
+                assert f'pip install ".[{extra}]"' in last
+                assert program == "python" or not before  # Python adds its traceback
+
 
 @pytest.fixture
 def fresh(tmp_path):
@@ -132,19 +170,17 @@ def test_the_core_install_plays_on_the_newest_python_without_torch(fresh, python
     installed = json.loads(env.run("pip", "list", "--format=json").stdout)
     assert not {"torch", "ray"} & {package["name"] for package in installed}
     env.check_golden_games()
-    assert '".[train]"' in env.run("rainbow", "train", "bunny-bop", status=1).stderr
-    on_ray = "evaluate", "bunny-bop", "random", "--ray-address=local"
-    assert '".[ray]"' in env.run("rainbow", *on_ray, status=1).stderr
+    env.check_missing_extras()
     env.check_shipped_agents()
 
 
 def test_the_wheel_works_with_the_lowest_versions_on_the_oldest_python(fresh, pythons, wheel):
     extras = PROJECT["optional-dependencies"]
-    declared = PROJECT["dependencies"] + extras["train"] + extras["render"]
+    declared = PROJECT["dependencies"] + extras["train"] + extras["render"] + extras["onnx"]
     assert all(re.fullmatch(r"[\w-]+>=[\d.]+(,<[\d.]+)?", requirement) for requirement in declared)
     env = fresh(pythons[0])
     lowest = [requirement.partition(",")[0].replace(">=", "==") for requirement in declared]
-    env.install(f"{wheel}[train,render]", *lowest, with_torch=True)
+    env.install(f"{wheel}[train,render,onnx]", *lowest, with_torch=True)
     env.check_golden_games()
     env.check_training("celestial-rainbows")
     env.run("rainbow", "tune", "bunny-bop", "--players=2", "--trials=1", "--steps=1")
@@ -157,13 +193,16 @@ def test_the_wheel_works_with_the_lowest_versions_on_the_oldest_python(fresh, py
     """
     env.run("python", "-c", draw)
     env.check_shipped_agents()
+    env.check_tutorial()
 
 
 def test_an_install_from_git_trains_and_evaluates(fresh, pythons):
     """This one sees only what is committed."""
     env = fresh(pythons[0])
     # Older pips refuse a file address after `rainbow-envs[train] @`.
-    env.install(f"git+{ROOT.as_uri()}", *PROJECT["optional-dependencies"]["train"], with_torch=True)
+    extras = [each for name in tutorial.EXTRAS for each in PROJECT["optional-dependencies"][name]]
+    env.install(f"git+{ROOT.as_uri()}", *extras, with_torch=True)
+    env.check_tutorial()
     env.check_training("bunny-bop")
     env.check_shipped_agents(["bunny-bop"])
 
