@@ -121,6 +121,14 @@ def test_names_stay_text_in_the_figure(oddly_named):
     assert [text.get_text()[:3] for text in legend.get_texts()] == [" =1", " _$", " [2"]
 
 
+def test_a_pools_members_stay_with_their_method():
+    groups = {"pool": "training-pool", "last": "random"}
+    against = ["greedy", "random"]
+    pool, last = compared("bunny-bop-v1", groups, OPTIONS, 0, games=2, against=against).methods
+    assert len(pool.runs) > 1
+    assert [(run.policy, run.against) for run in last.runs] == [("random", "greedy, random")]
+
+
 def test_a_method_with_a_cheating_run_is_labelled():
     def peeker(games, masks):
         return masks.argmax(axis=1)

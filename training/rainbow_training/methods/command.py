@@ -35,7 +35,9 @@ def compare(
     out: Annotated[Path, Option(help="The folder for the tables and the figure.")] = Path(
         "comparison"
     ),
-    against: Annotated[str | None, Option(help="The policy, or pool, in the other seats.")] = None,
+    against: Annotated[
+        list[str] | None, Option(help="Who holds the other seats. Repeat it to make a pool.")
+    ] = None,
     players: Players = None,
     games: Annotated[int, Option(help="Games for each run.")] = 4000,
     seed: Annotated[int, Option(help="Chooses the deals.")] = 0,
@@ -53,8 +55,9 @@ def compare(
     groups, options = _groups(methods), game_options(players, option)
     for name in FILES:
         check_writable(out / name, "--out")
+    others = against[0] if against and len(against) == 1 else against or None
     with saving_failures(None), runner_for(workers, ray_address) as runner:
-        settings = {"against": against, "games": games, "runner": runner, "progress": True}
+        settings = {"against": others, "games": games, "runner": runner, "progress": True}
         comparison = compared(game, groups, options, seed, **settings)
     if as_json:
         print(tables.as_json(comparison))

@@ -3,12 +3,12 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from rainbow_agents.evaluation.comparing import evaluate
+from rainbow_agents.evaluation.comparing import evaluate, players_from
 from rainbow_agents.evaluation.results import Result, aggregate
 from rainbow_agents.evaluation.statistics import Estimate
 from rainbow_agents.loading import ladder
@@ -62,9 +62,11 @@ def compared(
     if not runs:
         raise InputError("name at least one method to compare")
     curves = {name: _curve(name, own) for name, own in runs.items()}  # refuses before the games
+    # A pool's name stands for several runs.
+    counts = {name: len(players_from(own, spec, checked)) for name, own in runs.items()}
     everyone = [run for own in runs.values() for run in own]
     results = iter(evaluate(game, everyone, seed=seed, **settings, **options))
-    methods = [_method(name, [next(results) for _ in runs[name]], curves[name]) for name in runs]
+    methods = [_method(name, list(islice(results, counts[name])), curves[name]) for name in runs]
     rotations = methods[0].runs[0].rotations
     contests = [
         Contest(one.name, other.name, probability_of_beating(one.scores, other.scores, rotations))
