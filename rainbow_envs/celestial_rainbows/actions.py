@@ -136,15 +136,15 @@ def _write_table(state: State, picked_kind: int, legal: Array, start: int) -> No
     """The cards to pick for a swap or, once one is picked, those that go with it."""
     mover, players, turned = int(state.player), int(state.num_players), _TURNED[next_color(state)]
     legal[start] = turned[_choices_in(state, DOWN + mover, picked_kind)]
-    for offset in range(players):
-        place = UP + around(mover, offset, players)
-        legal[start + 1 + offset] = turned[_choices_in(state, place, picked_kind)]
+    for seat in range(players):
+        offset = around(seat, players - mover, players)
+        legal[start + 1 + offset] = turned[_choices_in(state, UP + seat, picked_kind)]
     start += 1 + int(state.seats)
     for row in range(state.num_rows):
         legal[start + row] = turned[_choices_in(state, ROW + row, picked_kind)]
 
 
-@compiled
+@inlined
 def write_legal(state: State, seat: int, legal: Array) -> None:
     """Byte `k` holds actions `8k` to `8k + 7`: the eight colors of one place."""
     if seat != state.player:

@@ -26,6 +26,7 @@ from .history import history_fields, write_history
 from .legality import slot_of
 from .moves import NO_MOVE, SWAP
 from .options import CARDS_PER_COLOR, FULL_ROW, Options
+from .rules import true_score
 from .state import (
     DOWN,
     FULL_DECK,
@@ -89,7 +90,7 @@ def encoding_for(options: Options) -> Encoding:
 FIELDS = offsets_by_players(state_layout)  # a history pushes those from `all_face_down` further
 
 
-@compiled
+@inlined
 def _write_seen(state: State, seat: int, memory: bool, out: Array) -> None:
     players, first = int(state.num_players), next_color(state)
     at = FIELDS[state.seats]
@@ -122,7 +123,7 @@ def _write_seen(state: State, seat: int, memory: bool, out: Array) -> None:
         out[at.picked_for + (state.picked_kind != SWAP)] = 1
     out[at.to_move + around(state.player, players - seat, players)] = 1
     out[at.next_color + first] = 1
-    out[at.rainbows] = state.built // RAINBOW
+    out[at.rainbows] = true_score(state, seat)
     out[at.deck_size] = state.deck_size
     out[at.actions_left] = state.actions_left
     out[at.final_turns] = max(state.final_turns, 0)

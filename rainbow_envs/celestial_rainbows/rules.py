@@ -262,11 +262,13 @@ def play_move(state: State, move: int) -> None:
 
 @inlined
 def true_score(state: State, seat: int) -> int:
-    return int(state.built) // RAINBOW
+    return (int(state.built) & 0x7FFF) // RAINBOW
 
 
 @inlined
 def last_reward(state: State, seat: int) -> float:
+    if not state.gained:
+        return 0.0
     if state.reward_cards:
         return int(state.gained) / RAINBOW
     return float(true_score(state, seat) - (int(state.built) - int(state.gained)) // RAINBOW)

@@ -7,7 +7,7 @@ subtract as numbers do. *Colors* are a set in one integer: bit `c` stands for co
 from collections.abc import Iterable
 
 from rainbow_envs.jit.compiling import inlined
-from rainbow_envs.jit.intrinsics import wrapping_product
+from rainbow_envs.jit.intrinsics import nonzero_bytes, rotate_seven_bytes, wrapping_product
 
 COLORS = ("red", "orange", "yellow", "green", "blue", "indigo", "violet", "wild")
 RED, WILD = 0, 7
@@ -19,7 +19,6 @@ ONE_OF_EACH_COLOR = sum(1 << 8 * color for color in range(RAINBOW))
 
 EACH_BYTE = 0x0101010101010101
 ABSENT = EACH_BYTE  # what an absent seat shows: one card of every color, as no player can
-_PLAIN_CARDS = (1 << 8 * RAINBOW) - 1
 
 
 @inlined
@@ -46,8 +45,7 @@ def size(cards: int) -> int:
 
 @inlined
 def colors_in(cards: int) -> int:
-    present = int(cards) + 0x3F * EACH_BYTE >> 6 & EACH_BYTE
-    return wrapping_product(present, 0x0102040810204080) >> 56 & 0xFF
+    return nonzero_bytes(cards)
 
 
 @inlined
@@ -65,9 +63,7 @@ def one_of_each(colors: int) -> int:
 @inlined
 def cards_from(first: int, cards: int) -> int:
     """Renumber cards so that color `first` comes first. The wild stays last."""
-    plain = int(cards) & _PLAIN_CARDS
-    turned = plain >> 8 * int(first) | plain << 8 * (RAINBOW - int(first))
-    return turned & _PLAIN_CARDS | int(cards) & ~_PLAIN_CARDS
+    return rotate_seven_bytes(cards, first)
 
 
 @inlined

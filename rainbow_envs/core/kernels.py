@@ -14,12 +14,13 @@ from rainbow_envs.core.record import PLAYING, TERMINATED, TRUNCATED, Array, Stat
 from rainbow_envs.core.rng import MAX_SEED, mix, next_seed, seed_game
 from rainbow_envs.jit import threads
 from rainbow_envs.jit.compiling import compiled, inlined, kernel
-from rainbow_envs.jit.intrinsics import count_bits, get_word, nth_bit, put_word
+from rainbow_envs.jit.intrinsics import count_bits, get_word, nth_bit, put_32_bits, put_half_word, put_word
 
 WriteLegal = Callable[[State, int, Array], None]
 
 ALL_LEGAL = -1
-_MASK_OF_BYTE = np.array([one_of_each(byte) for byte in range(256)], np.int64)
+_FOUR_BYTES = np.array([one_of_each(bits) for bits in range(16)])
+_MOST_WORDS = 5  # of legal-action bits
 
 
 class Rules(NamedTuple):
@@ -37,6 +38,7 @@ class Rules(NamedTuple):
 
 def legal_bits_for(num_actions: int, *shape: int) -> Array:
     """Room for legal-action bits, in whole words."""
+    assert 4 <= num_actions <= 64 * _MOST_WORDS
     return np.zeros((*shape, -(-num_actions // 64) * 8), np.uint8)
 
 
@@ -47,20 +49,21 @@ def allows(legal: Array, num_actions: int, action: int) -> bool:
 
 @inlined
 def write_mask(legal: Array, mask: Array) -> None:
-    """Four bytes a round, because a round costs as much as its work."""
-    done = 0
-    while 8 * done + 32 <= len(mask):
-        put_word(mask, 8 * done, _MASK_OF_BYTE[legal[done]])
-        put_word(mask, 8 * done + 8, _MASK_OF_BYTE[legal[done + 1]])
-        put_word(mask, 8 * done + 16, _MASK_OF_BYTE[legal[done + 2]])
-        put_word(mask, 8 * done + 24, _MASK_OF_BYTE[legal[done + 3]])
-        done += 4
-    while 8 * done + 8 <= len(mask):
-        put_word(mask, 8 * done, _MASK_OF_BYTE[legal[done]])
-        done += 1
-    rest = int(_MASK_OF_BYTE[legal[done]]) if 8 * done < len(mask) else 0
-    for index in range(8 * done, len(mask)):
-        mask[index], rest = rest & 1, rest >> 8
+    """The last write overlaps the one before it, to end where the mask does."""
+    if len(mask) <= 64:
+        bits, last = get_word(legal, 0), len(mask) - 4
+        put_half_word(mask, 0, _FOUR_BYTES[bits & 15])
+        for four in range(1, last + 3 >> 2):
+            put_half_word(mask, 4 * four, _FOUR_BYTES[bits >> 4 * four & 15])
+        put_half_word(mask, last, _FOUR_BYTES[bits >> last & 15])
+        return
+    for word in range(len(mask) >> 6):
+        put_32_bits(mask, 64 * word, get_word(legal, 8 * word))
+        put_32_bits(mask, 64 * word + 32, get_word(legal, 8 * word) >> 32)
+    if len(mask) & 32:
+        put_32_bits(mask, len(mask) & ~63, get_word(legal, 8 * (len(mask) >> 6)))
+    last, byte = len(mask) - 32, (len(mask) + 7 >> 3) - 8
+    put_32_bits(mask, last, get_word(legal, byte) >> last - 8 * byte)
 
 
 @inlined
@@ -93,9 +96,11 @@ def starter(deal: Callable[[State], None]) -> Callable[[Array, int, Array, int],
 def legal_finder(write_legal: WriteLegal) -> WriteLegal:
     @inlined
     def find_legal(state: State, seat: int, legal: Array) -> None:
-        put_word(legal, 0, 0)  # apart, since the loop becomes a call, and one word is usual
-        for word in range(1, len(legal) >> 3):
-            put_word(legal, 8 * word, 0)
+        put_word(legal, 0, 0)
+        # A loop up to the length would become a call.
+        for word in range(1, _MOST_WORDS if len(legal) > 8 else 0):
+            if 8 * word < len(legal):
+                put_word(legal, 8 * word, 0)
         if state.status == PLAYING:
             write_legal(state, seat, legal)
 
@@ -105,7 +110,7 @@ def legal_finder(write_legal: WriteLegal) -> WriteLegal:
 class Kernels:
     """One game's entry points. Each is compiled when it is first called."""
 
-    def __init__(self, title: str, rules: Rules) -> None:
+    def __init__(self, title: str, rules: Rules, simultaneous: bool) -> None:
         deal, write_legal, apply_actions, last_reward, true_score = rules[:5]
         write_observation, write_state, redeal_hidden = rules[5:]
         # A `Game` has no lock, so what it calls keeps the GIL.
@@ -204,7 +209,7 @@ class Kernels:
             ended: Array,
         ) -> None:
             """Step the games marked in `stepped` and describe them all, as one of a team."""
-            actors = actions.shape[1]
+            actors = actions.shape[1] if simultaneous else 1  # a constant spares the loops
             ticket = threads.clock_in(member, board, bell)
             for index in range(threads.num_chunks(board)):
                 first, stop = threads.claim(member, board, index)
@@ -227,8 +232,9 @@ class Kernels:
                     player[game] = state.player
                     for actor in range(actors):
                         bits = legal[game, actor]
-                        write_observation(state, state.player + actor, observation[game, actor])
+                        # First, since bytes just written are slow to read back as words.
                         find_legal(state, state.player + actor, bits)
+                        write_observation(state, state.player + actor, observation[game, actor])
                         write_mask(bits, mask[game, actor])
                         if len(sampled):
                             sampled[game, actor] = random_legal(bits, key[0], game * actors + actor)

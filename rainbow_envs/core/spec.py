@@ -49,7 +49,7 @@ class GameSpec:
 
     @cached_property
     def kernels(self) -> Kernels:
-        return _kernels_for(self.title, self.rules)
+        return _kernels_for(self.title, self.rules, self.simultaneous)
 
     def num_actors(self, options: BaseOptions) -> int:
         """How many seats act in one step."""

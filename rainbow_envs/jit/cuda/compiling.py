@@ -19,7 +19,7 @@ from numba.cuda.cudadrv import nvrtc
 from numba.cuda.cudadrv.nvvm import compile_ir
 from numba.cuda.extending import typeof_impl
 
-from rainbow_envs.jit import cache, compiling, intrinsics
+from rainbow_envs.jit import cache, compiling
 from rainbow_envs.jit.cuda.blocks import THREADS, entry_to
 from rainbow_envs.jit.fingerprint import UnknowableError, fingerprint
 from rainbow_envs.support.errors import DeviceError, InputError
@@ -32,8 +32,6 @@ _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 @functools.cache
 def _device_function(function: Any) -> Any:
-    if function is intrinsics.nth_bit:
-        function = intrinsics.nth_bit_by_counting
     # All inlined, so that the compiler knows which pointers are into shared memory.
     return cuda.jit(function.func, device=True, forceinline=True, debug=False, opt=True)
 
