@@ -262,7 +262,7 @@ def play_move(state: State, move: int) -> None:
 
 @inlined
 def true_score(state: State, seat: int) -> int:
-    return (int(state.built) & 0x7FFF) // RAINBOW
+    return (int(state.built) & 0x7FFF) // RAINBOW  # as in `next_color`
 
 
 @inlined

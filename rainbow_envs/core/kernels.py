@@ -14,7 +14,14 @@ from rainbow_envs.core.record import PLAYING, TERMINATED, TRUNCATED, Array, Stat
 from rainbow_envs.core.rng import MAX_SEED, mix, next_seed, seed_game
 from rainbow_envs.jit import threads
 from rainbow_envs.jit.compiling import compiled, inlined, kernel
-from rainbow_envs.jit.intrinsics import count_bits, get_word, nth_bit, put_32_bits, put_half_word, put_word
+from rainbow_envs.jit.intrinsics import (
+    count_bits,
+    get_word,
+    nth_bit,
+    put_32_bits,
+    put_half_word,
+    put_word,
+)
 
 WriteLegal = Callable[[State, int, Array], None]
 

@@ -8,6 +8,7 @@ import pytest
 from helpers_envs import run_python
 from rainbow_envs import InputError, celestial_rainbows_v0
 from rainbow_envs.core import cards
+from rainbow_envs.core.kernels import legal_bits_for, write_mask
 from rainbow_envs.jit import intrinsics
 from rainbow_envs.jit.compiling import JIT_DISABLED, compiled, kernel
 
@@ -42,13 +43,32 @@ def test_a_number_is_not_cut_to_the_type_of_an_earlier_call():
     assert [_doubled(1), _doubled(0.25), _doubled(np.int8(100))] == [2, 0.5, 200]
 
 
-@pytest.mark.parametrize("has_pdep", sorted({False, intrinsics._HAS_PDEP}))
-def test_the_nth_bit_with_and_without_its_instruction(monkeypatch, has_pdep):
-    monkeypatch.setattr(intrinsics, "_HAS_PDEP", has_pdep)
-    nth_bit = compiled(intrinsics.nth_bit.func)
-    find = kernel("Test")(lambda bits, skip: nth_bit(bits, skip))
+@pytest.mark.parametrize("name", ["nth_bit", "rotate_seven_bytes"])
+def test_an_instruction_and_its_stand_in_agree_with_python(name):
+    quick = getattr(intrinsics, name)
+    plain = getattr(quick, "func", quick)
+    portable = compiled(plain)
+    both = kernel("Test")(lambda word, count: (quick(word, count), portable(word, count)))
+    for word in np.random.default_rng(0).integers(-(1 << 63), 1 << 63, 50).tolist():
+        for count in range(7):
+            assert both(word, count) == (plain(word, count),) * 2
+
+
+def test_the_nth_bit():
     bits = -(1 << 63) | 1 << 40 | 0b1010
-    assert [find(bits, skip) for skip in range(4)] == [1, 3, 40, 63]
+    assert [intrinsics.nth_bit(bits, skip) for skip in range(4)] == [1, 3, 40, 63]
+
+
+def test_a_mask_of_any_length_is_its_bits_and_spills_nothing():
+    write = kernel("Test")(lambda legal, mask: write_mask(legal, mask))
+    for length in range(4, 321):
+        legal = legal_bits_for(length)
+        legal[:] = np.random.default_rng(length).integers(256, size=len(legal))
+        for function in (write, write_mask):
+            room = np.full(length + 64, 9, np.int8)
+            function(legal, room[32:-32])
+            assert (room[32:-32] == np.unpackbits(legal, count=length, bitorder="little")).all()
+            assert (room == 9).sum() == 64
 
 
 def test_a_users_function_takes_no_shortcuts():
