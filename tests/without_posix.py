@@ -34,4 +34,5 @@ if __name__ == "__main__":
         for found in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
             if not found.name.startswith(NEEDS_RAY) and "cuda" not in found.name:
                 print("imported", importlib.import_module(found.name).__name__)
-    sys.exit(pytest.main(["--collect-only", "--quiet", "--assert=plain", "-pno:cacheprovider"]))
+    plugins = ["-pno:cacheprovider", "-pno:platformdirs"]  # `make docs` installs the second
+    sys.exit(pytest.main(["--collect-only", "--quiet", "--assert=plain", *plugins]))
