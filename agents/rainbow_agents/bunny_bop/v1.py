@@ -1,11 +1,12 @@
 """The built-in agents of `bunny_bop_v1`."""
 
 from rainbow_agents.bunny_bop import held_out, training_pool
-from rainbow_agents.bunny_bop.champion import Champion
 from rainbow_agents.bunny_bop.heuristic_v1 import Heuristic
+from rainbow_agents.bunny_bop.modelling.players import Champion, SearchingExpert
 from rainbow_agents.bunny_bop.scripted import Greedy
 
 SCRIPTED = {"greedy": Greedy, "heuristic": Heuristic}
+TRAINED = {"expert": SearchingExpert}
 SEARCHING = {"champion": Champion}
 TRAINING_POOL = {
     "racer": training_pool.Racer,
@@ -14,6 +15,8 @@ TRAINING_POOL = {
     "hoarder": training_pool.Hoarder,
     "fumbler": training_pool.Fumbler,
     "sidestepper": training_pool.Sidestepper,
+    "beginner": "bunny_bop_v1-training-pool-beginner.safetensors",
+    "pupil": "bunny_bop_v1-training-pool-pupil.safetensors",
 }
 HELD_OUT = {
     "sprinter": held_out.Sprinter,
@@ -22,4 +25,8 @@ HELD_OUT = {
     "miser": held_out.Miser,
     "dreamer": held_out.Dreamer,
     "avenger": held_out.Avenger,
+    "novice": "bunny_bop_v1-held-out-novice.safetensors",
+    "veteran": "bunny_bop_v1-held-out-veteran.safetensors",
+    "loner": "bunny_bop_v1-held-out-loner.safetensors",
+    "scholar": "bunny_bop_v1-held-out-scholar.safetensors",
 }

@@ -74,6 +74,17 @@ def bunny_bop_v1(
 
 
 @train_champion.command()
+def bunny_bop_v1_habits(
+    out: Out, games: Annotated[int, Option(min=1, max=200_000)] = 8000, seed: Seed = 0
+) -> None:
+    """Count the habits of the players that the search of bunny-bop-v1 knows."""
+    from rainbow_training.champions.bunny_bop_v1.habits import train_habits
+
+    _check_writable(out)
+    train_habits(out, games, seed, _notes())
+
+
+@train_champion.command()
 def celestial_rainbows(
     out: Out,
     minutes: float = 60,

@@ -61,7 +61,7 @@ def choices_in(legal: int, move: int) -> tuple[int, int]:
 
 
 @inlined
-def _odds(habits: Array, rival: State, style: int, situation: int, choice: int) -> float:
+def odds(habits: Array, rival: State, style: int, situation: int, choice: int) -> float:
     theme = situation >> DETAIL_BITS
     bend = (rival.chosen[theme, choice] + TRUST) / (rival.expected[style, theme, choice] + TRUST)
     return float(habits[situation, style, choice] * bend)
@@ -73,8 +73,8 @@ def _note(habits: Array, rival: State, situation: int, chosen: int) -> None:
     for style in range(habits.shape[1]):
         total = 0.0
         for choice in range(CHOICES):
-            total += _odds(habits, rival, style, situation, choice)
-        chance = _odds(habits, rival, style, situation, chosen) / total
+            total += odds(habits, rival, style, situation, choice)
+        chance = odds(habits, rival, style, situation, chosen) / total
         rival.evidence[style] += np.log(chance + FLOOR)
         for choice in range(CHOICES):
             rival.expected[style, theme, choice] += habits[situation, style, choice]
@@ -106,9 +106,9 @@ def write_beliefs(rival: State, beliefs: Array) -> None:
 
 @inlined
 def _choose(habits: Array, rival: State, style: int, situation: int, fraction: float) -> int:
-    first = _odds(habits, rival, style, situation, 0)
-    second = first + _odds(habits, rival, style, situation, 1)
-    mark = fraction * (second + _odds(habits, rival, style, situation, 2))
+    first = odds(habits, rival, style, situation, 0)
+    second = first + odds(habits, rival, style, situation, 1)
+    mark = fraction * (second + odds(habits, rival, style, situation, 2))
     return int(mark >= first) + int(mark >= second)
 
 

@@ -33,7 +33,6 @@ class Search(NamedTuple):
     own_style: int  # that it follows wherever the tree has nothing better
     judged_as: Array  # for each style, what the judge takes it for
     judge: Judge
-    horizon: int
     beliefs: Array  # the rest is room to work in
     styles: Array
     judged_styles: Array
@@ -44,8 +43,9 @@ class Search(NamedTuple):
     @classmethod
     def using(cls, habits: Array, own_style: int, judged_as: Array, judge: Layers) -> Self:
         beliefs, path = np.zeros((MAX_PLAYERS, habits.shape[2])), np.zeros((HORIZON, 2), np.int64)
-        models = habits, own_style, judged_as, Judge.using(judge, SEAT_FACTS), HORIZON
-        return cls(*models, beliefs, *np.zeros((4, MAX_PLAYERS), np.int64), path)
+        models = habits, own_style, judged_as, Judge.using(judge, SEAT_FACTS)
+        styles, judged_styles, situations, moves = np.zeros((4, MAX_PLAYERS), np.int64)
+        return cls(*models, beliefs, styles, judged_styles, situations, moves, path)
 
     def watch(self, root: Array, seat: int, last_moves: Array, rivals: Array) -> None:
         """Learn from the last tick, whose moves are counted from `seat`, and note this one's."""
@@ -89,7 +89,7 @@ def _play_out(
 ) -> int:
     """Play on from the move `first`, and return the length of `search.path`."""
     depth, moves, habits = 0, search.moves, search.habits[table_kind(state.num_players)]
-    while depth < search.horizon and state.status == PLAYING:
+    while depth < HORIZON and state.status == PLAYING:
         key = key_of(state)
         index = node_for(tree, key)
         tree[index].key = key

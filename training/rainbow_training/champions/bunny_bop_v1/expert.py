@@ -15,22 +15,21 @@ from torch import nn
 from rainbow_agents.bunny_bop.modelling.judging import FACTS
 from rainbow_agents.bunny_bop.modelling.search import Search
 from rainbow_agents.bunny_bop.rivals import GREEDY, TRAINED
-from rainbow_agents.bunny_bop.v1 import SCRIPTED, TRAINING_POOL
 from rainbow_agents.networks.compiled import Layers, packed
 from rainbow_agents.networks.weights import Network
 from rainbow_envs.bunny_bop_v1 import SPEC
 from rainbow_envs.core.record import MAX_PLAYERS, Array
 from rainbow_envs.core.rng import derive_seed
 from rainbow_training.champions.bunny_bop import OutlookNet
-from rainbow_training.champions.bunny_bop_v1.habits import count_choices, habits_from
+from rainbow_training.champions.bunny_bop_v1.habits import (
+    SCRIPTED_STYLES,
+    count_choices,
+    habits_from,
+)
 from rainbow_training.champions.bunny_bop_v1.network import ExpertNet
 from rainbow_training.champions.bunny_bop_v1.practice import OPTIONS, UNDECIDED, Practice
 from rainbow_training.torch_state import borrowed_globals, seed_globals
 
-SCRIPTED_RIVALS = [
-    *SCRIPTED,
-    *(f"training-pool/{name}" for name, style in TRAINING_POOL.items() if isinstance(style, type)),
-]
 ENCODING = SPEC.encoding(OPTIONS)
 GAMES_FOR_HABITS = 3000
 WARM_UP = 100  # ticks
@@ -148,10 +147,10 @@ def train_expert(
         seed_globals(seed, "cpu")
         torch.set_num_threads(1)  # its layers are too small to gain from more
         rng = np.random.default_rng(derive_seed("expert", seed))
-        counts = count_choices([*SCRIPTED_RIVALS, "heuristic"], GAMES_FOR_HABITS, seed)
+        counts = count_choices([*SCRIPTED_STYLES, "heuristic"], GAMES_FOR_HABITS, seed)
         own_style, judged_as = (
             len(counts) - 1,
-            np.array([GREEDY] * len(SCRIPTED_RIVALS) + [TRAINED]),
+            np.array([GREEDY] * len(SCRIPTED_STYLES) + [TRAINED]),
         )
         practice, expert = Practice(own_style, rng), ExpertInTraining(rng)
         unjudged: Layers = (np.zeros((FACTS.size + 1, 8), np.float32),) * 3

@@ -1,6 +1,7 @@
 """Counting what known players do in each situation, for the search's first guess at a rival."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,9 @@ from rainbow_agents.bunny_bop.modelling.situations import (
     choice_of_place,
     write_situations,
 )
+from rainbow_agents.bunny_bop.v1 import SCRIPTED, TRAINING_POOL
 from rainbow_agents.loading import load_policy
+from rainbow_agents.networks.weights import Network
 from rainbow_envs.bunny_bop.legality import legal_moves
 from rainbow_envs.bunny_bop_v1 import SPEC
 from rainbow_envs.core.batch import Batch, records_of
@@ -39,6 +42,9 @@ TABLES: tuple[tuple[dict[str, Any], float], ...] = (
     ({"num_players": 4}, 0.4),
     ({"num_players": 6, "wild_cards": True}, 0.05),
 )
+_POOL = {f"training-pool/{name}": entry for name, entry in TRAINING_POOL.items()}
+SCRIPTED_STYLES = [*SCRIPTED, *(name for name in _POOL if isinstance(_POOL[name], type))]
+TRAINED_STYLES = [*(name for name in _POOL if name not in SCRIPTED_STYLES), "expert"]
 SMOOTHING = 2.0  # choices
 
 
@@ -95,3 +101,13 @@ def habits_from(counts: Array) -> Array:
         seen += SMOOTHING * chances.repeat(2 if details else 1, axis=3)
         chances = seen / seen.sum(axis=-1, keepdims=True)
     return np.ascontiguousarray(np.moveaxis(chances.reshape(counts.shape), 0, 2), np.float32)
+
+
+def train_habits(out: Path, games: int, seed: int, notes: dict[str, Any]) -> None:
+    """They are stored as one layer, whose input is the situation."""
+    styles = [*SCRIPTED_STYLES, *TRAINED_STYLES]
+    habits = habits_from(count_choices(styles, games, seed))
+    chances = habits.swapaxes(0, 1).reshape(SITUATIONS.size, -1).astype(np.float16)
+    layer = chances, np.zeros_like(chances[0])
+    notes = notes | {"styles": styles, "trained": TRAINED_STYLES}
+    Network([layer], "value", SPEC.id, {}, SITUATIONS.describe(), notes=notes).save(out)

@@ -66,9 +66,11 @@ class Practice:
         blank_states = np.concatenate(blanks, dtype=blank.dtype)[order]
         seating = np.array(styles)[order]
         self.seated = np.arange(MAX_PLAYERS) < blank_states["num_players"][:, None]
-        rows = map(np.ascontiguousarray, np.nonzero(self.seated & (seating == expert)))
+        game_of, seat_of = np.array(np.nonzero(self.seated & (seating == expert)))
         winners, stranger = np.full(len(seating), UNDECIDED), np.zeros(1, RIVAL)
-        self.games = Games(blank_states.copy(), blank_states, seating, winners, *rows, stranger)
+        self.games = Games(
+            blank_states.copy(), blank_states, seating, winners, game_of, seat_of, stranger
+        )
         _deal_all(self.games, rng.integers(1 << 63, size=len(seating)))
 
     def observe(self) -> tuple[Array, Array]:
