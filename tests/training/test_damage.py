@@ -120,7 +120,7 @@ def test_truncated_games_are_shown_beside_every_score(tmp_path, race, capsys):
     assert "(100.0% of games truncated)" in capsys.readouterr().err
     assert folder.read_history()["truncated"] == [1, 1]
     assert Network.load(folder.policy).notes["truncated"] == 1
-    assert "up to 100.0% of games truncated" in curves._label([curves._curve_of(folder)], [])
+    assert "up to 100.0% of games truncated" in curves._label([curves.curve_of(folder)], [])
 
 
 @pytest.mark.filterwarnings("ignore:.*the plot is from the checkpoint")

@@ -15,8 +15,7 @@ from rainbow_envs.core.record import Array
 from rainbow_envs.support.checks import normalized, one_or_more, shown
 from rainbow_envs.support.errors import InputError
 from rainbow_envs.support.files import read_text
-from rainbow_training.runs.curves import _curve_of as curve_of
-from rainbow_training.runs.curves import _runs_in as runs_in
+from rainbow_training.runs.curves import curve_of, runs_in
 from rainbow_training.runs.folder import RunFolder
 
 _NETWORKS = (".onnx", ".safetensors")

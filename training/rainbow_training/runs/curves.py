@@ -36,8 +36,8 @@ def plot_curves(runs: Sequence[PathLike], out: PathLike) -> None:
     A folder of runs stands for the runs in it.
     """
     named = [runs] if isinstance(runs, str | Path) else runs
-    paths = {path.resolve(): path for run in named for path in _runs_in(Path(run))}
-    curves = [_curve_of(RunFolder(path)) for path in paths.values()]
+    paths = {path.resolve(): path for run in named for path in runs_in(Path(run))}
+    curves = [curve_of(RunFolder(path)) for path in paths.values()]
     if len({curve.config.spec for curve in curves}) != 1:
         raise InputError("name one or more runs, all of the same game")
     if not any(curve.rows for curve in curves):
@@ -63,12 +63,12 @@ def plot_curves(runs: Sequence[PathLike], out: PathLike) -> None:
     write_atomically(out, image.getvalue())
 
 
-def _runs_in(path: Path) -> list[Path]:
+def runs_in(path: Path) -> list[Path]:
     inner = [config.parent for config in sorted(path.glob("[!.]*/config.toml"))]
     return inner if inner and not RunFolder(path).config.exists() else [path]
 
 
-def _curve_of(folder: RunFolder) -> _Curve:
+def curve_of(folder: RunFolder) -> _Curve:
     """The checkpoint has a checksum, so it is believed over the CSV."""
     config = folder.read_config()
     rows = read_rows(folder.history) if folder.history.exists() else []
