@@ -11,12 +11,21 @@ import torch
 from stable_baselines3.common.callbacks import BaseCallback
 
 from helpers_cli import rainbow, refusal
-from rainbow_agents import load_policy
+from rainbow_agents import evaluate, load_policy
 from rainbow_agents.networks.tensors import read_tensors
 from rainbow_agents.networks.weights import SHIPPED, Network
 from rainbow_envs import InputError, make_batch
 from rainbow_envs.core.batch import records_of
-from rainbow_training import RainbowPPO, load_model, make_vec_env, resume, train, tune
+from rainbow_training import (
+    RainbowPPO,
+    as_policy,
+    export_policy,
+    load_model,
+    make_vec_env,
+    resume,
+    train,
+    tune,
+)
 from rainbow_training.events import events_of
 from rainbow_training.joined import parts_of
 from rainbow_training.ppo.shaping import Shaping
@@ -275,3 +284,27 @@ def test_a_rate_may_be_zero_under_the_presets(tmp_path, name):
     small = {"num_envs": 8, "evaluations": 1, "evaluation_games": 4, "options": BRIEF}
     run = train(CELESTIAL, tmp_path / "run", steps=256, threads=1, **small, **{name: 0})
     assert Network.load(run.path / "policy.safetensors").restless
+
+
+def test_a_loaded_model_plays_as_its_run_does(tmp_path):
+    small = {"num_envs": 8, "evaluations": 1, "evaluation_games": 4, "threads": 1}
+    run = train(CELESTIAL, tmp_path / "run", steps=256, start="expert", **small)
+    model = load_model(run.path)
+    export_policy(model, exported := tmp_path / "exported.safetensors", CELESTIAL)
+    scores = [
+        evaluate(CELESTIAL, {"it": policy}, games=30, workers=1)[0].scores.tolist()
+        for policy in (run.path, exported, as_policy(model))
+    ]
+    assert scores[0] == scores[1] == scores[2]
+
+
+def test_settings_that_disagree_are_named(tmp_path):
+    with pytest.raises(InputError, match=r"keep its history=0$"):
+        make_config(CELESTIAL, "quick", None, {"start": "expert", "options": {"history": 4}})
+    with pytest.raises(InputError, match="players or the option num_players"):
+        make_config(CELESTIAL, "quick", None, {"players": [2, 3], "options": {"num_players": 4}})
+    with pytest.raises(InputError, match="the run's teacher: 'moved'"):
+        train(CELESTIAL, tmp_path / "run", teacher="moved")
+    inert = shutil.copy(SHIPPED / f"{CELESTIAL}-expert.safetensors", tmp_path)
+    with pytest.warns(UserWarning, match="magic_powers='inert', not 'house'"):
+        make_config(CELESTIAL, "quick", None, {"start": inert})

@@ -19,7 +19,12 @@ from rainbow_agents.networks.inputs import (
     prepared,
     seen_without_memory,
 )
-from rainbow_agents.networks.policy import check_fit, check_table, warn_of_other_options
+from rainbow_agents.networks.policy import (
+    NetworkPolicy,
+    check_fit,
+    check_table,
+    warn_of_other_options,
+)
 from rainbow_agents.networks.weights import MAX_TEMPERATURE, Network
 from rainbow_agents.translation import at_table
 from rainbow_envs.core.catalog import find_game
@@ -28,7 +33,7 @@ from rainbow_envs.core.options import BaseOptions, all_options
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.spec import GameSpec
 from rainbow_envs.seating.policy import Policy
-from rainbow_envs.support.checks import number, with_plain_keys
+from rainbow_envs.support.checks import flag, number, with_plain_keys
 from rainbow_envs.support.errors import InputError
 from rainbow_envs.support.files import PathLike
 from rainbow_training.ppo.converting import tensors_of
@@ -76,21 +81,18 @@ def export_policy(
     path: PathLike,
     game: str,
     *,
-    temperature: float = 0,
+    temperature: float | None = None,
     env: VecEnv | None = None,
     **options: Any,
 ) -> None:
     """Save your own MaskablePPO or RainbowPPO model as a weights file, which every command accepts.
 
     Its options, normalization and frame stack are read from `env`, or else from the model's own.
+    The temperature is the model's unless told, and 0 if it has none.
     """
     spec, training = find_game(game), trained_with(model, env)
     checked = _options_for(spec, training, options)
-    network = replace(
-        network_of(model, spec, checked, with_value=type(model.policy) is RainbowPolicy),
-        temperature=number(temperature, "temperature", 0, MAX_TEMPERATURE),
-        inputs=training.stages,
-    )
+    network = _as_played(model, spec, checked, training, temperature)
     try:
         check_fit(network, spec, checked)
     except InputError as error:
@@ -98,6 +100,22 @@ def export_policy(
         raise InputError(f"cannot export the model: {error}; {fix}") from None
     _check_agreement(network, model)
     network.save(path)
+
+
+def _as_played(
+    model: Any,
+    spec: GameSpec,
+    options: BaseOptions,
+    training: TrainedWith,
+    temperature: float | None = None,
+) -> Network:
+    temperature = getattr(model, "temperature", 0) if temperature is None else temperature
+    return replace(
+        network_of(model, spec, options, with_value=type(model.policy) is RainbowPolicy),
+        temperature=number(temperature, "temperature", 0, MAX_TEMPERATURE),
+        restless=flag(getattr(model, "restless", False), "restless"),
+        inputs=training.stages,
+    )
 
 
 def _options_for(spec: GameSpec, training: TrainedWith, given: dict[str, Any]) -> BaseOptions:
@@ -203,10 +221,30 @@ class _ModelPolicy:
         return np.asarray(actions)
 
 
+class _DrawingPolicy(_ModelPolicy):
+    """A model with a temperature plays as the file that `export_policy` would write now."""
+
+    def __init__(self, model: BaseAlgorithm, training: TrainedWith) -> None:
+        super().__init__(model, training)
+        if not training.spec or not training.options:
+            raise InputError("a model with a temperature needs env=, wrapped as in training")
+        self._copy = NetworkPolicy(_as_played(model, training.spec, training.options, training))
+        self.memory_size = self._copy.memory_size
+
+    def seed(self, seed: int | None) -> None:
+        self._copy.seed(seed)
+
+    def __call__(self, observations: Array, masks: Array, memory: Array | None = None) -> Array:
+        return self._copy(observations, masks, memory)
+
+
 def as_policy(model: BaseAlgorithm, *, env: VecEnv | None = None) -> Policy:
     """Any SB3 model as a policy, with its normalization, frame stack and recurrent state.
 
     Those are read from `env`, or else from the model's own. An illegal action from a model that
     knows no masks is replaced as it was in training.
     """
-    return _ModelPolicy(model, trained_with(model, env))
+    draws = isinstance(model, MaskablePPO) and (
+        getattr(model, "temperature", 0) or getattr(model, "restless", False)
+    )
+    return (_DrawingPolicy if draws else _ModelPolicy)(model, trained_with(model, env))

@@ -47,9 +47,10 @@ def export_onnx(
         label = Label(spec, trained, network.temperature, network.house_rules)
         _check_agreement(model := _traced(network, label), network, label)
         if network.restless and temperature is None:
+            label = replace(label, temperature=max(1.0, label.temperature))
             warnings.warn(
                 f"{policy} raises its temperature when play goes in circles, and an ONNX file "
-                "cannot; if its games are truncated, export it with --temperature 1",
+                f"cannot; so the file plays at {label.temperature:g}, and somewhat worse",
                 stacklevel=2,
             )
     if temperature is not None:

@@ -44,6 +44,9 @@ class RainbowPPO(MaskablePPO):
 
     policy_aliases: ClassVar[dict[str, type[BasePolicy]]] = {"MlpPolicy": RainbowPolicy}
     policy: RainbowPolicy
+    #: How `as_policy` and `export_policy` draw its actions. Training and `predict` ignore both.
+    temperature: float = 0
+    restless: bool = False
     rollout_buffer: Rollout  # type: ignore[assignment]
 
     def __init__(
@@ -248,7 +251,7 @@ class RainbowPPO(MaskablePPO):
         means = (table := torch.stack(metrics)).mean(0)
         means[0], means[-1] = table[before_epoch:, 0].mean(), table[-1, -1]  # as SB3 has them
         for name, mean in zip(_METRICS, means.tolist(), strict=True):
-            if name != "teacher_loss" or self.teacher:
+            if name != "teacher_loss" or self._is_taught:
                 self.logger.record(f"train/{name}", mean)
         unexplained = (rollout.returns - rollout.values).var() / rollout.returns.var()
         self.logger.record("train/explained_variance", 1 - unexplained.item())

@@ -82,6 +82,8 @@ class RainbowPolicy(MaskableActorCriticPolicy):
                 f'the architecture "{self.architecture}" reads the fields of our observations; '
                 'use make_vec_env with no frame stack, or "mlp"'
             )
+        if not hidden:
+            raise InputError(f'the architecture "{self.architecture}" needs a layer in net_arch')
         self.body = MODULES[self.architecture](self.encoding, hidden)
 
     def outputs(self, observations: Tensor, past: Past | None = None) -> tuple[Tensor, Tensor]:

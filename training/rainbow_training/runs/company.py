@@ -8,6 +8,7 @@ from rainbow_agents.loading import load_policy
 from rainbow_agents.networks.weights import Network
 from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.seating.policy import Policy, Pool, members_of
+from rainbow_envs.support.errors import InputError
 from rainbow_training.runs.config import Config
 from rainbow_training.runs.warm_start import network_named
 
@@ -37,8 +38,11 @@ class Company(NamedTuple):
 
 
 def _table(config: Config, options: BaseOptions, num_envs: int) -> Table:
-    def loaded(name: str) -> Policy:
-        policy = load_policy(name, config.spec.id, **options.to_dict())
+    def loaded(name: str, setting: str = "others") -> Policy:
+        try:
+            policy = load_policy(name, config.spec.id, **options.to_dict())
+        except InputError as error:
+            raise InputError(f"the run's {setting}: {error}") from None
         refuse_held_out(policy, name)
         return policy
 
@@ -46,7 +50,7 @@ def _table(config: Config, options: BaseOptions, num_envs: int) -> Table:
     pool = {name: loaded(name) for name in counts}
     members = [(each, count) for name, count in counts.items() for each in members_of(loaded(name))]
     examiners = [(each, count / sum(count for _, count in members)) for each, count in members]
-    teacher = loaded(config.teacher) if config.teacher else None
+    teacher = loaded(config.teacher, "teacher") if config.teacher else None
     if isinstance(teacher, Pool):
         raise teacher.refusal()
     return Table(options, num_envs, [pool[name] for name in config.others], examiners, teacher)

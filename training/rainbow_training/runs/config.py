@@ -12,6 +12,7 @@ from typing import Any, Self
 from rainbow_agents.commands.common import key_values
 from rainbow_agents.networks import restlessness
 from rainbow_agents.networks.architectures import ARCHITECTURES, MADE_FOR, MAX_STATE_SIZE
+from rainbow_agents.networks.policy import warn_of_other_options
 from rainbow_agents.networks.weights import MAX_TEMPERATURE
 from rainbow_envs.core.batch import MAX_ENVS
 from rainbow_envs.core.catalog import find_game
@@ -148,6 +149,9 @@ class Config:
         for layer in layers:
             keys = _checked_keys(layer, spec)
             if "num_players" in keys["options"]:
+                one = spec.options_type.from_dict({"num_players": keys["options"]["num_players"]})
+                if max(keys.get("players") or [one.num_players]) != one.num_players:
+                    raise InputError("give players or the option num_players, and not both")
                 settings.pop("players", None)
             options |= keys.pop("options")
             if keys.keys() & _BUDGETS:
@@ -312,9 +316,18 @@ def make_config(
     for name in ("architecture", "activation", "hidden", "recurrent", "state_size"):
         if name in shape and getattr(config, name) != SETTINGS[name](shape[name], name):
             raise InputError(f"{config.start} has {name} = {shape[name]!r}; leave {name} out")
+    trained, asked = map(
+        all_options, (spec.options_type.from_dict(network.options), config.options)
+    )
     if spec.encoding(config.options).observation.describe() != network.layout:
+        shaping = ("history", "pad_to", "num_players")[: 2 if trained["pad_to"] else 3]
+        differing = [name for name in shaping if trained[name] != asked[name]] or [
+            name for name in trained if trained[name] != asked[name]
+        ]
         raise InputError(
-            f"{config.start} reads other observations than this run's: give its options, "
-            f"{network.options}, or give it as the teacher"
+            f"{config.start} reads other observations than this run's: give it as the teacher, or "
+            f"keep its {', '.join(f'{name}={trained[name]}' for name in differing)}"
         )
+    if not network.is_shipped:
+        warn_of_other_options(trained, config.options, config.start)
     return config

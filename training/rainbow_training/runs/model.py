@@ -134,6 +134,8 @@ def load_model(run: PathLike) -> MaskablePPO:
             _made(MaskablePPO, config, env, {}) if is_plain else make_model(config, env)
         )
     restore(folder.checkpoint, checkpoint, model, ())
+    if config.restless or not is_plain:  # for `as_policy` and `export_policy`
+        vars(model).update(temperature=config.temperature, restless=config.restless)
     if is_plain:  # it reads unscaled inputs, and so has no use for the optimizer's moments
         assert isinstance(env.observation_space, spaces.Box)
         scale = Scaled(env.observation_space).scale.to(model.device)
