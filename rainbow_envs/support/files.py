@@ -6,7 +6,8 @@ import json
 import os
 import secrets
 import shutil
-from itertools import islice
+import time
+from itertools import count, islice
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -87,3 +88,10 @@ def write_atomically(path: PathLike, content: str | bytes) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def unused_folder(name: str) -> Path:
+    """Under `runs`, with the time, and a number if this second already has one."""
+    stamped = f"{name}-{time.strftime('%Y%m%d-%H%M%S')}"
+    paths = (Path("runs", f"{stamped}-{n}" if n > 1 else stamped) for n in count(1))
+    return next(path for path in paths if not path.exists())

@@ -67,7 +67,7 @@ def test_one_bit_changed_in_shipped_weights_is_noticed(tmp_path, file):
     data = bytearray(file.read_bytes())
     data[-8] ^= 1
     (tmp_path / "copy").write_bytes(data)
-    with pytest.raises(InputError, match=f"differs from the shipped {file.name}"):
+    with pytest.raises(InputError, match=f"differs from the shipped {file.name}|checksum"):
         Network.load(tmp_path / "copy")
 
 

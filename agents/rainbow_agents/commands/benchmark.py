@@ -1,6 +1,5 @@
 """`rainbow benchmark`."""
 
-import time
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -22,6 +21,7 @@ from rainbow_agents.commands.outputs import check_writable
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.render.lettering import printable
 from rainbow_envs.support.errors import InputError
+from rainbow_envs.support.files import unused_folder
 
 if TYPE_CHECKING:
     from rainbow_agents.evaluation.results import TableResults
@@ -52,7 +52,7 @@ def benchmark(
     with suppress(InputError):
         if len(policies) > 1:
             game, policies = find_game(point_to_newest(policies[0])).id, policies[1:]
-    out = out or Path("runs", time.strftime("benchmark-%Y%m%d-%H%M%S"))
+    out = out or unused_folder("benchmark")
     if not overwrite and any((out / name).exists() for name in report.FILES):
         raise InputError(f"{out} already holds a report; pass --overwrite, or choose another --out")
     if option and not game:

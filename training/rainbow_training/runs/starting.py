@@ -1,6 +1,5 @@
 """Starting and resuming runs."""
 
-import time
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -9,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from rainbow_envs.support.errors import InputError
-from rainbow_envs.support.files import PathLike
+from rainbow_envs.support.files import PathLike, unused_folder
 from rainbow_training.runs.company import Company
 from rainbow_training.runs.config import AUTO, CAN_CHANGE, Config, make_config
 from rainbow_training.runs.folder import RunFolder, unless_held_open
@@ -56,7 +55,7 @@ def train(
 
 
 def default_folder(config: Config) -> Path:
-    return Path("runs", f"{config.spec.command_name}-{time.strftime('%Y%m%d-%H%M%S')}")
+    return unused_folder(config.spec.command_name)
 
 
 def start(
