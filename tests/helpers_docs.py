@@ -11,10 +11,10 @@ PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
 _TRAINING = "--steps 256 --set num_envs=8 --set evaluations=1 --set evaluation_games=4"
 #: Flags that go last, so that they win.
 _SMALL = {
-    "train": f"{_TRAINING} --set n_steps=32 --option max_cycles=5",
+    "train": f"{_TRAINING} --set threads=1 --set n_steps=32 --option max_cycles=5",
     "tune": f"{_TRAINING} --trials 1 --option max_cycles=5",
     "evaluate": "--games 4 --option max_cycles=5",
-    "exploit": "--steps 512 --games 4 --set num_envs=8 --set evaluation_games=4",
+    "exploit": "--steps 512 --games 4 --set threads=1 --set num_envs=8 --set evaluation_games=4",
     "collect": "--games 2",
     "benchmark": "--deals 2",
     "train-champion": "--minutes 0.001 --device cpu --threads 1 --games-per-thread 2",

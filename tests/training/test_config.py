@@ -91,7 +91,7 @@ def test_any_value_under_any_key_is_accepted_or_refused_cleanly():
         (["bunny-bop", "--set", "others=gready"], "did you mean 'greedy'"),
         (["bunny-bop", "--config", "absent.toml"], "cannot read absent.toml"),
         (["bunny-bop", "--device", "meta"], "device 'meta' cannot be used"),
-        (["celestial-rainbows", "--set", "n_steps=16384"], "lower num_envs or n_steps, or raise"),
+        (["celestial-rainbows", "--set", "n_steps=8192"], "lower num_envs or n_steps, or raise"),
         (["bunny-bop", "--set", "hidden=4096,4096,4096", "--set", "snapshots=60"], "or snapshots"),
         (["bunny-bop", "--set", "hidden=4096,4096", "--set", "batch_size=32768"], "batch_size"),
         (["bunny-bop", "--set", "hidden=" + "4096," * 10], "a policy of over 512 MB"),

@@ -84,7 +84,7 @@ def test_one_update_equals_maskable_ppos(env, settings, monkeypatch):
 def test_actions_are_legal_and_drawn_at_their_chances():
     torch.manual_seed(0)
     logits, masks = torch.tensor([[9.0, 0, 9, 1]] * 20_000), torch.tensor([0, 1, 0, 1]).char()
-    actions, log_probs = choices.draw(choices.masked(logits, masks.expand(20_000, 4)))
+    actions, log_probs = choices.draw(logits, masks.expand(20_000, 4))
     shares = np.bincount(actions, minlength=4) / 20_000
     assert shares[[0, 2]].tolist() == [0, 0]
     assert shares[actions] == pytest.approx(log_probs.exp().numpy(), abs=0.01)

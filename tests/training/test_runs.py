@@ -67,13 +67,16 @@ def test_one_seed_gives_the_same_weights_and_another_does_not(tmp_path, tiny, ga
         for index, seed in enumerate([0, 0, 1])
     )
     assert all(np.array_equal(first[name], again[name]) for name in first)
-    assert not np.array_equal(first["policy/action_net.weight"], other["policy/action_net.weight"])
+    matrices = [name for name in first if name.endswith(".weight")]
+    assert matrices
+    assert not any(np.array_equal(first[name], other[name]) for name in matrices)
 
 
-def test_numpy_the_trainer_and_the_plain_model_choose_the_same_actions(celestial_run):
-    folder = RunFolder(celestial_run.path)
+def test_numpy_the_trainer_and_the_plain_model_choose_the_same_actions(tmp_path, tiny):
+    settings = tiny | {"architecture": "mlp", "restless": False, "options": {"num_players": 3}}
+    folder = RunFolder(train("celestial-rainbows", tmp_path, steps=1024, **settings).path)
     config = folder.read_config()
-    trained, plain = trainer_in(folder.path).model, load_model(celestial_run.path)
+    trained, plain = trainer_in(folder.path).model, load_model(folder.path)
     assert type(plain.policy).__module__.startswith("sb3_contrib")
     network_of(trained, config.spec, config.options).save(folder.path / "last.safetensors")
     in_numpy = load_policy(folder.path / "last.safetensors", config.spec.id, num_players=3)

@@ -172,7 +172,7 @@ class RainbowPPO(MaskablePPO):
     def _act(self, step: int) -> Tensor:
         rollout, past = self.rollout_buffer, self.rollout_buffer.past(step)
         logits, rollout.values[step] = self._outputs(rollout.observations[step], past)
-        drawn = choices.draw(choices.masked(logits, rollout.action_masks[step]))
+        drawn = choices.draw(logits, rollout.action_masks[step])
         rollout.actions[step], rollout.log_probs[step] = drawn
         rollout.states.copy_(past.states)
         if self.teacher and self._is_taught:

@@ -17,15 +17,17 @@ def masked(logits: Tensor, masks: Tensor) -> Tensor:
     return torch.add(logits, (1 - masks).float(), alpha=_ILLEGAL)
 
 
-def draw(logits: Tensor) -> tuple[Tensor, Tensor]:
-    """An action for each row of masked logits, and the log of its chance."""
-    chances = logits.softmax(1)
+def draw(logits: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
+    """A legal action for each row, and the log of its chance."""
+    chances = masked(logits, masks).softmax(1)
     if logits.is_cpu:  # where a random number for each action would cost more than the network
         totals = chances.cumsum(1)
         if not (totals[:, -1] > 0).all():
             raise DivergedError("the policy's outputs are not finite")
         # A mark in (0, total] always lands on an action whose chance is above zero.
         actions = torch.searchsorted(totals, (1 - torch.rand(len(totals), 1)) * totals[:, -1:])
+        if not masks.gather(1, actions).all() and masks.any(1).all():
+            raise DivergedError("the policy's outputs have outgrown the mask")
     else:
         waits = torch.empty_like(chances).exponential_().clamp(min=1e-20)
         actions = (chances / waits).argmax(1, keepdim=True)
