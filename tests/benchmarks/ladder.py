@@ -4,12 +4,13 @@ import argparse
 
 from rainbow_agents import benchmark
 from rainbow_agents.evaluation.summaries import figure
-from rainbow_agents.loading import agents_for, ladder
+from rainbow_agents.loading import agents_for, ladder, trained_for
 from rainbow_envs.core.catalog import GAME_IDS, find_game
 
 
 def print_ladder(spec, sizes, deals):
-    names = [name for name in ladder(spec, 4) if name not in agents_for(spec).SEARCHING]
+    left_out = {*agents_for(spec).SEARCHING, *trained_for(spec)}  # of suite 1's rungs
+    names = [name for name in ladder(spec, 4) if name not in left_out]
     print(f"\n| `{spec.id}`: {spec.score_name} | {' | '.join(names)} |")
     print("|---" * (1 + len(names)) + "|")
     for players in sizes:
