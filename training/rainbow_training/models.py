@@ -244,7 +244,6 @@ def as_policy(model: BaseAlgorithm, *, env: VecEnv | None = None) -> Policy:
     Those are read from `env`, or else from the model's own. An illegal action from a model that
     knows no masks is replaced as it was in training.
     """
-    draws = isinstance(model, MaskablePPO) and (
-        getattr(model, "temperature", 0) or getattr(model, "restless", False)
-    )
+    settings = (getattr(model, name, None) for name in ("temperature", "restless"))
+    draws = isinstance(model, MaskablePPO) and any(settings)
     return (_DrawingPolicy if draws else _ModelPolicy)(model, trained_with(model, env))

@@ -329,5 +329,5 @@ def make_config(
             f"keep its {', '.join(f'{name}={trained[name]}' for name in differing)}"
         )
     if not network.is_shipped:
-        warn_of_other_options(trained, config.options, config.start)
+        warn_of_other_options(trained, config.options, str(config.start))
     return config
