@@ -12,7 +12,7 @@ from typing import Any
 from rainbow_agents.networks.policy import RUN_POLICY, NetworkPolicy, check_fit, check_rules
 from rainbow_agents.networks.weights import SHIPPED, Network, shipped_ppo
 from rainbow_agents.translation import at_table
-from rainbow_envs.core.catalog import find_game
+from rainbow_envs.core.catalog import GAME_IDS, find_game
 from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.spec import GameSpec
 from rainbow_envs.seating.policy import POLICY_FAILURES, Policy, Pool, RandomPolicy, resolve_policy
@@ -101,6 +101,9 @@ def load_policy(name: PathLike, game: str, **options: Any) -> Policy:
         members = pool_entries(spec, pool)
         fix = suggestion(text, members) if members else f"it has no {pool} players"
         raise InputError(f"{spec.id} has no {shown(text)}; {fix}")
+    for other in map(find_game, GAME_IDS):
+        if other.name == spec.name and built_in in trained_for(other):
+            raise InputError(f"{spec.id} has no {built_in}; it plays {other.id}")
     raise InputError(
         f"{shown(text)} is not a built-in policy, a run folder, a weights file or module:name; "
         + suggestion(text, ladder(spec, checked.num_players))
@@ -132,6 +135,7 @@ def _ppo_file(spec: GameSpec, options: BaseOptions) -> Path:
         raise InputError(
             f"no ppo is shipped for {spec.id} with {options.num_players} players; train one with "
             f"rainbow train {spec.command_name} --players {options.num_players} --preset long"
+            + "".join(f", or play {name}" for name in trained_for(spec))
         )
     return path
 

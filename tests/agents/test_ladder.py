@@ -106,3 +106,10 @@ def test_shipped_weights_are_small_and_name_their_command():
 def test_bad_names_are_refused_with_the_fix(name, options, message):
     with pytest.raises(InputError, match=message):
         load_policy(name, "bunny-bop", **options)
+
+
+def test_a_missing_network_points_to_the_expert():
+    with pytest.raises(InputError, match="has no expert; it plays bunny_bop_v1"):
+        load_policy("expert", "bunny-bop")
+    with pytest.raises(InputError, match="or play expert"):
+        load_policy("ppo", "bunny-bop-v1")
