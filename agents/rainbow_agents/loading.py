@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from rainbow_agents.networks.policy import RUN_POLICY, NetworkPolicy, check_fit, check_rules
-from rainbow_agents.networks.weights import SHIPPED, Network, shipped_ppo
+from rainbow_agents.networks.weights import SHIPPED, Network, shipped_file, shipped_ppo
 from rainbow_agents.translation import at_table
 from rainbow_envs.core.catalog import GAME_IDS, find_game
 from rainbow_envs.core.options import BaseOptions
@@ -33,10 +33,6 @@ def agents_for(spec: GameSpec) -> ModuleType:
 def trained_for(spec: GameSpec) -> dict[str, Any]:
     """The networks that play every table, each with its search for `name@N`, or with `None`."""
     return getattr(agents_for(spec), "TRAINED", {})
-
-
-def shipped_file(spec: GameSpec, name: str) -> Path:
-    return SHIPPED / f"{spec.id}-{name}.safetensors"
 
 
 def ladder(spec: GameSpec, players: int) -> list[str]:

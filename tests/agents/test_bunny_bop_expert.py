@@ -7,8 +7,7 @@ from rainbow_agents import evaluate, load_policy
 from rainbow_agents.bunny_bop.modelling import habits, situations
 from rainbow_agents.bunny_bop.modelling.players import known_styles
 from rainbow_agents.held_out import refuse_held_out
-from rainbow_agents.loading import shipped_file
-from rainbow_agents.networks.weights import Network
+from rainbow_agents.networks.weights import Network, shipped_file
 from rainbow_envs import InputError, bunny_bop_v1, make_batch
 from rainbow_envs.bunny_bop.state import FLIP, START, WAIT
 from rainbow_envs.seating.policy import Seated

@@ -8,9 +8,8 @@ from scipy.special import logsumexp
 
 from rainbow_agents import evaluate, load_policy
 from rainbow_agents.celestial_rainbows.lookahead import Lookahead
-from rainbow_agents.loading import shipped_file
 from rainbow_agents.networks import restlessness, table
-from rainbow_agents.networks.weights import Network
+from rainbow_agents.networks.weights import Network, shipped_file
 from rainbow_envs import InputError, make_batch
 from rainbow_envs.celestial_rainbows.game import SPEC
 from rainbow_envs.seating.policy import Seated

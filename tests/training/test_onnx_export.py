@@ -80,11 +80,24 @@ def test_onnx_numpy_and_torch_choose_alike(game, architecture, recurrent, staged
         np.testing.assert_allclose(own_memory, memory, atol=1e-4)
 
 
-@pytest.mark.parametrize("game", [CELESTIAL, BUNNY])
-def test_a_built_in_plays_the_same_games_from_its_file(game):
-    export("ppo", "ppo.onnx", "--game", game, "--players=2")
-    ours, theirs = evaluate(game, ["ppo", "ppo.onnx"], num_players=2, games=40)
+@pytest.mark.parametrize(
+    ("game", "name"), [(CELESTIAL, "ppo"), (BUNNY, "ppo"), (BUNNY_V1, "expert")]
+)
+def test_a_built_in_plays_the_same_games_from_its_file(game, name):
+    export(name, "own.onnx", "--game", game, "--players=2")
+    ours, theirs = evaluate(game, [name, "own.onnx"], num_players=2, games=40)
     assert ours.scores.tolist() == theirs.scores.tolist()
+
+
+def test_a_restless_policy_is_restless_in_its_file():
+    export("expert", "expert.onnx", "--game", CELESTIAL)
+    policies = [load_policy(name, CELESTIAL, **OPTIONS) for name in ("expert", "expert.onnx")]
+    for policy in policies:
+        policy.seed(0)
+    (ours, waited), (theirs, also_waited) = (choices(policy, CELESTIAL) for policy in policies)
+    assert np.count_nonzero(ours != theirs) <= 1
+    assert waited.any()
+    assert (waited == also_waited).all()
 
 
 def test_another_runtime_takes_a_steps_arrays_as_they_are():

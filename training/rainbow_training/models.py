@@ -13,22 +13,17 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.torch_layers import FlattenExtractor
 from stable_baselines3.common.vec_env import VecEnv
 
+from rainbow_agents.foreign.policy import Label
 from rainbow_agents.networks.inputs import (
     checked_memory,
     memory_size,
     prepared,
     seen_without_memory,
 )
-from rainbow_agents.networks.policy import (
-    NetworkPolicy,
-    check_fit,
-    check_table,
-    warn_of_other_options,
-)
+from rainbow_agents.networks.policy import NetworkPolicy, check_fit, warn_of_other_options
 from rainbow_agents.networks.weights import MAX_TEMPERATURE, Network
-from rainbow_agents.translation import at_table
 from rainbow_envs.core.catalog import find_game
-from rainbow_envs.core.house_rules import check_house_rules, house_rules
+from rainbow_envs.core.house_rules import house_rules
 from rainbow_envs.core.options import BaseOptions, all_options
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.spec import GameSpec
@@ -159,8 +154,10 @@ class _ModelPolicy:
         self.memory_size += getattr(model.policy, "state_size", 0)
         self._seen: Array | None = None
         self._idle_action: int | None = None
+        self._label: Label | None = None
         if training.spec and training.options:
-            self._house_rules = house_rules(training.spec, training.options)
+            rules = house_rules(training.spec, training.options)
+            self._label = Label(training.spec, all_options(training.options), house_rules=rules)
             encoding = training.spec.encoding(training.options)
             if not training.options.memory:
                 self._seen = seen_without_memory(encoding.observation)
@@ -168,16 +165,9 @@ class _ModelPolicy:
                 self._idle_action = encoding.action_from_text(training.spec.idle_action)
 
     def check_table(self, spec: GameSpec, options: BaseOptions) -> Policy:
-        if not self._training.spec or not self._training.options:
+        if self._label is None:
             return self
-        trained = all_options(self._training.options)
-        try:
-            own = check_table(self._training.spec.id, trained, spec, options)
-            check_house_rules(self._house_rules, spec, options, "it")
-        except InputError as error:
-            raise InputError(f"cannot use this {self.__name__}: {error}") from None
-        warn_of_other_options(trained, options, f"this {self.__name__}")
-        return at_table(self, spec, options, own)
+        return self._label.seat(self, f"this {self.__name__}", spec, options)
 
     def __call__(self, observations: Array, masks: Array, memory: Array | None = None) -> Array:
         memory = checked_memory(memory, len(masks), self.memory_size)
@@ -221,7 +211,7 @@ class _ModelPolicy:
         return np.asarray(actions)
 
 
-class _DrawingPolicy(_ModelPolicy):
+class _WarmPolicy(_ModelPolicy):
     """A model with a temperature plays as the file that `export_policy` would write now."""
 
     def __init__(self, model: BaseAlgorithm, training: TrainedWith) -> None:
@@ -246,4 +236,4 @@ def as_policy(model: BaseAlgorithm, *, env: VecEnv | None = None) -> Policy:
     """
     settings = (getattr(model, name, None) for name in ("temperature", "restless"))
     draws = isinstance(model, MaskablePPO) and any(settings)
-    return (_DrawingPolicy if draws else _ModelPolicy)(model, trained_with(model, env))
+    return (_WarmPolicy if draws else _ModelPolicy)(model, trained_with(model, env))

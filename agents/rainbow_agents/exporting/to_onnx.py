@@ -1,6 +1,5 @@
 """Our own networks as ONNX files, and labels for other people's."""
 
-import warnings
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -43,18 +42,13 @@ def export_onnx(
     else:
         network = _network_named(policy, game, options)
         spec = find_game(network.game)
-        trained = all_options(spec.options_type.from_dict(network.options))
-        label = Label(spec, trained, network.temperature, network.house_rules)
+        own = all_options(spec.options_type.from_dict(network.options))
+        trained = {key: value for key, value in own.items() if key not in network.mixed_options}
+        label = Label(spec, trained, network.temperature, network.house_rules, network.restless)
         _check_agreement(model := _traced(network, label), network, label)
-        if network.restless and temperature is None:
-            label = replace(label, temperature=max(1.0, label.temperature))
-            warnings.warn(
-                f"{policy} raises its temperature when play goes in circles, and an ONNX file "
-                f"cannot; so the file plays at {label.temperature:g}, and somewhat worse",
-                stacklevel=2,
-            )
     if temperature is not None:
-        label = replace(label, temperature=number(temperature, "--temperature", 0, MAX_TEMPERATURE))
+        temperature = number(temperature, "--temperature", 0, MAX_TEMPERATURE)
+        label = replace(label, temperature=temperature)
     write_model(path, model, label)
     return label
 

@@ -9,7 +9,7 @@ from rainbow_agents.foreign.policy import Label
 from rainbow_agents.networks.tensors import MAX_BYTES
 from rainbow_agents.networks.weights import MAX_TEMPERATURE
 from rainbow_envs.core.catalog import find_game
-from rainbow_envs.support.checks import format_version, number, shown, table, with_plain_keys
+from rainbow_envs.support.checks import flag, format_version, number, shown, table, with_plain_keys
 from rainbow_envs.support.errors import InputError, require_extra
 from rainbow_envs.support.files import parse_json, read_bytes, write_atomically
 
@@ -71,12 +71,14 @@ def label_of(model: onnx.ModelProto) -> Label | None:
     name = f"its metadata {_KEY!r}"
     keys = with_plain_keys(parse_json(texts[-1], name), name)
     format_version(keys.get("version", 1), name, VERSION)  # first, since it explains unknown keys
-    table(keys, name, ["game"], ["version", "options", "temperature", "house_rules", "layout"])
+    optional = ["version", "options", "temperature", "restless", "house_rules", "layout"]
+    table(keys, name, ["game"], optional)
     label = Label(
         find_game(keys["game"]),
         with_plain_keys(keys.get("options", {}), "options"),
         number(keys.get("temperature", 0), "temperature", 0, MAX_TEMPERATURE),
         with_plain_keys(keys.get("house_rules", {}), "house_rules"),
+        flag(keys.get("restless", False), "restless"),
     )
     layout = label.spec.encoding(label.options).observation.describe()
     if (stored := keys.get("layout", layout)) != layout:
@@ -92,6 +94,7 @@ def write_model(path: Path, model: onnx.ModelProto, label: Label) -> None:
         "game": label.spec.id,
         "options": label.stated,
         "temperature": label.temperature,
+        "restless": label.restless,
         "house_rules": label.house_rules,
         "layout": label.spec.encoding(label.options).observation.describe(),
     }

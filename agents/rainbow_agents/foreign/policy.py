@@ -5,9 +5,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from rainbow_agents.networks.inputs import checked_memory, seen_without_memory
+from rainbow_agents.networks.drawing import DrawingPolicy
 from rainbow_agents.networks.policy import check_table, warn_of_other_options
-from rainbow_agents.translation import SeatCount, at_table
+from rainbow_agents.translation import at_table
 from rainbow_envs.core.batch import Batch
 from rainbow_envs.core.house_rules import check_house_rules
 from rainbow_envs.core.options import BaseOptions, all_options
@@ -37,6 +37,7 @@ class Label:
     stated: dict[str, Any]  # options; the rest are taken to be the defaults
     temperature: float = 0.0
     house_rules: dict[str, str] = field(default_factory=dict)
+    restless: bool = False
 
     @property
     def options(self) -> BaseOptions:
@@ -45,48 +46,37 @@ class Label:
             stated.setdefault("num_players", stated["pad_to"])
         return self.spec.options_type.from_dict(stated)
 
+    def seat(self, policy: Policy, name: str, spec: GameSpec, table: BaseOptions) -> Policy:
+        """The policy with this label as it plays at a table, which is refused if it cannot."""
+        own = self.options
+        try:
+            check_table(self.spec.id, own.to_dict(), spec, table)
+            check_house_rules(self.house_rules, spec, table, "it")
+        except InputError as error:
+            raise InputError(f"cannot use {name}: {error}") from None
+        stated = with_plain_keys(self.stated, "options").keys() | {"memory"}
+        trained = {key: value for key, value in all_options(own).items() if key in stated}
+        warn_of_other_options(trained, table, name)
+        return at_table(policy, spec, table, own)
 
-class LogitsPolicy:
-    """Draws a legal action at its label's temperature. 0 takes the best."""
+
+class LogitsPolicy(DrawingPolicy):
+    """Plays as its label says."""
 
     def __init__(self, name: str, scorer: Scorer, label: Label) -> None:
         self.__name__, self.scorer, self.label = name, scorer, label
-        self.memory_size = scorer.memory_size
         spec, options = label.spec, label.options
-        layout = spec.encoding(options).observation
-        self._seen = None if options.memory else seen_without_memory(layout)
-        self._seat_count = SeatCount(spec, options) if options.pad_to is None else None
+        super().__init__(spec, options, scorer.memory_size, label.temperature, label.restless)
         _try_out(scorer, spec, options)
-        self.seed(None)
-
-    def seed(self, seed: int | None) -> None:
-        self._rng = np.random.default_rng(seed)
 
     def check_table(self, spec: GameSpec, options: BaseOptions) -> Policy:
-        label, own = self.label, self.label.options
-        try:
-            check_table(label.spec.id, own.to_dict(), spec, options)
-            check_house_rules(label.house_rules, spec, options, "it")
-        except InputError as error:
-            raise InputError(f"cannot use {self.__name__}: {error}") from None
-        stated = with_plain_keys(label.stated, "options").keys() | {"memory"}
-        trained = {name: all_options(own)[name] for name in stated}
-        warn_of_other_options(trained, options, self.__name__)
-        return at_table(self, spec, options, own)
+        return self.label.seat(self, self.__name__, spec, options)
 
-    def __call__(self, observations: Array, masks: Array, memory: Array | None = None) -> Array:
-        if self._seat_count is not None:
-            self._seat_count.check(observations)
-        if self._seen is not None:
-            observations = observations * self._seen
-        memory = checked_memory(memory, len(masks), self.memory_size)
-        logits = np.where(masks, self.scorer(observations, masks, memory), -np.inf)
+    def _logits(self, observations: Array, masks: Array, state: Array) -> Array:
+        logits = np.where(masks, self.scorer(observations, masks, state), -np.inf)
         if not (logits.max(axis=1) > -np.inf)[masks.any(axis=1)].all():
             raise InputError("its logits for the legal actions hold NaN, or are all -inf")
-        if self.label.temperature:
-            legal = np.nonzero(masks)
-            logits[legal] += self.label.temperature * self._rng.gumbel(size=len(legal[0]))
-        return np.asarray(logits.argmax(axis=1))
+        return logits
 
 
 def trial_inputs(spec: GameSpec, options: BaseOptions) -> tuple[Array, Array]:

@@ -5,12 +5,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
-from rainbow_agents.networks import restlessness
-from rainbow_agents.networks.inputs import memory_size, seen_without_memory
+from rainbow_agents.networks.drawing import DrawingPolicy
+from rainbow_agents.networks.inputs import memory_size
 from rainbow_agents.networks.weights import Network
-from rainbow_agents.translation import SeatCount
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.house_rules import check_house_rules
 from rainbow_envs.core.options import BaseOptions, all_options
@@ -23,46 +20,21 @@ RUN_POLICY = "policy.safetensors"  # in a run folder
 _UNSEEN_OPTIONS = ("reward", "max_cycles", "first_player", "history", "pad_to", "num_players")
 
 
-class NetworkPolicy:
-    """Draws a legal action at the network's own temperature, or at this one. 0 takes the best."""
-
-    memory_size = 0
-    _seen: Array | None = None  # what it was shown in training, if that was not everything
-    _seat_count: SeatCount | None = None
+class NetworkPolicy(DrawingPolicy):
+    """Plays as the network's file says, or else at this one temperature."""
 
     def __init__(self, network: Network, temperature: float | None = None) -> None:
-        self.network = network
-        self.memory_size = network.memory_size
-        self._temperature = network.temperature if temperature is None else temperature
-        spec = find_game(network.game)
-        options = spec.options_type.from_dict(network.options)
-        self._layout = spec.encoding(options).observation
-        if network.restless and temperature is None:
-            restlessness.check_game(spec)
-            self.memory_size += restlessness.MEMORY_SIZE
-        if not options.memory:
-            self._seen = seen_without_memory(self._layout)
-        if options.pad_to is None:
-            self._seat_count = SeatCount(spec, options)
-        self.seed(None)
+        self.network, spec = network, find_game(network.game)
+        super().__init__(
+            spec,
+            spec.options_type.from_dict(network.options),
+            network.memory_size,
+            network.temperature if temperature is None else temperature,
+            restless=network.restless and temperature is None,
+        )
 
-    def seed(self, seed: int | None) -> None:
-        self._rng = np.random.default_rng(seed)
-
-    def __call__(self, observations: Array, masks: Array, memory: Array | None = None) -> Array:
-        if self._seat_count is not None:
-            self._seat_count.check(observations)
-        if self._seen is not None:
-            observations = observations * self._seen
-        temperatures = np.full(len(masks), self._temperature)
-        if memory is not None and self.memory_size > self.network.memory_size:
-            memory, waited = np.hsplit(memory, [self.network.memory_size])
-            temperatures = temperatures + restlessness.warmth(self._layout, observations, waited)
-        logits = self.network.logits(observations, memory)
-        if temperatures.any():
-            legal = np.nonzero(masks)
-            logits[legal] += temperatures[legal[0]] * self._rng.gumbel(size=len(legal[0]))
-        return np.asarray(np.where(masks, logits, -np.inf).argmax(axis=1))
+    def _logits(self, observations: Array, masks: Array, state: Array) -> Array:
+        return self.network.logits(observations, state)
 
 
 def check_fit(
@@ -78,9 +50,8 @@ def check_fit(
     check_rules(network, spec, options)
     # The built-in agents are baselines under every rule.
     trained = {"memory": True} if network.is_shipped else all_options(own)
-    mixed = network.notes.get("mixed_options")  # those of a share of its games
-    if isinstance(mixed, dict) and all(all_options(options).get(k) == mixed[k] for k in mixed):
-        trained |= mixed
+    if all(all_options(options).get(k) == value for k, value in network.mixed_options.items()):
+        trained |= network.mixed_options
     warn_of_other_options(trained, options, name)
     return own
 

@@ -25,7 +25,15 @@ from rainbow_envs.support.checks import choice, flag, number, table, whole_numbe
 from rainbow_envs.support.errors import InputError
 from rainbow_envs.support.files import PathLike
 
-__all__ = ["MAX_TEMPERATURE", "SHIPPED", "Network", "layers_in", "shipped_ppo", "value_network"]
+__all__ = [
+    "MAX_TEMPERATURE",
+    "SHIPPED",
+    "Network",
+    "layers_in",
+    "shipped_file",
+    "shipped_ppo",
+    "value_network",
+]
 
 MAX_TEMPERATURE = 10
 _ACTIVATIONS = ("relu", "tanh")
@@ -78,6 +86,12 @@ class Network:
     def memory_size(self) -> int:
         """The floats that each seat keeps: stacked frames, and then the GRU's state."""
         return memory_size(self.inputs) + self.state_size
+
+    @property
+    def mixed_options(self) -> dict[str, Any]:
+        """Those that a share of its games were played under."""
+        mixed = self.notes.get("mixed_options")
+        return mixed if isinstance(mixed, dict) else {}
 
     def logits(self, observations: Array, memory: Array | None = None) -> Array:
         """A policy's whole way from observations. `memory` is edited in place."""
@@ -186,8 +200,12 @@ def layers_in(tensors: dict[str, Array], prefix: str = "") -> list[tuple[Array, 
     return layers
 
 
+def shipped_file(spec: GameSpec, name: str) -> Path:
+    return SHIPPED / f"{spec.id}-{name}.safetensors"
+
+
 def shipped_ppo(spec: GameSpec, players: int) -> Path:
-    return SHIPPED / f"{spec.id}-ppo-{players}p.safetensors"
+    return shipped_file(spec, f"ppo-{players}p")
 
 
 def value_network(given: Network | None, shipped_name: str, layout: Layout) -> Network:

@@ -11,7 +11,7 @@ from rainbow_agents.bunny_bop.modelling.search import Search
 from rainbow_agents.bunny_bop.modelling.situations import CHOICES, SITUATIONS
 from rainbow_agents.bunny_bop.rivals import GREEDY, TRAINED
 from rainbow_agents.networks.compiled import packed
-from rainbow_agents.networks.weights import SHIPPED, Network, value_network
+from rainbow_agents.networks.weights import Network, shipped_file, value_network
 from rainbow_envs.bunny_bop.state import FLIP, START
 from rainbow_envs.bunny_bop_v1 import SPEC, Options
 from rainbow_envs.core.game import engine_of
@@ -35,7 +35,7 @@ _NEXT_TICK, _CARDS, _LAST_PLAY, _RIVALS = range(4)  # in a seat's memory
 @cache
 def known_styles() -> tuple[Array, int, Array]:
     """Their habits, the expert's place among them, and what the judge takes each for."""
-    stored = Network.load(SHIPPED / "bunny_bop_v1-habits.safetensors")
+    stored = Network.load(shipped_file(SPEC, "habits"))
     [(chances, _)], names = stored.layers, stored.notes["styles"]
     habits = chances.reshape(SITUATIONS.size, TABLE_KINDS, len(names), CHOICES).swapaxes(0, 1)
     judged_as = np.where(np.isin(names, stored.notes["trained"]), TRAINED, GREEDY)
@@ -112,7 +112,7 @@ class Champion(SearchingExpert):
         budget: float = 1,
         network: Network | None = None,
     ) -> None:
-        expert = Network.load(SHIPPED / "bunny_bop_v1-expert.safetensors")
+        expert = Network.load(shipped_file(spec, "expert"))
         super().__init__(spec, options, budget, expert, judge=network)
 
 
