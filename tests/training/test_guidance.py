@@ -76,6 +76,24 @@ def test_a_start_brings_its_shape_and_value_and_may_gain_a_memory(tmp_path, tiny
     assert isinstance(load_model(second.path), RainbowPPO)
 
 
+@pytest.mark.parametrize(
+    ("game", "start"), [(CELESTIAL, "expert"), (CELESTIAL, "ppo"), (BUNNY, "training-pool/pupil")]
+)
+def test_a_start_gains_a_history_and_plays_as_before(tmp_path, game, start):
+    flags = {"start": start, "num_envs": 8, "options": {"history": 2}}
+    config = make_config(game, "quick", None, flags)
+    company = Company.of(config)
+    before, after = company.start, Trainer(config, RunFolder(tmp_path), company, None)._network()
+    seen = seen_in(game, **config.options.to_dict())
+    assert seen[:, before.num_inputs :].any()
+    assert after.logits(seen) == pytest.approx(
+        before.logits(seen[:, : before.num_inputs]), abs=1e-3
+    )
+    after.save(grown := tmp_path / "grown.safetensors")
+    with pytest.raises(InputError, match=r"keep its history=2$"):
+        make_config(game, "quick", None, {"start": grown, "options": {"history": 3}})
+
+
 def test_a_shipped_network_of_version_1_is_a_start(tmp_path):
     config = make_config("bunny-bop", "quick", None, {"start": "ppo", "num_envs": 2})
     policy = Trainer(config, RunFolder(tmp_path), Company.of(config), None).model.policy
@@ -299,8 +317,9 @@ def test_a_loaded_model_plays_as_its_run_does(tmp_path):
 
 
 def test_settings_that_disagree_are_named(tmp_path):
-    with pytest.raises(InputError, match=r"keep its history=0$"):
-        make_config(CELESTIAL, "quick", None, {"start": "expert", "options": {"history": 4}})
+    with pytest.raises(InputError, match=r"keep its pad_to=8$"):
+        options = {"history": 4, "pad_to": 5}
+        make_config(CELESTIAL, "quick", None, {"start": "expert", "options": options})
     with pytest.raises(InputError, match="players or the option num_players"):
         make_config(CELESTIAL, "quick", None, {"players": [2, 3], "options": {"num_players": 4}})
     with pytest.raises(InputError, match="the run's teacher: 'moved'"):

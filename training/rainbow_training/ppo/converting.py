@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -12,6 +13,7 @@ from rainbow_envs.support.errors import InputError
 from rainbow_training.ppo.policy import Scaled
 
 _OPTIONAL = ("memory.", "value.")  # a network may have neither
+_READ_OBSERVATIONS = ("0.weight", "value.0.weight", "trunk.0.weight")
 
 
 def tensors_of(policy: Any, with_value: bool) -> Tensors:
@@ -23,8 +25,8 @@ def tensors_of(policy: Any, with_value: bool) -> Tensors:
 
 
 def start_from(policy: Any, network: Network) -> None:
-    """Give the policy the network's weights. A memory that the network lacks begins silent."""
-    arrays = network.tensors()
+    """Give the policy the network's weights. A memory or a history that it lacks begins silent."""
+    arrays = _widened(network, policy)
     for name, weight, scale in _named(policy, with_value=True):
         if name not in arrays and name.startswith(_OPTIONAL):
             if name in ("memory.features.weight", "memory.value.weight"):
@@ -34,6 +36,17 @@ def start_from(policy: Any, network: Network) -> None:
         if name not in arrays or arrays[name].shape != own.shape:
             raise InputError(f"start does not fit this run: its {name} must be {tuple(own.shape)}")
         own.copy_(torch.tensor(arrays[name], device=own.device) / scale)
+
+
+def _widened(network: Network, policy: Any) -> Tensors:
+    """The network's arrays, with room for a history, whose fields end the observation."""
+    arrays, known = network.tensors(), network.num_inputs
+    gained = policy.observation_space.shape[0] - known
+    for name in arrays.keys() & _READ_OBSERVATIONS:
+        arrays[name] = np.insert(arrays[name], [known] * gained, 0, axis=0)
+    if "scale" in arrays:
+        arrays["scale"] = np.append(arrays["scale"], policy.body.scale[known:].cpu().numpy())
+    return arrays
 
 
 def _is_matrix(name: str, weight: Tensor) -> bool:

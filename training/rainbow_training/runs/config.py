@@ -316,10 +316,11 @@ def make_config(
     for name in ("architecture", "activation", "hidden", "recurrent", "state_size"):
         if name in shape and getattr(config, name) != SETTINGS[name](shape[name], name):
             raise InputError(f"{config.start} has {name} = {shape[name]!r}; leave {name} out")
-    trained, asked = map(
-        all_options, (spec.options_type.from_dict(network.options), config.options)
-    )
-    if spec.encoding(config.options).observation.describe() != network.layout:
+    trained = all_options(spec.options_type.from_dict(network.options))
+    gained = {} if trained["history"] else {"history": 0}  # a start with none may gain one
+    read = spec.options_type.from_dict(config.options.to_dict() | gained)
+    asked = all_options(read)
+    if spec.encoding(read).observation.describe() != network.layout:
         shaping = ("history", "pad_to", "num_players")[: 2 if trained["pad_to"] else 3]
         differing = [name for name in shaping if trained[name] != asked[name]] or [
             name for name in trained if trained[name] != asked[name]
@@ -329,5 +330,5 @@ def make_config(
             f"keep its {', '.join(f'{name}={trained[name]}' for name in differing)}"
         )
     if not network.is_shipped:
-        warn_of_other_options(trained, config.options, str(config.start))
+        warn_of_other_options(trained, read, str(config.start))
     return config
