@@ -20,6 +20,9 @@ HELD_OUT = {
     "signaler": held_out.Signaler,
     "reciprocator": held_out.Reciprocator,
     "follower": held_out.Follower,
+    "novice": "celestial_rainbows_v0-held-out-novice.safetensors",
+    "plodder": "celestial_rainbows_v0-held-out-plodder.safetensors",
+    "zealot": "celestial_rainbows_v0-held-out-zealot.safetensors",
 }
 TRAINING_POOL = {
     "planner": training_pool.Planner,
@@ -33,4 +36,8 @@ TRAINING_POOL = {
     "blunderer": training_pool.Blunderer,
     "hinter": training_pool.Hinter,
     "mimic": training_pool.Mimic,
+    "beginner": "celestial_rainbows_v0-training-pool-beginner.safetensors",
+    "steady": "celestial_rainbows_v0-training-pool-steady.safetensors",
+    "enthusiast": "celestial_rainbows_v0-training-pool-enthusiast.safetensors",
+    "pupil": "celestial_rainbows_v0-training-pool-pupil.safetensors",
 }
