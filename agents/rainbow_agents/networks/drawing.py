@@ -17,7 +17,7 @@ class DrawingPolicy(ABC):
 
     # The defaults serve policies that an earlier release pickled.
     memory_size = 0
-    _state_size = 0  # the network's own part of the memory
+    _counts_size = 0  # the end of a restless policy's memory; the rest is the network's
     _seen: Array | None = None  # what it was shown in training, if that was not everything
     _seat_count: SeatCount | None = None
 
@@ -29,12 +29,12 @@ class DrawingPolicy(ABC):
         temperature: float,
         restless: bool,
     ) -> None:
-        self.memory_size = self._state_size = state_size
         self._temperature = temperature
         self._layout = spec.encoding(trained).observation
         if restless:
             restlessness.check_game(spec)
-            self.memory_size += restlessness.MEMORY_SIZE
+            self._counts_size = restlessness.MEMORY_SIZE
+        self.memory_size = state_size + self._counts_size
         if not trained.memory:
             self._seen = seen_without_memory(self._layout)
         if trained.pad_to is None:
@@ -53,11 +53,12 @@ class DrawingPolicy(ABC):
             self._seat_count.check(observations)
         if self._seen is not None:
             observations = observations * self._seen
-        needed = self.memory_size if self._state_size else 0
-        state, waited = np.hsplit(checked_memory(memory, len(masks), needed), [self._state_size])
+        state_size = self.memory_size - self._counts_size
+        needed = self.memory_size if state_size else 0
+        state, waited = np.hsplit(checked_memory(memory, len(masks), needed), [state_size])
         logits = self._logits(observations, masks, state)
         temperatures = np.full(len(masks), float(self._temperature))
-        if memory is not None and self.memory_size > self._state_size:
+        if memory is not None and self._counts_size:
             temperatures += restlessness.warmth(self._layout, observations, waited)
         if temperatures.any():
             legal = np.nonzero(masks)
