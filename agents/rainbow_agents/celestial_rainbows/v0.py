@@ -23,6 +23,8 @@ HELD_OUT = {
     "novice": "celestial_rainbows_v0-held-out-novice.safetensors",
     "plodder": "celestial_rainbows_v0-held-out-plodder.safetensors",
     "zealot": "celestial_rainbows_v0-held-out-zealot.safetensors",
+    "veteran": "celestial_rainbows_v0-held-out-veteran.safetensors",
+    "master": "celestial_rainbows_v0-held-out-master.safetensors",
 }
 TRAINING_POOL = {
     "planner": training_pool.Planner,
