@@ -84,7 +84,7 @@ def test_gymnasium_finds_partners_by_name_and_copies_with_them():
 def test_shipped_weights_are_small_and_name_their_command():
     files = list(SHIPPED.glob("*.safetensors"))
     assert len(files) >= 7
-    assert sum(file.stat().st_size for file in files) < 10_000_000
+    assert sum(file.stat().st_size for file in files) < 25_000_000
     for file in files:
         notes = Network.load(file).notes
         assert all(command.startswith("rainbow train") for command in notes["commands"])

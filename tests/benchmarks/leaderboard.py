@@ -32,18 +32,27 @@ def cells(spec, track, result):
     return {track: figure_of(spec, result), **share, "worst": worst}
 
 
+def rows_of(spec, size, names, deals, workers):
+    """By policy: its mean on the last track, which orders the rows, and its cells."""
+    settings = {"game": spec.id, "num_players": size, "deals": deals, "workers": workers}
+    note = "" if deals == tracks.SUITE_DEALS else f", `--deals {deals}`"
+    rows = {}
+    for table in benchmark(names, suite=2, progress=True, **settings) if names else []:
+        for result in table.results:
+            _, row = rows.get(result.policy, (0, {"": f"`{result.policy}`{note}"}))
+            rows[result.policy] = result.mean, row | cells(spec, table.track, result)
+    return list(rows.values())
+
+
 def leaderboard(spec, size, args):
     searching = agents_for(spec).SEARCHING
-    built_in = [name for name in ladder(spec, size) if name not in searching]
-    known = [name for name in args.searching if name.partition("@")[0] in [*built_in, *searching]]
-    entered = dict.fromkeys([*built_in, *known])
-    rows = {}
-    settings = {"game": spec.id, "num_players": size, "deals": args.deals}
-    for table in benchmark(list(entered), suite=2, workers=args.workers, progress=True, **settings):
-        for result in table.results:  # the last track orders the rows
-            rows[result.policy] = rows.pop(result.policy, {}) | cells(spec, table.track, result)
-    header = [f"`{spec.id}`, {size} players", *next(iter(rows.values()))]
-    return markdown(header, [[f"`{name}`", *row.values()] for name, row in rows.items()])
+    quick = [name for name in ladder(spec, size) if name not in searching]
+    slow = [name for name in args.searching if name.partition("@")[0] in [*quick, *searching]]
+    rows = rows_of(spec, size, quick, args.deals, args.workers)
+    rows += rows_of(spec, size, slow, args.search_deals or args.deals, args.workers)
+    ranked = [row for _, row in sorted(rows, key=lambda entry: -entry[0])]
+    header = [f"`{spec.id}`, {size} players", *list(ranked[0])[1:]]
+    return markdown(header, [row.values() for row in ranked])
 
 
 def cross_play(spec):
@@ -78,14 +87,13 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("searching", nargs="*", metavar="POLICY", help="more, such as champion@0")
     parser.add_argument("--deals", type=int, default=tracks.SUITE_DEALS)
+    parser.add_argument("--search-deals", type=int, help="fewer for each POLICY")
     parser.add_argument("--game", help="both, unless told")
     parser.add_argument("--workers", type=int)
     parser.add_argument("--write", action="store_true", help="put the tables into the page")
     args = parser.parse_args()
     for spec in map(find_game, [args.game] if args.game else tracks.GAMES):
         boards = [leaderboard(spec, n, args) for n in tracks.SUITE_PLAYERS]
-        if args.deals != tracks.SUITE_DEALS:
-            boards.append(f"These are from `--deals {args.deals}`, and not the whole suite.")
         blocks = {"leaderboard": "\n\n".join(boards), "cross-play": cross_play(spec)}
         for name, text in (blocks | {"players": players(spec)}).items():
             print(text, end="\n\n")
