@@ -2,6 +2,7 @@
 
 import runpy
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -38,6 +39,9 @@ def test_the_single_file_ppo_learns_and_its_file_plays_both_tables(run_example, 
 
 
 def test_the_single_file_ppo_plays_a_race(run_example):
-    run_example("ppo.py", f"{BUNNY_V1} --steps 3000 --games 4 --width 8 --players 2 5")
-    (result,) = evaluate(BUNNY_V1, "ppo.onnx", num_players=3, games=3)
+    run_example(
+        "ppo.py", f"{BUNNY_V1} --steps 3000 --games 4 --width 8 --players 2 5 --out a/b.onnx"
+    )
+    (result,) = evaluate(BUNNY_V1, "a/b.onnx", num_players=3, games=3)
+    assert not Path("a/b.csv").exists()
     assert result.games == 3

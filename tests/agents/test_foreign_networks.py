@@ -218,6 +218,7 @@ def test_another_game_or_size_is_refused_with_both_named():
         message = refusal("evaluate", game, "mine.onnx", "--players", players)
         seen, actions = sizes(game, num_players=players)
         assert f"{own}, and {game} with {players} players needs {seen} and {actions}" in message
+        assert ("give --players 4" if game == CELESTIAL else "give it that game") in message
     label(game=CELESTIAL)
     for game, players in (CELESTIAL, 2), (BUNNY_V1, 4):
         message = refusal("evaluate", game, "mine.onnx", "--players", players)
@@ -361,6 +362,26 @@ def test_a_module_of_any_precision_need_not_take_masks(dtype):
 def test_a_module_that_does_not_fit_is_refused_at_once(module, settings, message):
     with pytest.raises(InputError, match=message):
         torch_policy(module, CELESTIAL, **settings)
+
+
+def test_a_module_is_never_denied_its_memory_in_silence():
+    class Required(nn.Linear):
+        def forward(self, observation, h):
+            return super().forward(observation), h
+
+    class Optional(nn.Linear):
+        def forward(self, observation, state=None):
+            return super().forward(observation), observation[:, :4]
+
+    class Unused(nn.Linear):
+        def forward(self, observation, state=None):
+            return super().forward(observation), state
+
+    shape = sizes(CELESTIAL)
+    for module in Required(*shape), Optional(*shape):
+        with pytest.raises(InputError, match="give memory_size"):
+            torch_policy(module, CELESTIAL)
+    assert actions_of(torch_policy(Unused(*shape), CELESTIAL))
 
 
 def test_a_module_is_refused_at_another_table():

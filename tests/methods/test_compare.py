@@ -15,7 +15,9 @@ from PIL import Image
 from helpers_cli import rainbow, refusal
 from helpers_docs import DOCS, shell_lines, shrunk
 from rainbow_agents import aggregate, evaluate
+from rainbow_agents.networks.weights import shipped_ppo
 from rainbow_envs import InputError
+from rainbow_envs.core.catalog import find_game
 from rainbow_training.methods import figure, tables
 from rainbow_training.methods.command import FILES
 from rainbow_training.methods.comparison import compared
@@ -145,7 +147,7 @@ def test_a_method_with_a_cheating_run_is_labelled():
         (["a=greedy", "a=Greedy"], "twice"),
         (["a=nowhere/*"], "nothing matches"),
         (["a=gredy"], "did you mean 'greedy'"),
-        (["a=."], "has no policy"),
+        (["a=."], "give a pattern"),
         (["a="], "NAME=RUNS"),
         (["=seeds"], "NAME=RUNS"),
         (["seeds", "--out=mine/1.csv"], "choose another --out"),
@@ -160,6 +162,12 @@ def test_a_curve_of_only_some_runs_is_left_out(runs):
     Path("mine/2.csv").unlink()
     with pytest.warns(UserWarning, match="do not all have one"):
         assert compared("bunny-bop", {"a": "mine"}, OPTIONS, 0, games=2).methods[0].curve == []
+
+
+def test_a_copy_of_a_run_is_pointed_out(runs):
+    copy = shutil.copy(shipped_ppo(find_game("bunny-bop"), 2), "copy.safetensors")
+    with pytest.warns(UserWarning, match="scored alike in every game"):
+        compared("bunny-bop", {"a": ["ppo", copy]}, {"num_players": 2}, 0, games=100)
 
 
 def test_a_folder_with_a_built_ins_name_is_pointed_out(runs):

@@ -317,8 +317,8 @@ def test_a_loaded_model_plays_as_its_run_does(tmp_path):
 
 
 def test_settings_that_disagree_are_named(tmp_path):
+    options = {"history": 4, "pad_to": 5}
     with pytest.raises(InputError, match=r"keep its pad_to=8$"):
-        options = {"history": 4, "pad_to": 5}
         make_config(CELESTIAL, "quick", None, {"start": "expert", "options": options})
     with pytest.raises(InputError, match="players or the option num_players"):
         make_config(CELESTIAL, "quick", None, {"players": [2, 3], "options": {"num_players": 4}})

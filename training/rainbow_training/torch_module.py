@@ -1,6 +1,7 @@
 """Any torch module as a policy. It needs torch, and none of the rest of the `train` extra."""
 
 import inspect
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -15,6 +16,9 @@ from rainbow_envs.core.record import Array
 from rainbow_envs.seating.policy import MAX_MEMORY_SIZE, Policy
 from rainbow_envs.support.checks import number, shown, whole_number
 from rainbow_envs.support.errors import InputError
+
+_MEMORY_NAME = re.compile(r"memory|state|hidden|^h[x0]?$")
+_NO_MEMORY_SIZE = "its forward takes a memory; give memory_size, the floats that it keeps a row"
 
 
 def torch_policy(
@@ -56,6 +60,10 @@ class _ModuleScorer:
         positional = [each for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD]
         second = positional[1 : -1 if memory_size else None][:1]
         self._takes_masks = any(p.default is p.empty or "mask" in p.name for p in second)
+        memories = [p for p in positional[1:] if _MEMORY_NAME.search(p.name)]
+        self._is_denied_memory = bool(memories) and not memory_size
+        if self._is_denied_memory and any(p.default is p.empty for p in memories):
+            raise InputError(_NO_MEMORY_SIZE)
 
     def __call__(self, observations: Array, masks: Array, memory: Array) -> Array:
         weights = (each for each in self._module.parameters() if each.is_floating_point())
@@ -70,6 +78,8 @@ class _ModuleScorer:
         logits, *rest = answer if isinstance(answer, tuple | list) else [answer]
         if not isinstance(logits, torch.Tensor):
             raise InputError(f"it must give a tensor of logits, not a {type(logits).__name__}")
+        if self._is_denied_memory and rest and rest[-1] is not None:
+            raise InputError(_NO_MEMORY_SIZE)
         if self.memory_size:
             if not rest or getattr(rest[-1], "shape", None) != memory.shape:
                 raise InputError(f"it must give its next memory last, in the shape {memory.shape}")

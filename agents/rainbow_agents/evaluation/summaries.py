@@ -105,9 +105,8 @@ def summary_row(spec: GameSpec, entry: dict[str, Any]) -> list[str]:
 def summary_tables(spec: GameSpec, players: int, results: Sequence[Result]) -> list[TextTable]:
     first = results[0]
     seats = f"one seat among {first.against}" if first.against else "every seat"
-    title = (
-        f"{spec.title}, {players} players, {seats}: {first.games:,} games, {first.deals:,} deals"
-    )
+    played = "1 game" if first.games == 1 else f"{first.games:,} games, {first.deals:,} deals"
+    title = f"{spec.title}, {players} players, {seats}: {played}"
     header = ["policy", f"{spec.score_name} [95%]", "truncated", "draws", "time a move"]
     rows = [summary_row(spec, result.to_dict()) for result in results]
     tables = [TextTable(title, header, rows, caveats(spec, results))]

@@ -165,18 +165,25 @@ def _fits(scorer: OnnxScorer, spec: GameSpec, options: BaseOptions) -> bool:
 
 def _misfit(scorer: OnnxScorer, spec: GameSpec, options: BaseOptions) -> str:
     own, needed = scorer.sizes, _sizes(spec, options)
-    likeness = ""
+    likeness, fix = "", "give the game and options that it was trained with"
     specs = dict.fromkeys([spec, *map(find_game, GAME_IDS)])
     for moves, other, seats in product(
         range(MAX_HISTORY + 1), specs, range(MIN_PLAYERS, MAX_PLAYERS + 1)
     ):
         if _sizes(other, table := other.options_type(num_players=seats, history=moves)) == own:
             likeness = f", as for {_table_name(other, table)}"
+            if other is not spec:
+                fix = "give it that game"
+            elif not moves:
+                fix = (
+                    f"give --players {seats}, or label it by rainbow export --option pad_to={seats}"
+                )
+            else:
+                fix = f"label it by rainbow export --option history={moves}, and any pad_to"
             break
     return (
         f"it reads {own[0] or 'any number of'} values and gives {own[1] or 'some'} logits"
-        f"{likeness}, and {_table_name(spec, options)} needs {needed[0]} and {needed[1]}; "
-        "if it was trained with pad_to or history, label it with rainbow export"
+        f"{likeness}, and {_table_name(spec, options)} needs {needed[0]} and {needed[1]}; {fix}"
     )
 
 

@@ -59,8 +59,9 @@ for epoch in range(args.epochs):
         agreed += int((logits.argmax(1) == actions[rows]).sum())
     print(f"epoch {epoch + 1}: the same action in {agreed / len(choices):.1%} of choices")
 
-game, options, teacher = metadata["game"], metadata["options"], metadata["policies"][0]
-policies = {"clone": torch_policy(clone, game, **options), teacher: teacher}
+game, options = metadata["game"], metadata["options"]
+teachers = {name: name for name in metadata["policies"]}  # it learned from every seat
+policies = {"clone": torch_policy(clone, game, **options), **teachers}
 for result in evaluate(game, policies, games=args.games, **options):
     low, high = result.ci95
     print(f"{result.policy}: {result.mean:.3f} [{low:.3f}, {high:.3f}]")

@@ -27,6 +27,7 @@ parser.add_argument("--seed", type=int, default=0)
 args = parser.parse_args()
 HORIZON, GAMMA, LAMBDA, CLIP, ENTROPY = 32, 0.997, 0.8, 0.2, 0.02
 torch.manual_seed(args.seed)
+Path(args.out).parent.mkdir(parents=True, exist_ok=True)
 
 # `pad_to` gives every table the same arrays. The options are those of suite 2.
 options = {"pad_to": max(args.players)}
@@ -139,9 +140,10 @@ for update in range(updates):
     learn(samples, ENTROPY * 0.1 ** (update / updates))
     if (updates - 1 - update) % 25 == 0 and len(recent := torch.cat(scores)):
         curve.append(f"{(update + 1) * steps_an_update},{recent.float().mean():.3f}")
-        print("steps and score:", curve[-1])  # in a race against itself, it stays at par
+        print("steps and score:", curve[-1])
         scores.clear()
-Path(args.out).with_suffix(".csv").write_text("\n".join(curve) + "\n", "utf-8")
+if batches[0].spec.cooperative:  # a race against itself stays at par, and so draws no curve
+    Path(args.out).with_suffix(".csv").write_text("\n".join(curve) + "\n", "utf-8")
 
 program = torch.onnx.export(
     agent.cpu().eval(),

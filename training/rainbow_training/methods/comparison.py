@@ -20,6 +20,8 @@ from rainbow_envs.support.errors import InputError
 from rainbow_training.methods.runs import learning_curve, runs_of
 from rainbow_training.methods.statistics import mean_curve, probability_of_beating
 
+_GAMES_TO_TELL_A_COPY = 100
+
 
 @dataclass(frozen=True)
 class Method:
@@ -85,6 +87,11 @@ def _curve(name: str, runs: list[Any]) -> list[tuple[int, Estimate]]:
 
 
 def _method(name: str, runs: list[Result], curve: list[tuple[int, Estimate]]) -> Method:
+    for one, other in combinations(runs, 2):
+        could_differ = one.games >= _GAMES_TO_TELL_A_COPY and np.ptp(one.scores) > 0
+        if could_differ and np.array_equal(one.scores, other.scores):
+            alike = f"{one.policy} and {other.policy} scored alike in every game"
+            warnings.warn(f"{alike}; a copy of a run narrows the interval of {name}", stacklevel=1)
     middle = sorted(runs, key=lambda run: run.mean)[len(runs) // 2]
     score = aggregate(runs) if len(runs) > 1 else None
     if score is None or score.ci95[0] == score.ci95[1]:  # a bootstrap is blind to what it never saw

@@ -77,7 +77,7 @@ def _curves(axes: Axes, comparison: Comparison) -> None:
             label = f" {_wrapped(method.name)}"  # a legend drops a label that starts with _
             axes.plot(steps, middle, ".-" if len(rows) < 30 else "-", c=f"C{index}", label=label)
             axes.fill_between(steps, low, high, color=f"C{index}", alpha=0.2, linewidth=0)
-    axes.set(xlabel="steps", ylabel=f"{comparison.spec.score_name} in the runs' own evaluations")
+    axes.set(xlabel="steps", ylabel=f"{comparison.spec.score_name}\nin the runs' own evaluations")
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.grid(alpha=0.3)
     axes.legend(frameon=False)

@@ -56,7 +56,13 @@ def _expanded(run: Any, built_ins: Collection[str]) -> list[Any]:
 def _inside(path: Path) -> list[Path]:
     if path.is_dir() and runs_in(path) == [path] and not RunFolder(path).policy.exists():
         files = sorted(path.glob("[!.]*"))
-        return [file for file in files if file.suffix.lower() in _NETWORKS] or [path]
+        networks = [file for file in files if file.suffix.lower() in _NETWORKS]
+        if not networks:
+            raise InputError(
+                f"{path} has no policy and no runs; for networks in folders of their own, give a "
+                f'pattern such as "{path / "*" / "final.onnx"}"'
+            )
+        return networks
     return runs_in(path)
 
 
