@@ -6,7 +6,7 @@ from rainbow_agents.celestial_rainbows.lookahead import Lookahead
 from rainbow_agents.celestial_rainbows.scripted import Greedy, Heuristic
 
 SCRIPTED = {"greedy": Greedy, "heuristic": Heuristic}
-TRAINED = {"expert": Lookahead}
+TRAINED = {"teammate": None, "expert": Lookahead}
 SEARCHING = {"champion": Champion, "oracle": Oracle}
 
 # Each is a class, or the name of a shipped weights file.
