@@ -29,12 +29,13 @@ def test_it_is_a_better_partner_for_the_heuristic_than_the_expert_is(players):
     assert teammate.mean > expert.mean
 
 
-def test_play_seats_it_by_default_and_it_spares_a_person_long_runs_of_swaps():
+def test_play_seats_it_by_default_and_it_spares_a_person_long_runs_of_swaps(tmp_path):
     swaps = []
     for seed in range(8):
-        command = f"play {GAME} --watch --pace 0 --seed {seed} --save {seed}.jsonl"
-        CliRunner().invoke(app, command.split(), catch_exceptions=False)
-        recorded = Replay.load(f"{seed}.jsonl")
+        saved = tmp_path / f"{seed}.jsonl"
+        command = f"play {GAME} --watch --pace 0 --seed {seed} --save".split()
+        CliRunner().invoke(app, [*command, str(saved)], catch_exceptions=False)
+        recorded = Replay.load(saved)
         assert recorded.notes["players"] == ["teammate"] * 4
         swaps.append(sum(move.startswith("swap") for move in recorded.moves))
     assert np.mean(swaps) < 35

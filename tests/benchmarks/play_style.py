@@ -27,6 +27,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--games", type=int, default=200)
     games = parser.parse_args().games
-    for name in ("heuristic", "champion"):
+    for name in ("heuristic", "teammate", "champion"):
         style_of(name, 1)  # compiles
         print(f"{name}: {style_of(name, games)}")
