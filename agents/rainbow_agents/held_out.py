@@ -15,6 +15,7 @@ from rainbow_agents.packing import users_modules_by_value
 from rainbow_envs.core.catalog import GAME_IDS, find_game
 from rainbow_envs.core.record import Array
 from rainbow_envs.jit.compiling import Compiled
+from rainbow_envs.support.checks import normalized
 from rainbow_envs.support.errors import InputError
 
 
@@ -23,10 +24,11 @@ def refuse_held_out(policy: object, name: object) -> None:
     marks = _held_out_marks()
     for part in _parts_of(policy):
         for mark in filter(marks.__contains__, _marks_of(part)):
-            what = "is" if marks[mark] == name else f"holds {marks[mark]}, which is"
+            is_named = normalized(marks[mark]) == normalized(str(name))
+            what = "is" if is_named else f"holds {marks[mark]}, which is"
             raise InputError(
-                f"{name} {what} held out for the benchmark, and training with it would spoil "
-                f"your figures; train with {TRAINING_POOL}"
+                f"{name} {what} held out for the benchmark, and learning from it would spoil "
+                f"your figures; use the players of {TRAINING_POOL}"
             )
 
 

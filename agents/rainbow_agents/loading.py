@@ -97,12 +97,18 @@ def load_policy(name: PathLike, game: str, **options: Any) -> Policy:
         members = pool_entries(spec, pool)
         fix = suggestion(text, members) if members else f"it has no {pool} players"
         raise InputError(f"{spec.id} has no {shown(text)}; {fix}")
-    for other in map(find_game, GAME_IDS):
-        if other.name == spec.name and built_in in trained_for(other):
-            raise InputError(f"{spec.id} has no {built_in}; it plays {other.id}")
-    raise InputError(
+    raise _unknown(text, built_in, spec, checked.num_players)
+
+
+def _unknown(text: str, built_in: str, spec: GameSpec, players: int) -> InputError:
+    games = sorted(map(find_game, GAME_IDS), key=lambda other: other.name != spec.name)
+    for other in games:
+        if built_in in (*trained_for(other), *agents_for(other).SEARCHING):
+            return InputError(f"{spec.id} has no {built_in}; it plays {other.id}")
+    names = [*ladder(spec, players), *(pool for pool in POOLS if pool_entries(spec, pool))]
+    return InputError(
         f"{shown(text)} is not a built-in policy, a run folder, a weights file or module:name; "
-        + suggestion(text, ladder(spec, checked.num_players))
+        + ("give each name on its own, with no comma" if "," in text else suggestion(text, names))
     )
 
 
@@ -138,7 +144,13 @@ def _ppo_file(spec: GameSpec, options: BaseOptions) -> Path:
 
 def _from_file(path: Path, spec: GameSpec, options: BaseOptions) -> Policy:
     if path.is_dir() and not (path / RUN_POLICY).exists():
-        raise InputError(f"{path} has no {RUN_POLICY}: name the folder that rainbow train wrote")
+        inside = min(path.glob(f"*/{RUN_POLICY}"), default=None)
+        fix = (
+            f"a run in it, such as {inside.parent}"
+            if inside
+            else "the folder that rainbow train wrote"
+        )
+        raise InputError(f"{path} has no {RUN_POLICY}: name {fix}")
     if path.suffix.lower() == ".onnx" and not path.is_dir():
         from rainbow_agents.foreign.onnx_policy import load_onnx  # needs the extra
 

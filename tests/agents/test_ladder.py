@@ -94,7 +94,9 @@ def test_shipped_weights_are_small_and_name_their_command():
     ("name", "options", "message"),
     [
         ("gredy", {}, "did you mean 'greedy'"),
-        ("oracle", {}, "not a built-in policy"),
+        ("oracle", {}, "has no oracle; it plays celestial_rainbows_v0"),
+        ("teammate", {}, "has no teammate; it plays celestial_rainbows_v0"),
+        ("greedy,heuristic", {}, "each name on its own"),
         ("ppo", {"num_players": 7}, "no ppo is shipped for .* with 7 players; train one"),
         ("champion@lots", {}, "budget from 0 to 1000"),
         ("greedy@2", {}, "no thinking budget"),

@@ -110,7 +110,7 @@ def test_a_partner_inside_the_kernel_plays_as_it_does_when_called():
 def test_training_refuses_every_held_out_player_and_none_of_the_others(game):
     spec = find_game(game)
     for name in pool_entries(spec, HELD_OUT):
-        with pytest.raises(InputError, match=f"{name} is held out.*train with training-pool"):
+        with pytest.raises(InputError, match=f"{name} is held out.*the players of training-pool"):
             refuse_held_out(load_policy(name, game), name)
     for name in ("random", "greedy", "heuristic", "champion", *pool_entries(spec, TRAINING_POOL)):
         refuse_held_out(load_policy(name, game), name)

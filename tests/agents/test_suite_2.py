@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shutil
 from collections import Counter
 
 import numpy as np
@@ -14,6 +15,7 @@ from rainbow_agents import benchmark, evaluate
 from rainbow_agents.evaluation import tracks
 from rainbow_agents.evaluation.references import references
 from rainbow_agents.loading import HELD_OUT, pool_entries
+from rainbow_agents.networks.weights import SHIPPED
 from rainbow_envs import InputError
 from rainbow_envs.core.catalog import find_game
 
@@ -103,7 +105,39 @@ def test_json_is_all_that_is_printed_and_seeds_get_their_gap(tmp_path):
     )
     rows = list(csv.DictReader((tmp_path / "results.csv").read_text("utf-8").splitlines()))
     assert sum(bool(row["share"]) for row in rows if row["against"] == "held-out/passer") == 3
-    assert "worst share" in rainbow("benchmark", *words, "--overwrite").out
+    assert rainbow("benchmark", *words, "--overwrite").out.count("worst share") == 2
+
+
+@pytest.mark.parametrize("game", [CELESTIAL, BUNNY_V1])
+def test_a_method_has_every_figure_that_its_seeds_have(game):
+    settings = {"game": game, "num_players": 2, "deals": 12, "workers": 1}
+    table = benchmark(["random", "greedy", "heuristic"], suite=2, aggregate=True, **settings)[-1]
+    (method,), runs = table.seeds, table.results
+    by_stranger = np.mean([[each["mean"] for each in run.each] for run in runs], axis=0)
+    worst = method["lowest"]
+    assert worst["mean"] == pytest.approx(by_stranger.min())
+    assert worst["against"] == runs[0].each[by_stranger.argmin()]["against"]
+    assert worst["ci95"][0] <= worst["mean"] < worst["ci95"][1]
+    if game == CELESTIAL:
+        shares = np.mean([[each["share"]["mean"] for each in run.each] for run in runs], axis=0)
+        assert method["lowest_share"]["mean"] == pytest.approx(shares.min())
+        assert method["share"]["mean"] == pytest.approx(np.mean([r.share["mean"] for r in runs]))
+
+
+@pytest.mark.parametrize("command", ["evaluate", "benchmark --suite=2"])
+def test_a_run_is_not_counted_as_two_seeds(command, tmp_path):
+    file = shutil.copy(SHIPPED / f"{CELESTIAL}-expert.safetensors", tmp_path / "policy.safetensors")
+    assert "named twice" in refusal(*command.split(), CELESTIAL, tmp_path, file, "--aggregate")
+
+
+def test_a_size_that_no_policy_fits_is_left_out_with_a_warning():
+    def small(observations, masks):
+        return masks.argmax(axis=1)
+
+    small.wants_observation = {"pad_to": 2}
+    with pytest.warns(UserWarning, match="leaves out .* with 4 players: cannot use small"):
+        (table,) = benchmark(small, game=BUNNY_V1, suite=2, deals=2, workers=1)
+    assert table.options["num_players"] == 2
 
 
 @pytest.mark.parametrize(

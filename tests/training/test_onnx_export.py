@@ -138,6 +138,7 @@ def test_a_label_lets_a_plain_file_play_smaller_tables():
         ("run a.pt", "end its name with .onnx"),
         ("run run", "it is a folder"),
         ("run a.onnx --players 2", "has its own options"),
+        ("expert a.onnx --game celestial-rainbows --option hand_size=3", "has its own options"),
         ("run a.onnx --game bunny-bop-v1", "and this is bunny_bop_v1"),
         ("run a.onnx --temperature -1", "--temperature must be a number"),
     ],

@@ -3,14 +3,16 @@
 Changing anything in a suite makes figures incomparable, so it would be a new version.
 """
 
+import warnings
 from collections.abc import Container, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from rainbow_agents.evaluation import tracks
 from rainbow_agents.evaluation.comparing import matches_of, player_from, players_from, results_of
 from rainbow_agents.evaluation.matches import Player
 from rainbow_agents.evaluation.results import TableResults, add_differences
 from rainbow_agents.evaluation.running import LocalRunner, Runner
+from rainbow_agents.evaluation.seeds import refuse_repeated_runs
 from rainbow_agents.evaluation.tracks import SUITE_DEALS, SUITE_PLAYERS
 from rainbow_agents.loading import IMPORT_PATH, agents_for, ladder, trained_for
 from rainbow_envs.core.catalog import GAME_IDS, find_game
@@ -21,6 +23,13 @@ from rainbow_envs.support.errors import InputError
 
 SUITE_VERSION = 1
 SUITE_GAMES = ("celestial_rainbows_v0", "bunny_bop_v0")
+
+
+class _Table(NamedTuple):
+    spec: GameSpec
+    options: BaseOptions
+    players: list[Player]  # the policies that fit it
+    skipped: list[str]  # why the others do not
 
 
 def benchmark(
@@ -47,17 +56,27 @@ def benchmark(
             raise InputError("only suite 2 aggregates seeds; choose it, or use evaluate")
         games = dict.fromkeys(GAME_IDS, options)
         tables = _seated(policies, game, games, SUITE_GAMES, num_players)
-        return [_play(*table, deals, runner, progress) for table in tables]
+        return [_play(*table, deals, runner, progress) for table in tables if table.players]
     if game is not None and find_game(game).id not in tracks.GAMES:
         names = " and ".join(find_game(each).command_name for each in tracks.GAMES)
         raise InputError(f"suite 2 plays {names}, and not {find_game(game).id}")
     games = {each: own | options for each, own in tracks.GAMES.items()}
     tables = _seated(policies, game, games, tracks.GAMES, num_players)
-    if aggregate and all(len(seated) < 2 for _, _, seated, _ in tables):
-        raise InputError("aggregating needs two or more policies that play the same table")
+    if aggregate:
+        refuse_repeated_runs(
+            policies.values() if isinstance(policies, Mapping) else one_or_more(policies)
+        )
+        if all(len(table.players) < 2 for table in tables):
+            raise InputError("aggregating needs two or more policies that play the same table")
+    played = {table.spec.id for table in tables if table.players}
+    for spec, table, players, skipped in tables:
+        if spec.id in played and not players:
+            size = f"{spec.title} with {table.num_players} players"
+            warnings.warn(f"the report leaves out {size}: {skipped[0]}", stacklevel=2)
     return [
         track
         for table in tables
+        if table.players
         for track in tracks.Sitting(*table, deals, aggregate).play(runner, progress)
     ]
 
@@ -72,8 +91,8 @@ def _seated(
     games: Mapping[str, dict[str, Any]],
     standard_games: Container[str],
     num_players: int | None,
-) -> list[tuple[GameSpec, BaseOptions, list[Player], list[str]]]:
-    """Each table with the policies that fit it, and why the others do not. `games` has options."""
+) -> list[_Table]:
+    """`games` has each game's options."""
     named = dict(policies) if isinstance(policies, Mapping) else None
     listed = one_or_more(policies)
     entries = [{name: each} for name, each in named.items()] if named else listed
@@ -95,9 +114,8 @@ def _seated(
                     skipped.append(str(error))
                     if index in never_seated and is_wanted:
                         never_seated[index] = str(error)
-            if seated:
-                tables.append((spec, checked, seated, skipped))
-    if never_seated or not tables:
+            tables.append(_Table(spec, checked, seated, skipped))
+    if never_seated or not entries:
         raise InputError(next(iter(never_seated.values()), "name at least one policy"))
     return tables
 

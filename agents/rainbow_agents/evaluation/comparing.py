@@ -15,6 +15,7 @@ from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.rng import MAX_SEED
 from rainbow_envs.core.spec import GameSpec
 from rainbow_envs.seating.policy import Pool, resolve_policy
+from rainbow_envs.seating.wanted import wanted_options
 from rainbow_envs.support.checks import one_or_more, whole_number
 from rainbow_envs.support.errors import InputError
 
@@ -26,7 +27,12 @@ def player_from(policy: Any, spec: GameSpec, options: BaseOptions, name: str = "
     if isinstance(policy, str | os.PathLike):
         name, policy = name or os.fspath(policy), load_policy(policy, spec.id, **options.to_dict())
     policy = resolve_policy(policy, spec, options)
-    return Player(label(name or getattr(policy, "__name__", type(policy).__name__), policy), policy)
+    name = name or getattr(policy, "__name__", type(policy).__name__)
+    try:
+        wanted_options(policy, options)
+    except InputError as error:
+        raise InputError(f"cannot use {name}: {error}") from None
+    return Player(label(name, policy), policy)
 
 
 def players_from(policies: Any, spec: GameSpec, options: BaseOptions) -> list[Player]:

@@ -1,20 +1,58 @@
 """Figures for a method, from several training seeds of it."""
 
-from collections.abc import Sequence
+import os
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from rainbow_agents.evaluation.results import Result, summed_entry
-from rainbow_agents.evaluation.statistics import over_runs
+from rainbow_agents.evaluation.statistics import Estimate, interquartile_rows, lowest_of, over_runs
+from rainbow_agents.networks.policy import RUN_POLICY
 from rainbow_envs.core.record import Array
+from rainbow_envs.support.errors import InputError
 
 
-def mean_entry(results: Sequence[Result], top: int) -> dict[str, Any]:
-    scores, runs = np.array([result.scores for result in results]), len(results)
-    rotations = results[0].rotations
-    estimate = over_runs(lambda kept: scores[kept].mean(axis=0), runs, 1, rotations, (0, top))
-    return summed_entry(f"mean of {runs} runs", estimate, results)
+def refuse_repeated_runs(policies: Iterable[object]) -> None:
+    names = [each for each in policies if isinstance(each, str | os.PathLike)]
+    # Unlike Path's methods, these never raise, whatever was typed.
+    paths = [
+        Path(path).resolve() for path in filter(os.path.exists, map(os.path.expanduser, names))
+    ]
+    files = Counter(path / RUN_POLICY if path.is_dir() else path for path in paths)
+    for file in (file for file, count in files.items() if count > 1):
+        raise InputError(f"{file} is named twice, which would narrow the interval; name it once")
+
+
+def held_out_entry(
+    results: Sequence[Result], cells: Sequence[Sequence[Result]], top: int, units: Array | None
+) -> dict[str, Any]:
+    """The method's figures with strangers. `cells[run][stranger]` is summed up in `results[run]`.
+
+    Its worst is the stranger with whom the runs' mean is lowest. `units` are the best responses.
+    """
+    scores, runs = np.array([[cell.scores for cell in row] for row in cells]), len(results)
+
+    def mean(by_run: Array, high: float, *tail: float) -> Estimate:
+        return over_runs(lambda kept: by_run[kept].mean(axis=0), runs, 1, 1, (0, high), *tail)
+
+    def lowest(values: Array, high: float) -> dict[str, Any]:
+        index, estimate = lowest_of(lambda i, tail: mean(values[:, i], high, tail), len(cells[0]))
+        column = [row[index] for row in cells]
+        totals = {
+            key: sum(getattr(cell, key) for cell in column) for key in ("games", "truncations")
+        }
+        return {"against": column[0].against} | totals | estimate._asdict()
+
+    overall = mean(np.array([result.scores for result in results]), top)
+    entry = summed_entry(f"mean of {runs} runs", overall, results) | {"lowest": lowest(scores, top)}
+    if units is not None:
+        shares, high = scores / units[:, None], float(top / units.min())
+        entry["share"] = mean(np.array(list(map(interquartile_rows, shares))), high)._asdict()
+        entry["lowest_share"] = lowest(shares, high)
+    return entry
 
 
 def cross_play_entries(matrix: Sequence[Sequence[Result]], top: int) -> list[dict[str, Any]]:

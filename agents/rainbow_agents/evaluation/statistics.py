@@ -73,16 +73,26 @@ def interquartile_rows(values: Array) -> Array:
     return np.asarray(values[middle].mean(axis=0))
 
 
-def lowest_estimate(scores: Array, best: int, units: Array) -> tuple[int, Estimate]:
-    """Which row of `[row, deal]` has the lowest mean, in its own unit, and that mean.
+def lowest_of(estimate: Callable[[int, float], Estimate], rows: int) -> tuple[int, Estimate]:
+    """Which row has the lowest mean, and that mean, from `estimate(row, tail)`.
 
     The row that looks lowest may only have been unlucky, so the upper end allows for their number.
     """
-    means, lows, highs = scores.mean(axis=1) / units, [], []
-    for row, unit in zip(scores, units, strict=True):
-        lows.append(score_estimate(row, 1, best).ci95[0] / unit)
-        highs.append(score_estimate(row, 1, best, _TAIL / len(scores)).ci95[1] / unit)
-    return int(means.argmin()), Estimate(float(means.min()), (float(min(lows)), float(min(highs))))
+    each = [estimate(row, _TAIL) for row in range(rows)]
+    index = int(np.argmin([mean for mean, _ in each]))
+    high = min(estimate(row, _TAIL / rows).ci95[1] for row in range(rows))
+    return index, Estimate(each[index].mean, (min(low for _, (low, _) in each), high))
+
+
+def lowest_estimate(scores: Array, best: int, units: Array) -> tuple[int, Estimate]:
+    """The lowest of the rows of `[row, deal]`, each in its own unit."""
+
+    def estimate(row: int, tail: float) -> Estimate:
+        mean, (low, high) = score_estimate(scores[row], 1, best, tail)
+        unit = float(units[row])
+        return Estimate(mean / unit, (low / unit, high / unit))
+
+    return lowest_of(estimate, len(scores))
 
 
 def over_runs(
@@ -91,6 +101,7 @@ def over_runs(
     fewest: int,
     rotations: int,
     bounds: tuple[float, float],
+    tail: float = _TAIL,
 ) -> Estimate:
     """The mean of `by_game(indices of runs)`, which needs `fewest` runs, as a method's figure.
 
@@ -98,11 +109,11 @@ def over_runs(
     bootstrap, it is not too narrow for three runs.
     """
     every = np.arange(runs)
-    mean, (low, high) = mean_estimate(by_game(every), rotations, *bounds)
+    mean, (low, high) = mean_estimate(by_game(every), rotations, *bounds, tail)
     if runs <= fewest:
         return Estimate(mean, bounds)
     without = [by_game(np.delete(every, run)).mean() for run in every]
-    reach = float(stats.t.ppf(1 - _TAIL, runs - 1) * np.sqrt((runs - 1) * np.var(without)))
+    reach = float(stats.t.ppf(1 - tail, runs - 1) * np.sqrt((runs - 1) * np.var(without)))
     low, high = mean - np.hypot(reach, mean - low), mean + np.hypot(reach, high - mean)
     return Estimate(mean, (float(max(low, bounds[0])), float(min(high, bounds[1]))))
 

@@ -33,7 +33,7 @@ _HOW_RATINGS_COUNT = (
 )
 _HOW_SEEDS_COUNT = (
     "The intervals allow for the luck of both seeds and deals. "
-    "Two seeds make only one pair, so cross-play needs three for an interval."
+    "One that spans the whole range needs more seeds."
 )
 _WHO_IS_UNRATED = "A policy that finished no game with another is unrated."
 

@@ -8,7 +8,6 @@ from rainbow_agents.evaluation.summaries import (
     caveats,
     differences_table,
     figure,
-    figure_of,
     marked_figure,
     seeds_table,
     summary_tables,
@@ -40,12 +39,18 @@ def held_out_results(table: TrackResults) -> list[HeldOutResult]:
 def main_tables(table: TrackResults) -> list[TextTable]:
     """The track's figures, and the method's if the policies are its seeds."""
     spec, results = find_game(table.game), held_out_results(table)
+    players, title = table.options["num_players"], f"{track_title(table)}, {deals_played(table)}"
     if results:
-        first = _headlines(spec, results, table.options["num_players"])
+        first = _headlines(spec, results, players)
     else:
-        first = summary_tables(spec, table.options["num_players"], table.results)[0]
-    title = f"{track_title(table)}, {deals_played(table)}"
-    return [first._replace(title=title), *([seeds_table(spec, table.seeds)] if table.seeds else [])]
+        first = summary_tables(spec, players, table.results)[0]
+    tables = [first._replace(title=title)]
+    if table.seeds:
+        tables.append(seeds_table(spec, table.seeds))
+    if table.seeds and results:
+        rows = [_headline(spec, entry) for entry in table.seeds]
+        tables[1] = tables[1]._replace(header=["figure", *first.header[1:]], rows=rows)
+    return tables
 
 
 def detail_tables(table: TrackResults) -> list[TextTable]:
@@ -66,16 +71,19 @@ def short_name(name: str) -> str:
     return name.removeprefix("held-out/")
 
 
+def _headline(spec: GameSpec, entry: dict[str, Any]) -> list[str]:
+    worst = f"{marked_figure(spec, entry['lowest'])} ({short_name(entry['lowest']['against'])})"
+    row = [entry["policy"], marked_figure(spec, entry), worst]
+    if lowest := entry.get("lowest_share"):
+        worst = f"{share_figure(lowest)} ({short_name(lowest['against'])})"
+        row += [share_figure(entry["share"]), worst]
+    return row
+
+
 def _headlines(spec: GameSpec, results: list[HeldOutResult], players: int) -> TextTable:
     average = "IQM" if spec.cooperative else "mean"
     header = ["policy", f"{spec.score_name}, {average} [95%]", "worst [95%]"]
-    rows = []
-    for result in results:
-        worst = f"{marked_figure(spec, result.lowest)} ({short_name(result.lowest['against'])})"
-        rows.append([result.policy, figure_of(spec, result), worst])
-        if result.share and (lowest := result.lowest_share):
-            worst = f"{share_figure(lowest)} ({short_name(lowest['against'])})"
-            rows[-1] += [share_figure(result.share), worst]
+    rows = [_headline(spec, result.to_dict()) for result in results]
     if not spec.cooperative:
         note = f"Par is {1 / players:.0%}."
     elif results[0].share:

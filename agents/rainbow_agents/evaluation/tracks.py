@@ -14,7 +14,7 @@ from rainbow_agents.evaluation.matches import Match, Player
 from rainbow_agents.evaluation.references import references
 from rainbow_agents.evaluation.results import Result, TableResults, add_differences
 from rainbow_agents.evaluation.running import Runner
-from rainbow_agents.evaluation.seeds import cross_play_entries, mean_entry
+from rainbow_agents.evaluation.seeds import cross_play_entries, held_out_entry
 from rainbow_agents.evaluation.statistics import (
     interquartile_rows,
     lowest_estimate,
@@ -159,9 +159,16 @@ class Sitting:
 
     def _held_out_track(self, rows: list[list[Result]]) -> TrackResults:
         results = [self._summed_up(row) for row in rows]
-        seeds = [mean_entry(results, self._best_score)] if self._has_seeds else []
+        top, units = self._best_score, self._best_responses(rows[0])
+        seeds = [held_out_entry(results, rows, top, units)] if self._has_seeds else []
         name = AD_HOC if self.spec.cooperative else RIVALS
         return self._track(name, results, seeds, self._references.get("cross_play"))
+
+    def _best_responses(self, cells: list[Result]) -> Array | None:
+        known = self._references.get("best_responses", {})
+        if not all(cell.against in known for cell in cells):
+            return None
+        return np.array([known[cell.against]["mean"] for cell in cells])
 
     def _summed_up(self, cells: list[Result]) -> HeldOutResult:
         scores, top = np.array([cell.scores for cell in cells]), self._best_score
@@ -174,10 +181,9 @@ class Sitting:
             each=[{key: getattr(cell, key) for key in keys} for cell in cells],
             lowest=_lowest(cells, top, np.ones(len(cells))),
         )
-        known = self._references.get("best_responses", {})
-        if not all(cell.against in known for cell in cells):
+        if (units := self._best_responses(cells)) is None:
             return result
-        units = np.array([known[cell.against]["mean"] for cell in cells])
+        known = self._references["best_responses"]
         for entry, unit in zip(result.each, units.tolist(), strict=True):
             entry["best_response"] = {"policy": known[entry["against"]]["policy"], "mean": unit}
             ends = tuple(end / unit for end in entry["ci95"])

@@ -71,6 +71,8 @@ def _network_named(name: str, game: str | None, options: dict[str, Any]) -> Netw
         stored = Network.load(file)
         game = game or stored.game
         options = stored.options if find_game(game).id == stored.game else {}
+    elif game is not None and options.keys() - {"num_players"}:
+        raise InputError(f"{name} has its own options; leave out --option")
     if game is None:
         raise InputError(
             f"{shown(name)} is not a run folder or a weights file; for a built-in, give --game"

@@ -96,6 +96,6 @@ def warn_of_other_options(
     if differing:
         warnings.warn(
             f"{name} was trained with {'; '.join(differing)}. "
-            "Give the options that it was trained with, unless you mean to test it on others",
+            "Train and play under the same options, unless you mean to test it on others",
             stacklevel=2,
         )

@@ -17,7 +17,9 @@ from rainbow_envs.support.errors import InputError
 def network_named(name: str, spec: GameSpec, options: BaseOptions) -> Network:
     network = _behind(name, spec, options)
     if network is None or network.kind != "policy":
-        raise InputError(f"{name} is no policy network to start from; give it as the teacher")
+        raise InputError(
+            f"{name} is no policy network to start from; name one, or give it as the teacher"
+        )
     if network.game != spec.id:
         raise InputError(f"{name} was trained on {network.game}, and this is {spec.id}")
     if network.inputs:
