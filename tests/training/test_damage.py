@@ -75,6 +75,15 @@ def test_a_run_resumes_from_its_checkpoint_without_its_policy(folder, harm):
     assert folder.read_history()["steps"] == [512, 1024, 1536]
 
 
+def test_a_resumed_runs_policy_still_names_the_command_that_began_it(folder, monkeypatch):
+    folder.policy.unlink()
+    monkeypatch.setattr("sys.argv", ["carry_on.py"])
+    with pytest.warns(UserWarning, match="The next evaluation saves a new policy"):
+        resume(folder.path, steps=1536)
+    commands = Network.load(folder.policy).notes["commands"]
+    assert commands == [folder.read_about()["command"], "carry_on.py"]
+
+
 def test_damage_to_the_lesser_files_is_named_and_stops_nothing(folder):
     plot_curves([folder.path], folder.path / "before.png")
     folder.history.write_bytes(b"".join(folder.history.read_bytes().splitlines(True)[:-1]))

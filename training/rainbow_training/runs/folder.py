@@ -91,6 +91,11 @@ class RunFolder:
         is_ours = isinstance(about, dict) and {"version", "command", "versions"} <= about.keys()
         return about if is_ours else None
 
+    def commands(self) -> list[str]:
+        """The one that began the run, and this process's if that resumed it."""
+        began = [str(about["command"])] if (about := self.read_about()) else []
+        return list(dict.fromkeys([*began, command_line()]))
+
     # Writing
 
     def refuse_if_taken(self) -> None:

@@ -19,7 +19,6 @@ from rainbow_envs.core.rng import derive_seed
 from rainbow_envs.jit.threads import available_cores
 from rainbow_envs.support.checks import number
 from rainbow_envs.support.errors import InputError
-from rainbow_training.command_line import command_line
 from rainbow_training.errors import DivergedError
 from rainbow_training.joined import parts_of
 from rainbow_training.models import network_of
@@ -195,7 +194,7 @@ class Trainer:
         self._log()
         if score >= self.best_score:
             network.notes = {"steps": self.state.steps, "score": score, "truncated": truncated}
-            network.notes |= {"commands": [command_line()], "config": config.to_dict()}
+            network.notes |= {"commands": self.folder.commands(), "config": config.to_dict()}
             network.notes |= {"mixed_options": config.mixed} if config.mixed else {}
             self.best_score, self._unsaved_best = score, network
             with unless_held_open(self.folder.policy):
