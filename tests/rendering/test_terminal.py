@@ -31,10 +31,10 @@ def test_a_whole_game_of_celestial_rainbows():
     assert [move for _, move in own] == hints
     assert games[-1].is_over
     assert games[-1].verdict in program.text
-    assert recorded.notes == {"players": ["you", "heuristic"]}
+    assert recorded.notes == {"players": ["you", "teammate"]}
     # Each table shown is the person's own view, and no other table is shown.
     for game in [*(game for game, _ in own), games[-1]]:
-        assert game.to_text(0, names=["you", "heuristic"]) in program.text
+        assert game.to_text(0, names=["you", "teammate"]) in program.text
     assert program.text.count("Celestial Rainbows: ") == len(own) + 1
     assert CARD_COLOR in program.raw
     assert max(map(len, program.text.splitlines())) <= 80
