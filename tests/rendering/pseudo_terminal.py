@@ -25,6 +25,8 @@ class Program:
             [*RAINBOW, *arguments],
             env=os.environ | {"TERM": "xterm-256color"} | environment,
             **dict.fromkeys(("stdin", "stdout", "stderr"), self._theirs),
+            # A shell's background jobs ignore Ctrl-C, and their children would inherit that.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
         self.raw, self._matched = "", 0
         self.status, self._is_closed = 0, False  # the status that it must end with
