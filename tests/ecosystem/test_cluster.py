@@ -231,7 +231,8 @@ def test_seeds_come_back_with_the_local_weights(rainbow, nodes, desk, monkeypatc
     monkeypatch.chdir(desk)
     monkeypatch.syspath_prepend(desk)
     others, options = ["mine:last_legal"], {"num_players": 2}
-    train("bunny-bop", "alone", seed=1, others=others, options=options, **TINY)
+    # A seed on Ray has one thread, and on some processors two round differently.
+    train("bunny-bop", "alone", seed=1, threads=1, others=others, options=options, **TINY)
 
     first, second, alone = (
         Network.load(f"{run}/policy.safetensors").layers[0][0]
