@@ -9,7 +9,13 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from rainbow_agents.networks.policy import RUN_POLICY, NetworkPolicy, check_fit, check_rules
+from rainbow_agents.networks.policy import (
+    RUN_POLICY,
+    NetworkPolicy,
+    check_fit,
+    check_rules,
+    policy_file,
+)
 from rainbow_agents.networks.weights import SHIPPED, Network, shipped_file, shipped_ppo
 from rainbow_agents.translation import at_table
 from rainbow_envs.core.catalog import GAME_IDS, find_game
@@ -160,7 +166,7 @@ def _from_file(path: Path, spec: GameSpec, options: BaseOptions) -> Policy:
             f"{path} looks like an SB3 model, and loading one can run code. If you trust it, "
             "load it yourself and pass it to rainbow_training.export_policy"
         )
-    network = Network.load(path / RUN_POLICY if path.is_dir() else path)
+    network = Network.load(policy_file(path))
     try:
         if network.kind == "value" and network.game == spec.id:
             check_rules(network, spec, options)

@@ -2,13 +2,12 @@
 
 import numpy as np
 import pytest
-from typer.testing import CliRunner
 
+from helpers_cli import rainbow
 from rainbow_agents import benchmark, evaluate, load_policy
 from rainbow_agents.networks.weights import Network, shipped_file
 from rainbow_envs import InputError, Replay
 from rainbow_envs.celestial_rainbows.game import SPEC
-from rainbow_training.main import app
 
 GAME = "celestial-rainbows"
 
@@ -34,7 +33,7 @@ def test_play_seats_it_by_default_and_it_spares_a_person_long_runs_of_swaps(tmp_
     for seed in range(8):
         saved = tmp_path / f"{seed}.jsonl"
         command = f"play {GAME} --watch --pace 0 --seed {seed} --save".split()
-        CliRunner().invoke(app, [*command, str(saved)], catch_exceptions=False)
+        assert rainbow(*command, saved).code == 0
         recorded = Replay.load(saved)
         assert recorded.notes["players"] == ["teammate"] * 4
         swaps.append(sum(move.startswith("swap") for move in recorded.moves))

@@ -5,6 +5,7 @@ import argparse
 import numpy as np
 
 from rainbow_agents import evaluate
+from rainbow_agents.evaluation.summaries import figure
 from rainbow_agents.networks.policy import NetworkPolicy
 from rainbow_agents.networks.weights import Network, shipped_file
 from rainbow_envs.celestial_rainbows.game import SPEC
@@ -40,8 +41,7 @@ def row(network, partner, games):
     results = evaluate(SPEC.id, pair, against=partner, games=games, seed=1, **table)
     cells = [f"`{partner}`"]
     for policy, result in zip(pair.values(), results, strict=True):
-        low, high = result.ci95
-        cells += [f"{result.mean:.2f} [{low:.2f}, {high:.2f}]"]
+        cells += [figure(SPEC, result.mean, result.ci95)]
         cells += [f"{policy.made(kind) / games:.1f}" for kind in ("karma", "swap")]
     return f"| {' | '.join(cells)} |"
 
@@ -53,5 +53,6 @@ if __name__ == "__main__":
     args = parser.parse_args()
     print("| partner | rainbows | karma | swaps | forgetting: rainbows | karma | swaps |")
     print("|---" * 7 + "|")
+    network = Network.load(args.weights)
     for partner in PARTNERS:
-        print(row(Network.load(args.weights), partner, args.games))
+        print(row(network, partner, args.games))

@@ -77,7 +77,8 @@ def evaluate(
     count = sum(_how_many(name, spec) for name in policies)
     if aggregate and count < 2:
         raise InputError("--aggregate needs two or more policies")
-    seeds.refuse_repeated_runs(policies if aggregate else [])
+    if aggregate:
+        seeds.refuse_repeated_runs(policies)
     files = _replay_files(replays, count) if replays else []
     for path in files:
         check_writable(path, "--replays")

@@ -69,10 +69,10 @@ def benchmark(
         if all(len(table.players) < 2 for table in tables):
             raise InputError("aggregating needs two or more policies that play the same table")
     played = {table.spec.id for table in tables if table.players}
-    for spec, table, players, skipped in tables:
-        if spec.id in played and not players:
-            size = f"{spec.title} with {table.num_players} players"
-            warnings.warn(f"the report leaves out {size}: {skipped[0]}", stacklevel=2)
+    for table in tables:
+        if table.spec.id in played and not table.players:
+            size = f"{table.spec.title} with {table.options.num_players} players"
+            warnings.warn(f"the report leaves out {size}: {table.skipped[0]}", stacklevel=2)
     return [
         track
         for table in tables

@@ -10,7 +10,7 @@ import numpy as np
 
 from rainbow_agents.evaluation.results import Result, summed_entry
 from rainbow_agents.evaluation.statistics import Estimate, interquartile_rows, lowest_of, over_runs
-from rainbow_agents.networks.policy import RUN_POLICY
+from rainbow_agents.networks.policy import policy_file
 from rainbow_envs.core.record import Array
 from rainbow_envs.support.errors import InputError
 
@@ -21,7 +21,7 @@ def refuse_repeated_runs(policies: Iterable[object]) -> None:
     paths = [
         Path(path).resolve() for path in filter(os.path.exists, map(os.path.expanduser, names))
     ]
-    files = Counter(path / RUN_POLICY if path.is_dir() else path for path in paths)
+    files = Counter(map(policy_file, paths))
     for file in (file for file, count in files.items() if count > 1):
         raise InputError(f"{file} is named twice, which would narrow the interval; name it once")
 

@@ -44,13 +44,14 @@ def main_tables(table: TrackResults) -> list[TextTable]:
         first = _headlines(spec, results, players)
     else:
         first = summary_tables(spec, players, table.results)[0]
-    tables = [first._replace(title=title)]
-    if table.seeds:
-        tables.append(seeds_table(spec, table.seeds))
-    if table.seeds and results:
+    first = first._replace(title=title)
+    if not table.seeds:
+        return [first]
+    method = seeds_table(spec, table.seeds)
+    if results:
         rows = [_headline(spec, entry) for entry in table.seeds]
-        tables[1] = tables[1]._replace(header=["figure", *first.header[1:]], rows=rows)
-    return tables
+        method = method._replace(header=["figure", *first.header[1:]], rows=rows)
+    return [first, method]
 
 
 def detail_tables(table: TrackResults) -> list[TextTable]:

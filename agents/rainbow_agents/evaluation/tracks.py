@@ -158,8 +158,8 @@ class Sitting:
         return TrackResults(*table, name, seeds, cross_play)
 
     def _held_out_track(self, rows: list[list[Result]]) -> TrackResults:
-        results = [self._summed_up(row) for row in rows]
         top, units = self._best_score, self._best_responses(rows[0])
+        results = [self._summed_up(row, units) for row in rows]
         seeds = [held_out_entry(results, rows, top, units)] if self._has_seeds else []
         name = AD_HOC if self.spec.cooperative else RIVALS
         return self._track(name, results, seeds, self._references.get("cross_play"))
@@ -170,7 +170,7 @@ class Sitting:
             return None
         return np.array([known[cell.against]["mean"] for cell in cells])
 
-    def _summed_up(self, cells: list[Result]) -> HeldOutResult:
+    def _summed_up(self, cells: list[Result], units: Array | None) -> HeldOutResult:
         scores, top = np.array([cell.scores for cell in cells]), self._best_score
         by_deal = interquartile_rows(scores) if self.spec.cooperative else scores.mean(axis=0)
         keys = ("against", "games", "mean", "ci95", "truncations", "draws")
@@ -181,7 +181,7 @@ class Sitting:
             each=[{key: getattr(cell, key) for key in keys} for cell in cells],
             lowest=_lowest(cells, top, np.ones(len(cells))),
         )
-        if (units := self._best_responses(cells)) is None:
+        if units is None:
             return result
         known = self._references["best_responses"]
         for entry, unit in zip(result.each, units.tolist(), strict=True):

@@ -13,7 +13,7 @@ from rainbow_agents.foreign.policy import Label, trial_inputs
 from rainbow_agents.held_out import refuse_held_out
 from rainbow_agents.loading import load_policy
 from rainbow_agents.networks.inputs import seen_without_memory
-from rainbow_agents.networks.policy import RUN_POLICY, NetworkPolicy
+from rainbow_agents.networks.policy import NetworkPolicy, policy_file
 from rainbow_agents.networks.weights import MAX_TEMPERATURE, Network
 from rainbow_agents.translation import unwrapped
 from rainbow_envs.core.catalog import find_game
@@ -65,7 +65,7 @@ def _restated(label: Label | None, game: str | None, options: dict[str, Any]) ->
 
 def _network_named(name: str, game: str | None, options: dict[str, Any]) -> Network:
     path = Path(name).expanduser()
-    if (file := path / RUN_POLICY if path.is_dir() else path).is_file() and path.suffix != ".zip":
+    if (file := policy_file(path)).is_file() and path.suffix != ".zip":
         if options:
             raise InputError(f"{name} has its own options; leave out --players and --option")
         stored = Network.load(file)

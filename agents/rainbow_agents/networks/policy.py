@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from rainbow_agents.networks.drawing import DrawingPolicy
@@ -18,6 +19,11 @@ from rainbow_envs.support.errors import InputError
 RUN_POLICY = "policy.safetensors"  # in a run folder
 # A policy plays alike under any value of these, or is refused.
 _UNSEEN_OPTIONS = ("reward", "max_cycles", "first_player", "history", "pad_to", "num_players")
+
+
+def policy_file(path: Path) -> Path:
+    """A run folder stands for the policy that it keeps."""
+    return path / RUN_POLICY if path.is_dir() else path
 
 
 class NetworkPolicy(DrawingPolicy):

@@ -6,7 +6,7 @@ from typing import Any
 
 from rainbow_agents.held_out import refuse_held_out
 from rainbow_agents.loading import load_policy
-from rainbow_agents.networks.policy import RUN_POLICY, check_rules
+from rainbow_agents.networks.policy import check_rules, policy_file
 from rainbow_agents.networks.weights import Network
 from rainbow_agents.translation import unwrapped
 from rainbow_envs.core.options import BaseOptions
@@ -40,7 +40,7 @@ def _behind(name: str, spec: GameSpec, options: BaseOptions) -> Network | None:
             path = Path(name).expanduser()
             if not path.exists():
                 raise
-            return Network.load(path / RUN_POLICY if path.is_dir() else path)
+            return Network.load(policy_file(path))
     network = getattr(policy, "network", None)
     return network if isinstance(network, Network) else None
 
