@@ -4,7 +4,9 @@ Every line of `public_surface.txt` must stay true. After adding to the surface, 
 again with `python tests/test_public_surface.py`, and check that the diff only adds.
 """
 
+import ast
 import importlib
+import importlib.util
 import inspect
 import re
 from pathlib import Path
@@ -23,6 +25,7 @@ from rainbow_training.runs.starting import Run
 PINNED = Path(__file__).with_name("public_surface.txt")
 MODULES = ["rainbow_envs", "rainbow_agents", "rainbow_agents.cluster", "rainbow_training"]
 MODULES += [f"rainbow_envs.{game_id}" for game_id in GAME_IDS]
+MODULES += ["rainbow_envs.openspiel", "rainbow_agents.openspiel"]
 #: Classes that users are handed, and do not import.
 RETURNED = [
     RainbowAECEnv,
@@ -54,6 +57,25 @@ def describe(name, value):
             yield f"{name}({place}: {bare})" if is_positional else f"{name}({bare})"
 
 
+def without_importing(module):
+    """The public classes and functions of a module, as empty shells made from its source."""
+    tree = ast.parse(Path(importlib.util.find_spec(module).origin).read_bytes())
+    for node in ast.walk(tree):
+        if isinstance(node, ast.ClassDef):
+            node.bases = []
+        elif isinstance(node, ast.FunctionDef):
+            node.body = [ast.Pass()]
+    kept = [
+        ast.unparse(node)
+        for node in tree.body
+        if isinstance(node, ast.ClassDef | ast.FunctionDef)
+        or ast.unparse(node).startswith("__all__")
+    ]
+    shells = {"__name__": module}
+    exec("\n".join(["from __future__ import annotations", *kept]), shells)
+    return {name: shells[name] for name in shells["__all__"]}
+
+
 def flags(name, command):
     yield name
     for parameter in command.params:
@@ -67,6 +89,8 @@ def surface():
     for module in map(importlib.import_module, MODULES):
         for name in module.__all__:
             lines.update(describe(f"{module.__name__}.{name}", getattr(module, name)))
+    for name, shell in without_importing("rainbow_training.rllib").items():  # it needs Ray
+        lines.update(describe(f"rainbow_training.rllib.{name}", shell))
     for returned in RETURNED:
         described = describe(returned.__name__, returned)
         lines.update(line for line in described if ".__init__" not in line)
