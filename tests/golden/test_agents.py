@@ -2,13 +2,16 @@
 
 `agents/<game>.txt` has a line of moves for each agent and table. For a new agent, run
 `python tests/golden/test_agents.py` with `tests` on `PYTHONPATH`. It only appends.
+
+A move marked `?` is played but not judged. It ties with another, as two orders of one turn do, so
+rounding decides. Those of the searches changed under noise of 2e-5 in their values.
 """
 
 from pathlib import Path
 
 import pytest
 
-from helpers_moves import differing, moves_of
+from helpers_moves import moves_of
 from rainbow_agents import load_policy
 
 FOLDER = Path(__file__).with_name("agents")
@@ -30,7 +33,7 @@ def stored(game):
     agents, path = {}, FOLDER / f"{game}.txt"
     for line in path.read_text().splitlines() if path.exists() else []:
         name, kind, players, *moves = line.split()
-        agents.setdefault(name, (kind == "exact", {}))[1][int(players)] = [*map(int, moves)]
+        agents.setdefault(name, (kind == "exact", {}))[1][int(players)] = moves
     return agents
 
 
@@ -67,7 +70,11 @@ def unpinned(game):
 )
 def test_an_agent_plays_its_stored_moves(game, name):
     is_exact, tables = stored(game)[name]
-    changed = sum(differing(play(game, name, *table), table[1]) for table in tables.items())
+    changed = 0
+    for players, moves in tables.items():
+        played = play(game, name, players, [int(move.rstrip("?")) for move in moves])
+        pairs = zip(moves, played, strict=True)
+        changed += sum(not move.endswith("?") and int(move) != new for move, new in pairs)
     assert changed <= (0 if is_exact else max(1, ROUNDING * sum(map(len, tables.values()))))
 
 
