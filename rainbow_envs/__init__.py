@@ -9,9 +9,9 @@ from rainbow_envs.adapters.registry import register_all
 from rainbow_envs.adapters.stacking import stack_frames
 from rainbow_envs.core.batch import Batch, Step
 from rainbow_envs.core.catalog import GAME_IDS
-from rainbow_envs.core.making import make_batch
 from rainbow_envs.core.replay import Replay
 from rainbow_envs.core.rng import independent_seeds
+from rainbow_envs.devices import make_batch
 from rainbow_envs.seating.policy import Policy
 from rainbow_envs.support.errors import (
     DeviceError,

@@ -2,18 +2,17 @@
 
 import ast
 import re
-from pathlib import Path
 
-from helpers_docs import ROOT, blocks
-from helpers_envs import run_python
+from helpers.docs import ROOT, blocks
+from helpers.envs import run_python
 
 SHIPPED = [ROOT / name for name in ("rainbow_envs", "agents", "training", "docs")]
 
 
 def test_the_packages_import_and_the_tests_collect_without_posix():
-    script = Path(__file__).with_name("without_posix.py")
+    script = ROOT / "tests/helpers/without_posix.py"
     printed = run_python(script, cwd=ROOT, PYTEST_ADDOPTS="").stdout
-    assert "imported rainbow_agents.watching.keyboard" in printed
+    assert "imported rainbow_agents.watching.terminal" in printed
     assert "test_portability.py::" in printed
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import typer
 
-from rainbow_agents.evaluation.benchmark import TableResults
+from rainbow_agents.benchmarks.suites import TableResults
 from rainbow_envs.adapters.aec import RainbowAECEnv
 from rainbow_envs.adapters.gymnasium_env import RainbowEnv, RainbowVectorEnv
 from rainbow_envs.adapters.parallel import RainbowParallelEnv

@@ -3,13 +3,13 @@
 from typing import TYPE_CHECKING
 
 from rainbow_agents.loading import load_policy
-from rainbow_agents.text_policy import TextPolicy
+from rainbow_agents.policies.text import TextPolicy
 from rainbow_envs.support.lazy import lazy_names
 
 if TYPE_CHECKING:
+    from rainbow_agents.benchmarks.suites import benchmark
     from rainbow_agents.datasets.collecting import collect
-    from rainbow_agents.evaluation.benchmark import benchmark
-    from rainbow_agents.evaluation.comparing import cross_play, evaluate
+    from rainbow_agents.evaluation.evaluate import cross_play, evaluate
     from rainbow_agents.evaluation.matches import PolicyFailedError
     from rainbow_agents.evaluation.results import Result, aggregate
 
@@ -29,8 +29,8 @@ __getattr__ = lazy_names(
     __name__,
     {
         "datasets.collecting": ["collect"],
-        "evaluation.benchmark": ["benchmark"],
-        "evaluation.comparing": ["cross_play", "evaluate"],
+        "benchmarks.suites": ["benchmark"],
+        "evaluation.evaluate": ["cross_play", "evaluate"],
         "evaluation.matches": ["PolicyFailedError"],
         "evaluation.results": ["Result", "aggregate"],
     },

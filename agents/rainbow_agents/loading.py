@@ -9,15 +9,15 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from rainbow_agents.networks.policy import (
+from rainbow_agents.networks.weights import SHIPPED, Network, shipped_file, shipped_ppo
+from rainbow_agents.policies.network import (
     RUN_POLICY,
     NetworkPolicy,
     check_fit,
     check_rules,
     policy_file,
 )
-from rainbow_agents.networks.weights import SHIPPED, Network, shipped_file, shipped_ppo
-from rainbow_agents.translation import at_table
+from rainbow_agents.policies.translation import at_table
 from rainbow_envs.core.catalog import GAME_IDS, find_game
 from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.spec import GameSpec
@@ -158,7 +158,7 @@ def _from_file(path: Path, spec: GameSpec, options: BaseOptions) -> Policy:
         )
         raise InputError(f"{path} has no {RUN_POLICY}: name {fix}")
     if path.suffix.lower() == ".onnx" and not path.is_dir():
-        from rainbow_agents.foreign.onnx_policy import load_onnx  # needs the extra
+        from rainbow_agents.onnx.playing import load_onnx  # needs the extra
 
         return load_onnx(path, spec, options)
     if path.suffix.lower() == ".zip":

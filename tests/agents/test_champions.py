@@ -1,8 +1,7 @@
-from pathlib import Path
-
 import numpy as np
 import pytest
 
+from helpers.paths import ROOT
 from rainbow_agents import evaluate, load_policy
 from rainbow_agents.celestial_rainbows.afterstates import CHEATING, FAIR, choices_in, write_features
 from rainbow_envs import Replay, bunny_bop_v0, celestial_rainbows_v0, make_batch
@@ -103,7 +102,7 @@ def test_the_champion_completes_a_move_that_someone_else_began():
 
 
 def test_the_kept_seven_rainbow_game_is_a_real_deal():
-    replay = Replay.load(Path(__file__).parents[2] / "docs" / "replays" / "seven-rainbows.jsonl")
+    replay = Replay.load(ROOT / "docs" / "replays" / "seven-rainbows.jsonl")
     dealt = celestial_rainbows_v0.Game(seed=replay.start.seed, magic_powers="inert")
     assert replay.start.to_dict() == dealt.to_dict()
     assert (replay.final().score, replay.notes["players"]) == (7, ["champion"] * 4)

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from helpers_envs import BUNNY, BUNNY_V1, CELESTIAL, LATER_VARIANTS, MODULES, variant_id
+from helpers.envs import BUNNY, BUNNY_V1, CELESTIAL, LATER_VARIANTS, MODULES, variant_id
 from rainbow_agents import evaluate, load_policy
-from rainbow_agents.translation import Translation
+from rainbow_agents.policies.translation import Translation
 from rainbow_envs import InputError, make_batch
 
 

@@ -5,9 +5,9 @@ import argparse
 import numpy as np
 
 from rainbow_agents import evaluate
-from rainbow_agents.evaluation.summaries import figure
-from rainbow_agents.networks.policy import NetworkPolicy
 from rainbow_agents.networks.weights import Network, shipped_file
+from rainbow_agents.policies.network import NetworkPolicy
+from rainbow_agents.reports.tables import figure
 from rainbow_envs.celestial_rainbows.game import SPEC
 
 PARTNERS = "heuristic", "training-pool/devotee", "training-pool/pupil", "held-out/master"

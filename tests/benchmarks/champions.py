@@ -10,12 +10,12 @@ import numpy as np
 
 from rainbow_agents import evaluate, load_policy
 from rainbow_agents.evaluation import matches
-from rainbow_agents.evaluation.summaries import figure
+from rainbow_agents.reports.tables import figure
 from rainbow_envs.celestial_rainbows_v0 import SPEC
 
 
 def moved_to(device, champion):
-    from rainbow_training.champions.celestial_rainbows import ValueNet
+    from rainbow_training.champions.celestial_rainbows_v0.champion import ValueNet
 
     net = ValueNet(champion.layout)
     net.start_from(champion._network)

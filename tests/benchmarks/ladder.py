@@ -3,8 +3,8 @@
 import argparse
 
 from rainbow_agents import benchmark
-from rainbow_agents.evaluation.summaries import figure
 from rainbow_agents.loading import agents_for, ladder, trained_for
+from rainbow_agents.reports.tables import figure
 from rainbow_envs.core.catalog import GAME_IDS, find_game
 
 

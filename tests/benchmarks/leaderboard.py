@@ -8,12 +8,12 @@ import re
 from pathlib import Path
 
 from rainbow_agents import benchmark
-from rainbow_agents.evaluation import tracks
-from rainbow_agents.evaluation.references import references
-from rainbow_agents.evaluation.summaries import figure_of, marked_figure
-from rainbow_agents.evaluation.track_tables import matrix_table, share_figure, short_name
+from rainbow_agents.benchmarks import tracks
+from rainbow_agents.benchmarks.references import references
 from rainbow_agents.loading import POOLS, agents_for, ladder, pool_entries
 from rainbow_agents.networks.weights import SHIPPED, Network
+from rainbow_agents.reports.tables import figure_of, marked_figure
+from rainbow_agents.reports.track_tables import matrix_table, share_figure, short_name
 from rainbow_envs.core.catalog import find_game
 
 PAGE = Path(__file__).parents[2] / "docs" / "benchmark.md"

@@ -16,9 +16,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from rainbow_agents.evaluation import references, tracks
-from rainbow_agents.evaluation.comparing import player_from, players_from
-from rainbow_agents.evaluation.running import LocalRunner
+from rainbow_agents.benchmarks import references, tracks
+from rainbow_agents.evaluation.evaluate import player_from, players_from
+from rainbow_agents.evaluation.runners import LocalRunner
 from rainbow_agents.loading import HELD_OUT, agents_for, ladder
 from rainbow_envs import __version__
 from rainbow_envs.core.catalog import find_game
@@ -31,9 +31,9 @@ def played(args, *matches):
 
 def trained_beside(spec, options, partner, args):
     """The one use of a held-out player in training. Its result is measured and thrown away."""
-    from rainbow_training.runs.company import Company
     from rainbow_training.runs.config import make_config
     from rainbow_training.runs.folder import RunFolder
+    from rainbow_training.runs.participants import Company
     from rainbow_training.runs.starting import Session
 
     rules = {"num_players": options.num_players, **tracks.GAMES[spec.id]}

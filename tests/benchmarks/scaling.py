@@ -11,12 +11,12 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from helpers_ray import Nodes
+from helpers.ray_nodes import Nodes
 from rainbow_agents.cluster import Cluster, RayRunner
-from rainbow_agents.evaluation.comparing import matches_of, players_from
+from rainbow_agents.evaluation.evaluate import matches_of, players_from
 from rainbow_agents.evaluation.matches import play_chunk
-from rainbow_agents.evaluation.running import LocalRunner
-from rainbow_agents.packing import pack
+from rainbow_agents.evaluation.runners import LocalRunner
+from rainbow_agents.workers.packing import pack
 from rainbow_envs.core.catalog import find_game
 
 GAMES = {"champion": 160, "greedy": 20_000}  # of Celestial Rainbows, with four players

@@ -15,13 +15,13 @@ import torch
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.wrappers import ActionMasker
 
-from rainbow_agents.evaluation.comparing import matches_of, player_from, results_of
-from rainbow_agents.evaluation.running import LocalRunner
-from rainbow_agents.networks.policy import NetworkPolicy
+from rainbow_agents.evaluation.evaluate import matches_of, player_from, results_of
+from rainbow_agents.evaluation.runners import LocalRunner
+from rainbow_agents.policies.network import NetworkPolicy
 from rainbow_envs import celestial_rainbows_v0
 from rainbow_training import train
-from rainbow_training.models import network_of
 from rainbow_training.runs.folder import RunFolder
+from rainbow_training.sb3.models import network_of
 
 TARGET = 3.0
 

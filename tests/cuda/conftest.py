@@ -5,8 +5,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from helpers_cuda import NotingDriver
-from rainbow_agents import scripted_cuda
+from helpers.cuda import NotingDriver
+from rainbow_agents.policies import scripted_cuda
 from rainbow_envs.jit.compiling import forget_compiled
 from rainbow_envs.jit.cuda import driver, launching
 

@@ -10,8 +10,8 @@ import pytest
 from cuda.bindings.driver import CUresult
 from cuda.core.utils import StridedMemoryView
 
-from helpers_cuda import foreign, needs_compiler
-from helpers_envs import BUNNY
+from helpers.cuda import foreign, needs_compiler
+from helpers.envs import BUNNY
 from rainbow_agents import load_policy
 from rainbow_envs import DeviceError, InputError, make_batch
 from rainbow_envs.jit.cuda.driver import DEFAULT_STREAM

@@ -6,14 +6,14 @@ import numba
 import numpy as np
 import pytest
 
-from helpers_cuda import as_rows, foreign, needs_compiler
-from helpers_envs import BUNNY, BUNNY_V1, CELESTIAL
+from helpers.cuda import as_rows, foreign, needs_compiler
+from helpers.envs import BUNNY, BUNNY_V1, CELESTIAL
 from rainbow_agents import load_policy
 from rainbow_envs import DeviceError, celestial_rainbows_v0, make_batch
 from rainbow_envs.celestial_rainbows.state import TITLE
-from rainbow_envs.core import cuda_kernels
 from rainbow_envs.core.catalog import GAME_IDS, find_game
 from rainbow_envs.core.house_rules import adopt
+from rainbow_envs.cuda import kernels as cuda_kernels
 from rainbow_envs.jit import cache
 from rainbow_envs.jit.cuda import arrays, driver, launching
 from rainbow_envs.jit.cuda.blocks import SHARED_BYTES, SIMULATED

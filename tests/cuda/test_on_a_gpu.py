@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from helpers_cuda import as_rows, assert_same, needs_gpu, play_alike, twins
-from helpers_docs import DOCS, blocks
-from helpers_envs import BUNNY_V1, CELESTIAL, VARIANTS
+from helpers.cuda import as_rows, assert_same, needs_gpu, play_alike, twins
+from helpers.docs import DOCS, blocks
+from helpers.envs import BUNNY_V1, CELESTIAL, VARIANTS
 from rainbow_agents import load_policy
 from rainbow_envs import IllegalMoveError
 from rainbow_envs.core.catalog import GAME_IDS

@@ -7,16 +7,9 @@ import re
 import numpy as np
 import pytest
 
-from helpers_cuda import (
-    as_rows,
-    assert_same,
-    foreign,
-    needs_gpu_or_simulator,
-    play_alike,
-    twins,
-)
-from helpers_docs import DOCS
-from helpers_envs import BUNNY, BUNNY_V1, CELESTIAL, VARIANTS, run_python, snapshot, variant_id
+from helpers.cuda import as_rows, assert_same, foreign, needs_gpu_or_simulator, play_alike, twins
+from helpers.docs import DOCS
+from helpers.envs import BUNNY, BUNNY_V1, CELESTIAL, VARIANTS, run_python, snapshot, variant_id
 from rainbow_agents import load_policy
 from rainbow_envs import IllegalMoveError, InputError, ResetNeededError, Step, make_batch
 from rainbow_envs.jit.cuda import arrays

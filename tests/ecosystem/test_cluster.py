@@ -9,15 +9,15 @@ import optuna
 import pytest
 
 import rainbow_envs
-from helpers_docs import DOCS, shell_lines, shrunk
-from helpers_ray import BIN, Nodes, wait_until
+from helpers.docs import DOCS, shell_lines, shrunk
+from helpers.ray_nodes import BIN, Nodes, wait_until
 from rainbow_agents import evaluate
 from rainbow_agents.cluster import Cluster, ClusterError, RayRunner
 from rainbow_agents.networks.weights import Network
 from rainbow_envs import InputError, Replay
 from rainbow_training import train, tune
 from rainbow_training.runs.config import make_config
-from rainbow_training.tuning import open_study
+from rainbow_training.tuning.search import open_study
 
 POLICIES = """
 import os, pathlib, signal, time

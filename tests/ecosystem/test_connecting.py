@@ -9,8 +9,8 @@ from unittest import mock
 
 import pytest
 
-from helpers_envs import run_python
-from helpers_ray import BIN, HEAD, free_port
+from helpers.envs import run_python
+from helpers.ray_nodes import BIN, HEAD, free_port
 from rainbow_agents.cluster.connecting import ClusterError, connect
 
 EVALUATE = ["evaluate", "bunny-bop", "random", "--against=random", "--games=1000", "--json"]

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from ray.rllib.utils.pre_checks.env import check_multiagent_environments
 
-from helpers_envs import BUNNY, CELESTIAL, MODULES, any_legal, run_python
+from helpers.envs import BUNNY, CELESTIAL, MODULES, any_legal, run_python
 from rainbow_envs import InputError
 from rainbow_training.rllib import RllibEnv, ppo_config
 

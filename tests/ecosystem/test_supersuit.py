@@ -9,8 +9,8 @@ import pytest
 import supersuit
 from stable_baselines3.common.vec_env import VecNormalize
 
-from helpers_envs import BUNNY, CELESTIAL, GYMNASIUM_IDS, MODULES, any_legal
-from helpers_wrappers import (
+from helpers.envs import BUNNY, CELESTIAL, GYMNASIUM_IDS, MODULES, any_legal
+from helpers.wrappers import (
     PlainSeat,
     assert_close,
     check_beside_a_plain_env,

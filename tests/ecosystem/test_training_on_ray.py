@@ -1,6 +1,6 @@
 """Replaced powers reach Ray's workers, and RLlib's connectors are not dropped from a policy."""
 
-from helpers_envs import run_python
+from helpers.envs import run_python
 
 SCRIPT = """
 from pathlib import Path
@@ -10,7 +10,7 @@ from rainbow_agents.cluster import Cluster, start_local
 from rainbow_agents.networks.weights import Network
 from rainbow_envs import InputError, celestial_rainbows_v0
 from rainbow_envs.core.house_rules import rules_in_force
-from rainbow_training.cluster import start_seeds
+from rainbow_training.runs.cluster import start_seeds
 from rainbow_training.rllib import network_of, ppo_config
 from rainbow_training.runs.config import make_config
 

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from helpers_envs import BUNNY
+from helpers.envs import BUNNY
 from rainbow_envs import Batch, InputError, MissingExtraError, make_batch
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from helpers_envs import BUNNY, BUNNY_V1, CELESTIAL, MODULES, snapshot, variant_id
+from helpers.envs import BUNNY, BUNNY_V1, CELESTIAL, MODULES, snapshot, variant_id
 from rainbow_envs import Replay
 
 FIXTURES = Path(__file__).parent / "fixtures"

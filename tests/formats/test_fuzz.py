@@ -14,9 +14,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from helpers_envs import CELESTIAL, MODULES, RAINBOW, VARIANTS, eager_move, playthrough
+from helpers.envs import CELESTIAL, MODULES, RAINBOW, VARIANTS, eager_move, playthrough
+from helpers.reference_rules import POWERS
 from rainbow_envs import IllegalMoveError, InputError, Replay
-from reference_rules import POWERS
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 600))
 FIXTURES = Path(__file__).parent / "fixtures" / "v2"

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from helpers_envs import BUNNY, BUNNY_V1, CELESTIAL, MODULES, bunny, celestial, snapshot
+from helpers.envs import BUNNY, BUNNY_V1, CELESTIAL, MODULES, bunny, celestial, snapshot
 from rainbow_envs import IllegalMoveError, InputError
 
 POSITIONS = {

@@ -6,7 +6,7 @@ import random
 import numpy as np
 import pytest
 
-from helpers_envs import BUNNY, BUNNY_V1, CELESTIAL, MODULES, any_legal, celestial, snapshot
+from helpers.envs import BUNNY, BUNNY_V1, CELESTIAL, MODULES, any_legal, celestial, snapshot
 from rainbow_envs import IllegalMoveWarning, InputError, Replay, record
 
 every_game = pytest.mark.parametrize("game_id", MODULES)

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from rainbow_agents import benchmark, evaluate, load_policy
-from rainbow_agents.evaluation.report import write_report
+from rainbow_agents.reports.files import write_report
 from rainbow_envs import InputError
 from rainbow_training import load_model, plot_curves, resume, tune
 from rainbow_training.runs.seeds import SeedSet

@@ -12,7 +12,7 @@ from zlib import crc32
 
 import numpy as np
 
-from helpers_envs import (
+from helpers.envs import (
     BUNNY,
     BUNNY_V1,
     CELESTIAL,

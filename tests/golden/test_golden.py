@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from helpers_envs import run_python
+from helpers.envs import run_python
 from rainbow_envs.core.catalog import GAME_IDS
 
 HERE = Path(__file__).parent

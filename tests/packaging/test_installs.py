@@ -18,7 +18,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-import helpers_tutorial as tutorial
+from helpers import tutorial
 
 ROOT = Path(__file__).parents[2]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]

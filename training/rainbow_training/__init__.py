@@ -7,14 +7,14 @@ from rainbow_envs.support.lazy import lazy_names
 from rainbow_training.extra import require_training
 
 if TYPE_CHECKING:
-    from rainbow_training.models import as_policy, export_policy
     from rainbow_training.ppo.algorithm import RainbowPPO
     from rainbow_training.runs.curves import plot_curves
     from rainbow_training.runs.model import load_model
     from rainbow_training.runs.starting import resume, train
-    from rainbow_training.torch_module import torch_policy
-    from rainbow_training.tuning import tune
-    from rainbow_training.vec_env import make_vec_env
+    from rainbow_training.sb3.models import as_policy, export_policy
+    from rainbow_training.sb3.vec_env import make_vec_env
+    from rainbow_training.torch_modules.policy import torch_policy
+    from rainbow_training.tuning.search import tune
 
 __all__ = [
     "RainbowPPO",
@@ -33,17 +33,17 @@ _with_extra = lazy_names(
     __name__,
     {
         "runs.curves": ["plot_curves"],
-        "models": ["as_policy", "export_policy"],
+        "sb3.models": ["as_policy", "export_policy"],
         "ppo.algorithm": ["RainbowPPO"],
         "runs.model": ["load_model"],
         "runs.starting": ["resume", "train"],
-        "tuning": ["tune"],
-        "vec_env": ["make_vec_env"],
+        "tuning.search": ["tune"],
+        "sb3.vec_env": ["make_vec_env"],
     },
     require_training,
 )
 _with_torch = lazy_names(
-    __name__, {"torch_module": ["torch_policy"]}, lambda: require_extra("train", "torch")
+    __name__, {"torch_modules.policy": ["torch_policy"]}, lambda: require_extra("train", "torch")
 )
 
 

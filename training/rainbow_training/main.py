@@ -1,68 +1,8 @@
-"""The `rainbow` command. It only assembles the commands that each package keeps."""
+"""The entry point of the `rainbow` command, and `python -m rainbow_training.main`."""
 
-import sys
-import warnings
+from rainbow_training.cli.app import app, main
 
-import typer
-
-from rainbow_agents.commands.benchmark import benchmark
-from rainbow_agents.commands.collect import collect
-from rainbow_agents.commands.evaluate import evaluate
-from rainbow_agents.commands.export import export
-from rainbow_agents.commands.play import play
-from rainbow_agents.commands.replay import replay
-from rainbow_agents.watching.terminal import escape_what_stdout_cannot_encode
-from rainbow_envs import RainbowError
-from rainbow_training.champions.command import train_champion
-from rainbow_training.commands import plot, train, tune
-from rainbow_training.exploiting import exploit
-from rainbow_training.methods.command import compare
-
-app = typer.Typer(
-    help="Train, evaluate and play Celestial Rainbows and Rainbow Bunny Bop.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-)
-for command in (
-    train,
-    evaluate,
-    benchmark,
-    exploit,
-    compare,
-    play,
-    replay,
-    collect,
-    export,
-    tune,
-    plot,
-):
-    app.command()(command)
-app.add_typer(train_champion, name="train-champion")
-
-
-def _explained(error: Exception) -> str:
-    if not isinstance(error, OSError) or error.filename is None:
-        return str(error)
-    is_blocked = isinstance(error, FileExistsError | NotADirectoryError)
-    cause = "a file stands where a folder is needed" if is_blocked else error.strerror
-    return f"cannot use {error.filename2 or error.filename}: {cause}; name another path"
-
-
-def _show_warning(message: Warning | str, *where: object, **more: object) -> None:
-    print(f"warning: {message}", file=sys.stderr)
-
-
-def main() -> None:
-    escape_what_stdout_cannot_encode()
-    try:
-        with warnings.catch_warnings():
-            warnings.showwarning = _show_warning
-            app(prog_name="rainbow")
-    except (RainbowError, OSError) as error:
-        print(f"error: {_explained(error)}", file=sys.stderr)
-        sys.exit(2 if isinstance(error, ValueError) else 1)
-
+__all__ = ["app", "main"]
 
 if __name__ == "__main__":
     main()

@@ -1,6 +1,6 @@
 """The `greedy` and `heuristic` players of Rainbow Bunny Bop."""
 
-from rainbow_agents.scripted import ScriptedPolicy
+from rainbow_agents.policies.scripted import ScriptedPolicy
 from rainbow_envs.bunny_bop.encoding import FIELDS
 from rainbow_envs.bunny_bop.state import FLIP, START, WAIT
 from rainbow_envs.core.cards import RAINBOW, WILD

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rainbow_agents.networks import restlessness
+from rainbow_agents.celestial_rainbows import restlessness
 from rainbow_agents.networks.architectures import table_with_values
 from rainbow_agents.networks.weights import Network
 from rainbow_envs.core.batch import Batch, Step, records_of

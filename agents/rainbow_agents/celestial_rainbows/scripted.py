@@ -4,7 +4,7 @@ Cards are numbered as the actions number them: `8 * slot + steps`. Slot 0 is you
 then come the seats from yours, then the rows. `steps` counts colors from the one needed next.
 """
 
-from rainbow_agents.scripted import ScriptedPolicy
+from rainbow_agents.policies.scripted import ScriptedPolicy
 from rainbow_envs.celestial_rainbows.actions import ACTIONS
 from rainbow_envs.celestial_rainbows.encoding import FIELDS
 from rainbow_envs.celestial_rainbows.legality import OWN_SLOTS

@@ -15,7 +15,7 @@ from rainbow_agents.celestial_rainbows.scripted import (
     spare_card,
     timely_power,
 )
-from rainbow_agents.scripted import ScriptedPolicy
+from rainbow_agents.policies.scripted import ScriptedPolicy
 from rainbow_envs.celestial_rainbows.actions import ACTIONS
 from rainbow_envs.celestial_rainbows.encoding import FIELDS, observation_layout
 from rainbow_envs.celestial_rainbows.history import KINDS

@@ -10,7 +10,7 @@ from typing import Any, Self, TypeAlias
 import rainbow_envs
 from rainbow_agents.cluster.connecting import ClusterError, checked_address, connect
 from rainbow_agents.cluster.surroundings import Surroundings, hooks_kept
-from rainbow_agents.packing import ONE_ACCELERATE_THREAD, pack, unpack
+from rainbow_agents.workers.packing import ONE_ACCELERATE_THREAD, pack, unpack
 from rainbow_envs.support.errors import InputError, RainbowError, require_extra
 
 RETRIES = 3

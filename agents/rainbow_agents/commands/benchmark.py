@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
-from rainbow_agents.commands.common import (
+from rainbow_agents.commands.evaluate import saving_failures
+from rainbow_agents.commands.flags import (
     POLICY_HELP,
     GameOptions,
     RayAddress,
@@ -16,7 +17,6 @@ from rainbow_agents.commands.common import (
     point_to_newest,
     runner_for,
 )
-from rainbow_agents.commands.evaluate import saving_failures
 from rainbow_agents.commands.outputs import check_writable
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.render.lettering import printable
@@ -45,8 +45,8 @@ def benchmark(
     as_json: Annotated[bool, Option("--json", help="Print only JSON.")] = False,
 ) -> None:
     """Play a fixed suite of tables, and write a JSON, CSV and HTML report."""
-    from rainbow_agents.evaluation import benchmark as suites
-    from rainbow_agents.evaluation import report
+    from rainbow_agents.benchmarks import suites
+    from rainbow_agents.reports import files as report
 
     game = None
     with suppress(InputError):
@@ -81,7 +81,9 @@ def benchmark(
 
 
 def _print_figures(table: "TableResults") -> None:
-    from rainbow_agents.evaluation import summaries, track_tables, tracks
+    from rainbow_agents.benchmarks import tracks
+    from rainbow_agents.reports import tables as summaries
+    from rainbow_agents.reports import track_tables
 
     if isinstance(table, tracks.TrackResults):
         summaries.print_tables(track_tables.main_tables(table))

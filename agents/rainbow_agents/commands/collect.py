@@ -7,12 +7,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from rainbow_agents.commands.common import (
-    POLICY_HELP,
-    GameArgument,
-    GameOptions,
-    game_options,
-)
+from rainbow_agents.commands.flags import POLICY_HELP, GameArgument, GameOptions, game_options
 from rainbow_agents.commands.outputs import check_writable, prints_to_stderr
 from rainbow_agents.commands.stopping import unwinding_when_stopped
 from rainbow_envs.core.catalog import find_game

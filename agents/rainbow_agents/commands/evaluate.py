@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from rainbow_agents.commands.common import (
+from rainbow_agents.commands.flags import (
     POLICY_HELP,
     GameArgument,
     GameOptions,
@@ -68,7 +68,9 @@ def evaluate(
 ) -> None:
     """Measure policies on the same deals, with 95% intervals."""
     # SciPy takes a second to import, and other commands should not wait for it.
-    from rainbow_agents.evaluation import comparing, results, seeds, summaries
+    from rainbow_agents.evaluation import evaluate as comparing
+    from rainbow_agents.evaluation import results, seeds
+    from rainbow_agents.reports import tables as summaries
 
     spec, options = find_game(game), game_options(players, option)
     num_players = spec.options_type.from_dict(options).num_players

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from rainbow_agents.commands.common import (
+from rainbow_agents.commands.flags import (
     GAME_HELP,
     GameOptions,
     Players,
@@ -35,7 +35,7 @@ def export(
     ] = None,
 ) -> None:
     """Write a network as ONNX: from observation and action_mask to logits."""
-    from rainbow_agents.exporting.to_onnx import export_onnx  # needs the extra
+    from rainbow_agents.onnx.exporting import export_onnx  # needs the extra
 
     check_writable(file := file.expanduser(), "FILE.onnx")
     label = export_onnx(policy, file, game, game_options(players, option), temperature)

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from rainbow_agents import TextPolicy, load_policy
-from rainbow_agents.commands.common import (
+from rainbow_agents.commands.flags import (
     POLICY_HELP,
     GameArgument,
     GameOptions,

@@ -10,11 +10,11 @@ from rich.console import Console
 from rich.progress import Progress
 from threadpoolctl import threadpool_limits
 
+from rainbow_agents.benchmarks.held_out_guard import refuse_held_out
 from rainbow_agents.datasets.arrays import write_arrays
 from rainbow_agents.datasets.episodes import Episodes, play_episodes
-from rainbow_agents.evaluation.comparing import player_from
+from rainbow_agents.evaluation.evaluate import player_from
 from rainbow_agents.evaluation.matches import Player
-from rainbow_agents.held_out import refuse_held_out
 from rainbow_envs import __version__
 from rainbow_envs.core.batch import Batch
 from rainbow_envs.core.catalog import find_game

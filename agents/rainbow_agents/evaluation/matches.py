@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from rainbow_agents.evaluation.history import History
-from rainbow_agents.text_policy import TextPolicy
-from rainbow_agents.translation import unwrapped
+from rainbow_agents.evaluation.action_log import History
+from rainbow_agents.policies.text import TextPolicy
+from rainbow_agents.policies.translation import unwrapped
 from rainbow_envs.core.batch import Batch
 from rainbow_envs.core.house_rules import house_rules
 from rainbow_envs.core.options import BaseOptions

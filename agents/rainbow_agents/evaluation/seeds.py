@@ -10,7 +10,7 @@ import numpy as np
 
 from rainbow_agents.evaluation.results import Result, summed_entry
 from rainbow_agents.evaluation.statistics import Estimate, interquartile_rows, lowest_of, over_runs
-from rainbow_agents.networks.policy import policy_file
+from rainbow_agents.policies.network import policy_file
 from rainbow_envs.core.record import Array
 from rainbow_envs.support.errors import InputError
 

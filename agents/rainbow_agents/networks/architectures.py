@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from rainbow_agents.networks.table import Shape, TableParts, table_outputs
+from rainbow_agents.celestial_rainbows.table_network import Shape, TableParts, table_outputs
 from rainbow_envs.core.record import Array
 
 MAX_STATE_SIZE = 4096  # of a GRU

@@ -9,7 +9,7 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from rainbow_agents.networks.unsummed import check_unsummed
+from rainbow_agents.networks.damage_in_v1 import check_unsummed
 from rainbow_envs.core.record import Array
 from rainbow_envs.support.checks import format_version
 from rainbow_envs.support.errors import InputError

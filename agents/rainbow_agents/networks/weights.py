@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from rainbow_agents.networks.architectures import ARCHITECTURES, FORWARDS, Remember, recall
+from rainbow_agents.networks.damage_in_v1 import SHIPPED
 from rainbow_agents.networks.inputs import (
     Stage,
     checked_memory,
@@ -17,7 +18,6 @@ from rainbow_agents.networks.inputs import (
     stored,
 )
 from rainbow_agents.networks.tensors import read_tensors, write_tensors
-from rainbow_agents.networks.unsummed import SHIPPED
 from rainbow_envs.core.layout import Layout
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.spec import GameSpec

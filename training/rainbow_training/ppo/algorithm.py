@@ -15,17 +15,17 @@ from torch import Tensor
 
 from rainbow_envs.support.checks import flag
 from rainbow_envs.support.errors import InputError
-from rainbow_training.joined import parts_of
-from rainbow_training.ppo import choices, stepping
+from rainbow_training.ppo import masked_softmax, stepping
 from rainbow_training.ppo.gpu import DeviceVecEnv, Graphs, half_precision
-from rainbow_training.ppo.memory import Past
 from rainbow_training.ppo.policy import RainbowPolicy
 from rainbow_training.ppo.rollout import UNTAUGHT, Rollout
 from rainbow_training.ppo.shaping import Shaping, events_in
 from rainbow_training.ppo.tally import Tally
 from rainbow_training.ppo.teaching import Teacher
-from rainbow_training.torch_state import flushing_denormals
-from rainbow_training.vec_env import Turn
+from rainbow_training.sb3.multi_table_env import parts_of
+from rainbow_training.sb3.vec_env import Turn
+from rainbow_training.torch_modules.global_state import flushing_denormals
+from rainbow_training.torch_modules.memory import Past
 
 STATE_SIZE = 64
 _ROWS_IN_CACHE = 1024  # that each of a CPU's threads works on at once
@@ -172,7 +172,7 @@ class RainbowPPO(MaskablePPO):
     def _act(self, step: int) -> Tensor:
         rollout, past = self.rollout_buffer, self.rollout_buffer.past(step)
         logits, rollout.values[step] = self._outputs(rollout.observations[step], past)
-        drawn = choices.draw(logits, rollout.action_masks[step])
+        drawn = masked_softmax.draw(logits, rollout.action_masks[step])
         rollout.actions[step], rollout.log_probs[step] = drawn
         rollout.states.copy_(past.states)
         if self.teacher and self._is_taught:
@@ -231,7 +231,7 @@ class RainbowPPO(MaskablePPO):
         coefs = clip_range, value_range, self.vf_coef, self.ent_coef, self.teacher_coef
         self._coefs.copy_(torch.tensor(coefs))
         choosing = rollout.action_masks, rollout.actions, rollout.taught
-        menu = choices.menu_of(*(tensor.flatten(0, 1) for tensor in choosing))
+        menu = masked_softmax.menu_of(*(tensor.flatten(0, 1) for tensor in choosing))
         metrics: list[Tensor] = []
         has_strayed = False
         for _ in range(self.n_epochs):
@@ -260,7 +260,7 @@ class RainbowPPO(MaskablePPO):
         if self.clip_range_vf is not None:
             self.logger.record("train/clip_range_vf", value_range)
 
-    def _find_gradients(self, steps: Tensor, menu: choices.Menu) -> None:
+    def _find_gradients(self, steps: Tensor, menu: masked_softmax.Menu) -> None:
         """Of one minibatch. A CPU sums them over slices that fit its caches."""
         advantages = self.rollout_buffer.advantages.take(steps)
         if self.normalize_advantage and steps.numel() > 1:
@@ -276,12 +276,12 @@ class RainbowPPO(MaskablePPO):
         weights = [each for group in self.policy.optimizer.param_groups for each in group["params"]]
         torch.nn.utils.clip_grad_norm_(weights, self.max_grad_norm, foreach=True)
 
-    def _losses(self, steps: Tensor, advantages: Tensor, menu: choices.Menu) -> Tensor:
+    def _losses(self, steps: Tensor, advantages: Tensor, menu: masked_softmax.Menu) -> Tensor:
         """Each of `_METRICS`. Only the last, PPO's whole loss, has a gradient."""
         (batch, past), menu = self.rollout_buffer.minibatch(steps), menu.of(steps.flatten())
         clip_range, value_range, vf_coef, ent_coef, teacher_coef = self._coefs
         logits, values = self._outputs(batch.observations, past)
-        logs, entropy = choices.logs_and_entropy(menu.masked(logits))
+        logs, entropy = masked_softmax.logs_and_entropy(menu.masked(logits))
 
         log_ratio = logs.gather(1, menu.chosen[:, None])[:, 0] - batch.log_probs
         ratio = log_ratio.exp()

@@ -18,7 +18,7 @@ from rainbow_envs.adapters.rendering import Renderer
 from rainbow_envs.core.batch import Seeds, Step
 from rainbow_envs.core.record import Array
 from rainbow_envs.seating.seat_batch import SeatStep
-from rainbow_training.vec_env import Games, SelfPlayVecEnv, Turn
+from rainbow_training.sb3.vec_env import Games, SelfPlayVecEnv, Turn
 
 _WARM_UPS = 3  # calls before a capture, which compile and allocate what the work needs
 

@@ -16,9 +16,9 @@ from rainbow_agents.networks.architectures import ARCHITECTURES, MAX_STATE_SIZE
 from rainbow_envs.core.layout import Encoding
 from rainbow_envs.support.checks import choice, whole_number
 from rainbow_envs.support.errors import InputError
-from rainbow_training.ppo.architectures import MODULES, Remember, input_scale
-from rainbow_training.ppo.memory import Memory, Past
 from rainbow_training.ppo.optimizers import MuonAndAdam
+from rainbow_training.torch_modules.architectures import MODULES, Remember, input_scale
+from rainbow_training.torch_modules.memory import Memory, Past
 
 
 class Scaled(BaseFeaturesExtractor):

@@ -7,7 +7,7 @@ import torch
 from gymnasium import spaces
 from torch import Tensor
 
-from rainbow_training.ppo.memory import Past
+from rainbow_training.torch_modules.memory import Past
 
 UNTAUGHT = -1
 

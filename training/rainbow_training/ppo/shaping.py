@@ -9,8 +9,8 @@ from torch import Tensor
 
 from rainbow_envs.support.errors import InputError
 from rainbow_training.events import IDLE, PROGRESS, events_of
-from rainbow_training.joined import parts_of
 from rainbow_training.ppo.rollout import Rollout
+from rainbow_training.sb3.multi_table_env import parts_of
 
 _IDLE_PATIENCE, _IDLE_GROWTH, _MAX_IDLE_COST = 24, 0.002, 0.06
 

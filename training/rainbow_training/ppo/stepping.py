@@ -12,8 +12,8 @@ from torch import Tensor
 
 from rainbow_envs.core.record import Array
 from rainbow_envs.support.errors import InputError
-from rainbow_training.joined import parts_of
-from rainbow_training.vec_env import Turn
+from rainbow_training.sb3.multi_table_env import parts_of
+from rainbow_training.sb3.vec_env import Turn
 
 
 def step_directly(env: VecEnv, actions: Tensor) -> Turn:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from rainbow_envs.core.record import Array
-from rainbow_training.episodes import RECENT_GAMES
+from rainbow_training.sb3.episodes import RECENT_GAMES
 
 
 class Tally:

@@ -9,7 +9,7 @@ import torch
 from rainbow_envs.core.rng import derive_seed
 from rainbow_envs.seating.policy import Policy, SeatedPolicy
 from rainbow_training.ppo.rollout import Rollout
-from rainbow_training.vec_env import RainbowVecEnv
+from rainbow_training.sb3.vec_env import RainbowVecEnv
 
 
 class Teacher:

@@ -10,7 +10,7 @@ from rainbow_agents.networks.tensors import Tensors, read_tensors, write_tensors
 from rainbow_envs.support.checks import items, number, table, whole_number
 from rainbow_envs.support.errors import InputError
 from rainbow_training.runs.config import Config
-from rainbow_training.runs.history import COLUMNS, Row
+from rainbow_training.runs.evaluation_log import COLUMNS, Row
 from rainbow_training.runs.limits import checkpoint_limit
 
 

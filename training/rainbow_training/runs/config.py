@@ -9,11 +9,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
-from rainbow_agents.commands.common import key_values
-from rainbow_agents.networks import restlessness
+from rainbow_agents.celestial_rainbows import restlessness
+from rainbow_agents.commands.flags import key_values
 from rainbow_agents.networks.architectures import ARCHITECTURES, MADE_FOR, MAX_STATE_SIZE
-from rainbow_agents.networks.policy import warn_of_other_options
 from rainbow_agents.networks.weights import MAX_TEMPERATURE
+from rainbow_agents.policies.network import warn_of_other_options
 from rainbow_envs.core.batch import MAX_ENVS
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.house_rules import check_house_rules, house_rules

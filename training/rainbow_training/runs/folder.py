@@ -12,16 +12,16 @@ from typing import Any
 import filelock
 import tomli_w
 
-from rainbow_agents.networks.policy import RUN_POLICY
+from rainbow_agents.policies.network import RUN_POLICY
 from rainbow_envs import __version__
 from rainbow_envs.support.checks import format_version, with_plain_keys
 from rainbow_envs.support.errors import InputError
 from rainbow_envs.support.files import parse_json, read_text, write_atomically
 from rainbow_envs.support.shell import quoted
-from rainbow_training.command_line import command_line
 from rainbow_training.runs.checkpoint import Checkpoint
+from rainbow_training.runs.command_line import command_line
 from rainbow_training.runs.config import Config, read_toml
-from rainbow_training.runs.history import COLUMNS, Row, history_text, read_rows
+from rainbow_training.runs.evaluation_log import COLUMNS, Row, history_text, read_rows
 
 VERSION = 2
 SPEED_METRIC = "time/steps_per_second"  # every log of ours holds it

@@ -18,18 +18,18 @@ from rainbow_envs.core.rng import derive_seed
 from rainbow_envs.seating.policy import Policy
 from rainbow_envs.support.errors import InputError
 from rainbow_envs.support.files import PathLike
-from rainbow_training.joined import JoinedVecEnv
 from rainbow_training.ppo.algorithm import RainbowPPO
 from rainbow_training.ppo.gpu import device_vec_env, plays_on
 from rainbow_training.ppo.optimizers import MuonAndAdam
 from rainbow_training.ppo.policy import Scaled
 from rainbow_training.ppo.shaping import Shaping
 from rainbow_training.runs.checkpoint import Checkpoint
-from rainbow_training.runs.company import Company, Table
 from rainbow_training.runs.config import Config
 from rainbow_training.runs.folder import RunFolder
-from rainbow_training.torch_state import borrowed_globals, seed_globals
-from rainbow_training.vec_env import RainbowVecEnv, make_vec_env
+from rainbow_training.runs.participants import Company, Table
+from rainbow_training.sb3.multi_table_env import JoinedVecEnv
+from rainbow_training.sb3.vec_env import RainbowVecEnv, make_vec_env
+from rainbow_training.torch_modules.global_state import borrowed_globals, seed_globals
 
 _ACTIVATIONS = {"relu": torch.nn.ReLU, "tanh": torch.nn.Tanh}
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
-from rainbow_training.runs.history import truncation_remark
+from rainbow_training.runs.evaluation_log import truncation_remark
 
 if TYPE_CHECKING:
     from rainbow_training.runs.trainer import Trainer

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from rainbow_envs.support.errors import InputError
 from rainbow_envs.support.files import PathLike, unused_folder
-from rainbow_training.runs.company import Company
 from rainbow_training.runs.config import AUTO, CAN_CHANGE, Config, make_config
 from rainbow_training.runs.folder import RunFolder, unless_held_open
 from rainbow_training.runs.limits import check_size
+from rainbow_training.runs.participants import Company
 from rainbow_training.runs.progress import progress_display
 from rainbow_training.runs.replacing import replace_run, successor_of
 from rainbow_training.signals import catching_signals
@@ -109,7 +109,7 @@ class Session:
     ) -> Self:
         """Checks what only loading can, so that a mistake leaves no folder."""
         if config.device not in ("cpu", AUTO):
-            from rainbow_training.torch_state import check_device
+            from rainbow_training.torch_modules.global_state import check_device
 
             check_device(config.device)
         return cls(config, Company.of(config, has_begun), progress, should_stop)
@@ -161,7 +161,7 @@ class Session:
         import torch
 
         from rainbow_training.runs.trainer import Trainer
-        from rainbow_training.torch_state import borrowed_globals
+        from rainbow_training.torch_modules.global_state import borrowed_globals
 
         config = self.config
         with borrowed_globals(config.device), progress_display(self.progress) as show:

@@ -13,26 +13,26 @@ from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 from stable_baselines3.common.type_aliases import MaybeCallback
 from threadpoolctl import threadpool_limits
 
-from rainbow_agents.networks.policy import NetworkPolicy
 from rainbow_agents.networks.weights import Network
+from rainbow_agents.policies.network import NetworkPolicy
 from rainbow_envs.core.rng import derive_seed
 from rainbow_envs.jit.threads import available_cores
 from rainbow_envs.support.checks import number
 from rainbow_envs.support.errors import InputError
 from rainbow_training.errors import DivergedError
-from rainbow_training.joined import parts_of
-from rainbow_training.models import network_of
-from rainbow_training.ppo.converting import start_from, tensors_of
-from rainbow_training.ppo.memory import Past
 from rainbow_training.ppo.teaching import Teacher
 from rainbow_training.runs import schedules
 from rainbow_training.runs.checkpoint import Checkpoint, RunState, write_checkpoint
-from rainbow_training.runs.company import Company
 from rainbow_training.runs.config import Config
-from rainbow_training.runs.examining import examine
 from rainbow_training.runs.folder import SPEED_METRIC, RunFolder, unless_held_open
 from rainbow_training.runs.model import arrays_of, make_env, make_model, restore
-from rainbow_training.torch_state import seed_globals
+from rainbow_training.runs.participants import Company
+from rainbow_training.runs.validation import examine
+from rainbow_training.sb3.models import network_of
+from rainbow_training.sb3.multi_table_env import parts_of
+from rainbow_training.sb3.weights import start_from, tensors_of
+from rainbow_training.torch_modules.global_state import seed_globals
+from rainbow_training.torch_modules.memory import Past
 
 _LOG_SECONDS = 2.0
 _PROBE_ROWS = 256  # of the last rollout, on which an updated network must be finite

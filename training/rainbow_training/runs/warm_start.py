@@ -4,11 +4,11 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from rainbow_agents.held_out import refuse_held_out
+from rainbow_agents.benchmarks.held_out_guard import refuse_held_out
 from rainbow_agents.loading import load_policy
-from rainbow_agents.networks.policy import check_rules, policy_file
 from rainbow_agents.networks.weights import Network
-from rainbow_agents.translation import unwrapped
+from rainbow_agents.policies.network import check_rules, policy_file
+from rainbow_agents.policies.translation import unwrapped
 from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.spec import GameSpec
 from rainbow_envs.support.errors import InputError

@@ -12,15 +12,15 @@ import numpy as np
 import torch
 from torch import nn
 
-from rainbow_agents.bunny_bop.modelling.judging import FACTS
-from rainbow_agents.bunny_bop.modelling.search import Search
 from rainbow_agents.bunny_bop.rivals import GREEDY, TRAINED
+from rainbow_agents.bunny_bop.v1.search import Search
+from rainbow_agents.bunny_bop.v1.win_chances import FACTS
 from rainbow_agents.networks.compiled import Layers, packed
 from rainbow_agents.networks.weights import Network
 from rainbow_envs.bunny_bop_v1 import SPEC
 from rainbow_envs.core.record import MAX_PLAYERS, Array
 from rainbow_envs.core.rng import derive_seed
-from rainbow_training.champions.bunny_bop import OutlookNet
+from rainbow_training.champions.bunny_bop_v0.champion import OutlookNet
 from rainbow_training.champions.bunny_bop_v1.habits import (
     SCRIPTED_STYLES,
     count_choices,
@@ -28,7 +28,7 @@ from rainbow_training.champions.bunny_bop_v1.habits import (
 )
 from rainbow_training.champions.bunny_bop_v1.network import ExpertNet
 from rainbow_training.champions.bunny_bop_v1.practice import OPTIONS, UNDECIDED, Practice
-from rainbow_training.torch_state import borrowed_globals, seed_globals
+from rainbow_training.torch_modules.global_state import borrowed_globals, seed_globals
 
 ENCODING = SPEC.encoding(OPTIONS)
 GAMES_FOR_HABITS = 3000

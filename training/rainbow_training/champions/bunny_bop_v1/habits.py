@@ -6,15 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from rainbow_agents.bunny_bop.modelling.habits import (
-    NO_CHOICE,
-    PLAY,
-    TABLE_KINDS,
-    choices_in,
-    table_kind,
-)
-from rainbow_agents.bunny_bop.modelling.search import TITLE
-from rainbow_agents.bunny_bop.modelling.situations import (
+from rainbow_agents.bunny_bop.v1 import SCRIPTED, TRAINING_POOL
+from rainbow_agents.bunny_bop.v1.habits import NO_CHOICE, PLAY, TABLE_KINDS, choices_in, table_kind
+from rainbow_agents.bunny_bop.v1.search import TITLE
+from rainbow_agents.bunny_bop.v1.situations import (
     CHOICES,
     COLORLESS,
     DETAIL_BITS,
@@ -24,7 +19,6 @@ from rainbow_agents.bunny_bop.modelling.situations import (
     choice_of_place,
     write_situations,
 )
-from rainbow_agents.bunny_bop.v1 import SCRIPTED, TRAINING_POOL
 from rainbow_agents.loading import load_policy
 from rainbow_agents.networks.weights import Network
 from rainbow_envs.bunny_bop.legality import legal_moves

@@ -1,0 +1,136 @@
+"""Evaluating policies, alone or each with each."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from rainbow_agents.evaluation.matches import Match, Player, members_of
+from rainbow_agents.evaluation.ratings import rated
+from rainbow_agents.evaluation.results import Result, add_differences, result_of
+from rainbow_agents.evaluation.runners import LocalRunner, Runner, play_matches
+from rainbow_agents.loading import label, load_policy
+from rainbow_envs.core.catalog import find_game
+from rainbow_envs.core.options import BaseOptions
+from rainbow_envs.core.rng import MAX_SEED
+from rainbow_envs.core.spec import GameSpec
+from rainbow_envs.seating.policy import Pool, resolve_policy
+from rainbow_envs.seating.wanted import wanted_options
+from rainbow_envs.support.checks import one_or_more, whole_number
+from rainbow_envs.support.errors import InputError
+
+MAX_GAMES = 10_000_000
+DEFAULT_RIVAL = "greedy"
+
+
+def player_from(policy: Any, spec: GameSpec, options: BaseOptions, name: str = "") -> Player:
+    if isinstance(policy, str | os.PathLike):
+        name, policy = name or os.fspath(policy), load_policy(policy, spec.id, **options.to_dict())
+    policy = resolve_policy(policy, spec, options)
+    name = name or getattr(policy, "__name__", type(policy).__name__)
+    try:
+        wanted_options(policy, options)
+    except InputError as error:
+        raise InputError(f"cannot use {name}: {error}") from None
+    return Player(label(name, policy), policy)
+
+
+def players_from(policies: Any, spec: GameSpec, options: BaseOptions) -> list[Player]:
+    """From one policy or name, a list of them, or a dict of them by the names to report."""
+    if isinstance(policies, Mapping):
+        players = [player_from(each, spec, options, str(name)) for name, each in policies.items()]
+    else:
+        players = [player_from(each, spec, options) for each in one_or_more(policies)]
+    if not players:
+        raise InputError("name at least one policy to evaluate")
+    return [member for player in players for member in members_of(player)]
+
+
+def _others_from(against: Any, spec: GameSpec, options: BaseOptions) -> Player:
+    if not isinstance(against, list | tuple | Mapping):
+        return player_from(against, spec, options)
+    if not against:
+        raise InputError("the list of policies for the other seats is empty; name at least one")
+    members: dict[str, Any] = {}
+    for index, (name, policy) in enumerate(players_from(against, spec, options), 1):
+        members[f"{name} #{index}" if name in members else name] = policy
+    return Player(name := ", ".join(members), Pool(name, members))
+
+
+def matches_of(
+    spec: GameSpec,
+    options: BaseOptions,
+    players: Sequence[Player],
+    against: Any,
+    games: int,
+    deals: str,
+) -> list[Match]:
+    games = whole_number(games, "games", 1, MAX_GAMES)
+    against = DEFAULT_RIVAL if against is None and not spec.cooperative else against
+    others = None if against is None else _others_from(against, spec, options)
+    return [Match(spec, options, player, others, games, deals) for player in players]
+
+
+def results_of(matches: Sequence[Match], runner: Runner, progress: bool) -> list[Result]:
+    outcomes = play_matches(matches, runner, progress)
+    return [result_of(*pair) for pair in zip(matches, outcomes, strict=True)]
+
+
+def _deals(seed: int) -> str:
+    return f"evaluation {whole_number(seed, 'seed', 0, MAX_SEED)}"
+
+
+def evaluate(
+    game: str,
+    policies: Any,
+    *,
+    against: Any = None,
+    games: int = 4000,
+    seed: int = 0,
+    workers: int | None = None,
+    runner: Runner | None = None,
+    progress: bool = False,
+    keep_replays: bool = False,
+    rotate: bool = True,
+    **options: Any,
+) -> list[Result]:
+    """Play each policy on the same deals, none of which training ever uses.
+
+    With `against`, a policy takes one seat among copies of it, and plays each deal from every
+    seat. Without, it takes every seat of a cooperative game, and meets `greedy` in a race.
+    `against` may be a list or a pool, from which each deal draws each of the other seats.
+    """
+    spec = find_game(game)
+    checked = spec.options_type.from_dict(options)
+    players = players_from(policies, spec, checked)
+    matches = matches_of(spec, checked, players, against, games, _deals(seed))
+    matches = [replace(match, keep_replays=keep_replays, rotate=rotate) for match in matches]
+    results = results_of(matches, runner or LocalRunner(workers), progress)
+    add_differences(results)
+    return results
+
+
+def cross_play(
+    game: str,
+    policies: Any,
+    *,
+    games: int = 4000,
+    seed: int = 0,
+    workers: int | None = None,
+    runner: Runner | None = None,
+    progress: bool = False,
+    **options: Any,
+) -> list[list[Result]]:
+    """`matrix[i][j]` is one seat of policy `i` at a table of policy `j`.
+
+    In a race this is a round robin, and each result carries its policy's Bradley-Terry `rating`:
+    `None` if it finished no game with another policy.
+    """
+    spec = find_game(game)
+    checked = spec.options_type.from_dict(options)
+    players = players_from(policies, spec, checked)
+    rows = matches_of(spec, checked, players, None, games, _deals(seed))
+    matches = [replace(row, others=others) for row in rows for others in players]
+    cells = iter(results_of(matches, runner or LocalRunner(workers), progress))
+    matrix = [[next(cells) for _ in players] for _ in players]
+    return matrix if spec.cooperative else rated(matrix, checked.num_players)

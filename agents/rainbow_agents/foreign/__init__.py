@@ -1,1 +1,0 @@
-"""Networks that another library runs: ONNX files, and users' own modules."""

@@ -1,0 +1,1 @@
+"""ONNX files: playing them, and writing our networks as them."""

@@ -1,0 +1,1 @@
+"""The kinds of policy, and what lets one sit at a table."""

@@ -1,0 +1,1 @@
+"""Figures as text, CSV, JSON, HTML, Markdown and LaTeX."""

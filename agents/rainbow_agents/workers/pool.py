@@ -1,0 +1,145 @@
+"""Worker processes that last for one evaluation, and are trusted only once they play alike.
+
+A pool that outlived an evaluation would keep the modules, folder, environment and rules that it
+started with.
+"""
+
+import logging
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import nullcontext
+from multiprocessing.connection import Connection
+from typing import Any, Self, TypeVar
+
+from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
+
+from rainbow_agents.evaluation.matches import Match, Outcome, play_chunk
+from rainbow_agents.workers.packing import (
+    ONE_ACCELERATE_THREAD,
+    pack,
+    pack_by_name,
+    unpack,
+    users_modules_by_value,
+)
+from rainbow_envs.support.errors import PolicyError
+
+T = TypeVar("T")
+
+_MOST_ON_WINDOWS = 60  # that one process can wait for
+_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+_ONE_THREAD = dict.fromkeys(_THREAD_LIMITS, "1") | ONE_ACCELERATE_THREAD
+
+HOW_TO_REPEAT = "A policy should take its randomness from seed(), and remember only in memory_size"
+
+
+class Workers:
+    """The processes start on first use, and end with the `with` block or with this process."""
+
+    def __init__(self, count: int) -> None:
+        self._count = min(count, _MOST_ON_WINDOWS) if sys.platform == "win32" else count
+        self._pool: Any = None
+        self._unfinished: set[Future[Any]] = set()
+        self._trusted: set[int] = set()
+        self._kept_here: set[int] = set()
+        self._packed: tuple[Match, bytes] | None = None
+        self._packed_by_value = True
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if self._pool is not None:
+            while not all(task.running() or task.done() for task in self._unfinished):
+                time.sleep(0.01)  # see `_send`
+            self._pool.shutdown(kill_workers=error is not None)
+            for end in self._lifeline:
+                end.close()
+        if isinstance(error, BrokenProcessPool):
+            message = f"a worker died; workers=1 plays in this process and shows why: {error}"
+            raise PolicyError(message) from error
+
+    def can_play(self, match: Match) -> bool:
+        return match.users_code <= self._trusted
+
+    def submit(self, match: Match, chunk: range) -> Future[Outcome]:
+        return self._send(_play, self._pack(match), chunk)
+
+    def audition(self, match: Match, chunk: range, outcome: Outcome) -> None:
+        """Trust workers with a user's code if one repeats the chunk that was just played here."""
+        if self.can_play(match) or match.users_code & self._kept_here:
+            return
+        try:
+            packed = self._pack(match)
+        except Exception as error:
+            problem = f"it cannot be pickled ({error})"
+        else:
+            problem = self._send(_why_unlike, packed, chunk, outcome.checksum).result()
+        if problem:
+            self._kept_here |= match.users_code - self._trusted
+            logging.getLogger(__name__).warning(
+                "Playing %s without workers, because %s.", match.title, problem
+            )
+        else:
+            self._trusted |= match.users_code
+
+    def _pack(self, match: Match) -> bytes:
+        if self._packed is None or self._packed[0] is not match:
+            try:
+                self._packed, self._packed_by_value = (match, pack(match)), True
+            except Exception:  # its module holds a lock or a file, and can still be imported
+                self._packed, self._packed_by_value = (match, pack_by_name(match)), False
+        return self._packed[1]
+
+    def _send(self, function: Callable[..., T], *arguments: object) -> Future[T]:
+        if self._pool is None:
+            self._start()
+        # loky's queue holds two tasks a worker. Killing a pool with tasks outside it is an error.
+        if len(self._unfinished) >= 2 * self._count:
+            self._unfinished = wait(self._unfinished, return_when=FIRST_COMPLETED).not_done
+        task: Future[T] = self._pool.submit(function, *arguments)
+        self._unfinished.add(task)
+        return task
+
+    def _start(self) -> None:
+        self._lifeline = multiprocessing.Pipe(duplex=False)
+        arguments = self._lifeline[0], list(sys.path)
+        self._pool = ProcessPoolExecutor(
+            self._count, initializer=_settle_in, initargs=arguments, env=_ONE_THREAD
+        )
+        # The first task starts the processes, and each is handed the house rules as it starts.
+        with users_modules_by_value() if self._packed_by_value else nullcontext():
+            self._send(os.getpid)
+
+
+def _settle_in(lifeline: Connection, path: list[str]) -> None:
+    sys.path[:] = path  # loky takes "" for the folder that the parent started in
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
+    threading.Thread(target=_leave_with_parent, args=(lifeline,), daemon=True).start()
+
+
+def _leave_with_parent(lifeline: Connection) -> None:
+    """Nothing is ever sent, so the wait ends only when the system closes the parent's end."""
+    try:
+        lifeline.poll(None)
+    finally:
+        os._exit(1)
+
+
+def _play(packed: bytes, chunk: range) -> Outcome:
+    return play_chunk(unpack(packed), chunk)
+
+
+def _why_unlike(packed: bytes, chunk: range, checksum: int) -> str:
+    """Empty if this worker's copy of the match plays the same actions."""
+    try:
+        match = unpack(packed)
+    except Exception as error:
+        return f"a worker cannot load it ({type(error).__name__}: {error})"
+    is_alike = play_chunk(match, chunk).checksum == checksum
+    return "" if is_alike else f"a worker's copy plays other moves. {HOW_TO_REPEAT}"

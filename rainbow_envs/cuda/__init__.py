@@ -1,0 +1,1 @@
+"""The batch on a GPU, and its kernels. Needs the `cuda` extra."""

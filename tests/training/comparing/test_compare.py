@@ -1,0 +1,207 @@
+"""`rainbow compare`, and the files that it writes."""
+
+import csv
+import html
+import json
+import re
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from markdown_it import MarkdownIt
+from PIL import Image
+
+from helpers.cli import rainbow, refusal
+from helpers.docs import DOCS, shell_lines, shrunk
+from helpers.paths import FIXTURES
+from rainbow_agents import aggregate, evaluate
+from rainbow_agents.networks.weights import shipped_ppo
+from rainbow_envs import InputError
+from rainbow_envs.core.catalog import find_game
+from rainbow_training.cli.compare import FILES
+from rainbow_training.comparing import plot as figure
+from rainbow_training.comparing import tables
+from rainbow_training.comparing.comparison import compared
+from rainbow_training.comparing.runs import learning_curve, runs_of
+
+OPTIONS = {"num_players": 2, "cards_per_color": 1, "max_cycles": 50}
+SMALL = ["--players=2", "--option=cards_per_color=1", "--option=max_cycles=50", "--games=40"]
+NAMES = [
+    "=1+1 <b>x</b> &amp; [a](b) ![c](d) `e` *f* _g_ ~~h~~ a|b\\",
+    r"_$\frac$ 5% #1 {x}^~ \input{y} --- www.example.com https://example.com",
+    "[2pt] λ\nsecond line",
+]
+
+
+@pytest.fixture
+def runs(tmp_path, monkeypatch):
+    """Runs of both stored versions in `seeds`, and networks with their own curves in `mine`."""
+    monkeypatch.chdir(tmp_path)
+    Path("mine").mkdir()
+    for number in (1, 2):
+        shutil.copytree(FIXTURES / f"v{number}/run", f"seeds/seed-{number}")
+        shutil.copy(f"seeds/seed-{number}/policy.safetensors", f"mine/{number}.safetensors")
+        Path(f"mine/{number}.csv").write_text(f"steps,score\n0,0\n100,0.{2 * number}\n")
+
+
+def rows_of(name):
+    with Path("comparison", name).open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def test_the_command_reports_what_evaluate_measures(runs):
+    methods = "ours=seeds", "mine=mine/*.safetensors", "bots=greedy", "bots=heuristic", "random"
+    ran = rainbow("compare", "bunny-bop-v0", *methods, *SMALL, "--json")
+    assert sorted(path.name for path in Path("comparison").iterdir()) == sorted(FILES)
+    ours, mine, bots, random = json.loads(ran.out)["results"]
+    *results, alone = evaluate("bunny-bop", ["greedy", "heuristic", "random"], games=40, **OPTIONS)
+    assert (bots["mean"], tuple(bots["ci95"])) == aggregate(results)
+    assert (random["mean"], tuple(random["ci95"])) == (alone.mean, alone.ci95)
+    assert bots["beats"][0] | {"ci95": None} == {"policy": "random", "mean": 1, "ci95": None}
+    assert [Path(run["policy"]).name for run in ours["runs"]] == ["seed-1", "seed-2"]
+    assert mine["mean"] == ours["mean"] == 0 < ours["ci95"][1]
+
+    assert float(rows_of("methods.csv")[2]["iqm"]) == bots["mean"]
+    assert [len(rows_of(name)) for name in ("runs.csv", "probabilities.csv")] == [7, 6]
+    curves = [(row["method"], row["steps"], float(row["iqm"])) for row in rows_of("curves.csv")]
+    assert curves == [("ours", "128", 0), ("mine", "0", 0), ("mine", "100", pytest.approx(0.3))]
+    page = Path("comparison/tables.md").read_text("utf-8")
+    for words in (
+        f"| bots | 2 | {bots['mean']:.1%} [",
+        "truncated)",
+        "max_cycles=50",
+        "too narrow",
+    ):
+        assert words in page
+    with Image.open("comparison/figure.png") as image:
+        assert image.width > 3 * image.height
+
+
+def test_the_docs_commands_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for words in shell_lines(DOCS / "comparing.md"):
+        ran = rainbow(*shrunk(words))
+        assert ran.code == 0, (words, ran.err)
+    assert "| short horizon | 2 |" in Path("paper/tables.md").read_text("utf-8")
+    assert "short horizon" in Path("paper/curves.csv").read_text("utf-8")
+
+
+@pytest.fixture(scope="module")
+def oddly_named():
+    groups = dict(zip(NAMES, ("greedy", "random", "heuristic"), strict=True))
+    comparison = compared("bunny-bop", groups, OPTIONS, 0, games=4)
+    methods = [replace(each, curve=[(1, each.score)]) for each in comparison.methods]
+    return replace(comparison, methods=methods)
+
+
+def test_names_stay_text_in_markdown(oddly_named):
+    page = MarkdownIt().enable(["table", "strikethrough"]).render(tables.as_markdown(oddly_named))
+    assert set(re.findall(r"<(\w+)", page)) == {"p", "table", "thead", "tbody", "tr", "th", "td"}
+    cells = [html.unescape(cell) for cell in re.findall(r"<tr>\n<td>(.*)</td>", page)]
+    assert cells[:3] == [name.replace("\n", "?") for name in NAMES]
+
+
+def test_names_stay_text_in_latex(oddly_named):
+    lines = tables.as_latex(oddly_named).splitlines()
+    first = lines.index(r"\midrule") + 1
+    assert lines[first + 1].startswith(
+        r"{\_\$\textbackslash{}frac\$ 5\% \#1 \{x\}\textasciicircum{}\textasciitilde{} "
+        r"\textbackslash{}input\{y\} {-}{-}{-} www"
+    )
+    assert lines[first + 2].startswith("{[2pt] λ?second line} & {1} & ")
+    assert not re.search(r"(?<!\\)[%$#_]", "".join(lines[1:]))
+
+
+def test_names_stay_text_in_csv(oddly_named):
+    rows = csv.DictReader(tables.as_csvs(oddly_named)["methods.csv"].splitlines(keepends=True))
+    assert [row["method"] for row in rows] == [f"'{NAMES[0]}", *NAMES[1:]]
+
+
+def test_names_stay_text_in_the_figure(oddly_named):
+    assert figure.as_png(oddly_named).startswith(b"\x89PNG")  # `$\frac$` as math is an error
+    legend = figure.drawn(oddly_named).axes[2].get_legend()
+    assert [text.get_text()[:3] for text in legend.get_texts()] == [" =1", " _$", " [2"]
+
+
+def test_a_pools_members_stay_with_their_method():
+    groups = {"pool": "training-pool", "last": "random"}
+    against = ["greedy", "random"]
+    pool, last = compared("bunny-bop-v1", groups, OPTIONS, 0, games=2, against=against).methods
+    assert len(pool.runs) > 1
+    assert [(run.policy, run.against) for run in last.runs] == [("random", "greedy, random")]
+
+
+def test_a_method_with_a_cheating_run_is_labelled():
+    def peeker(games, masks):
+        return masks.argmax(axis=1)
+
+    peeker.cheats = True
+    comparison = compared("bunny-bop", {"mine": [peeker, "greedy"]}, OPTIONS, 0, games=2)
+    assert "| mine (cheating) |" in tables.as_markdown(comparison)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["a=seeds", "a=./seeds/seed-1"], "twice"),
+        (["a=greedy", "a=Greedy"], "twice"),
+        (["a=nowhere/*"], "nothing matches"),
+        (["a=gredy"], "did you mean 'greedy'"),
+        (["a=."], "give a pattern"),
+        (["a="], "NAME=RUNS"),
+        (["=seeds"], "NAME=RUNS"),
+        (["seeds", "--out=mine/1.csv"], "choose another --out"),
+    ],
+)
+def test_mistakes_are_refused_and_nothing_is_written(runs, arguments, words):
+    assert words in refusal("compare", "bunny-bop-v0", *arguments, *SMALL)
+    assert not Path("comparison").exists()
+
+
+def test_a_curve_of_only_some_runs_is_left_out(runs):
+    Path("mine/2.csv").unlink()
+    with pytest.warns(UserWarning, match="do not all have one"):
+        assert compared("bunny-bop", {"a": "mine"}, OPTIONS, 0, games=2).methods[0].curve == []
+
+
+def test_a_copy_of_a_run_is_pointed_out(runs):
+    copy = shutil.copy(shipped_ppo(find_game("bunny-bop"), 2), "copy.safetensors")
+    with pytest.warns(UserWarning, match="scored alike in every game"):
+        compared("bunny-bop", {"a": ["ppo", copy]}, {"num_players": 2}, 0, games=100)
+
+
+def test_a_folder_with_a_built_ins_name_is_pointed_out(runs):
+    Path("seeds").rename("ppo")
+    with pytest.warns(UserWarning, match=r"write \./ppo"):
+        assert runs_of("a", "ppo", ["ppo"]) == ["ppo"]
+    assert len(runs_of("a", "./ppo", ["ppo"])) == 2
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "steps,score\n1000,0.5\n2e3,0.75\n",
+        "\ufeffMy run\r\n\r\nloss; Score ;STEPS\r\n9;0.5;1000\r\n;;\r\n8; 0.75;2000.0\r\n",
+        '"steps"\t"score"\n1000\t.5\n2000\t"0.75"',
+    ],
+)
+def test_a_curve_is_read_as_people_save_it(runs, text):
+    Path("mine/1.csv").write_bytes(text.encode())
+    assert learning_curve(Path("mine/1.safetensors")).tolist() == [[1000, 0.5], [2000, 0.75]]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("step,reward\n1,2\n", "line 1: a learning curve has one column called steps"),
+        ("steps,score\n1,0,5\n", "line 2: there are 3 cells"),
+        ("steps;score\n1;0,5\n", "line 2: write steps and score as in"),
+        ("steps,score\n1,nan\n", "line 2: write steps and score as in"),
+        ("steps,score\n2,1\n1,1\n", "line 3: steps must rise"),
+    ],
+)
+def test_an_unclear_curve_is_refused(runs, text, words):
+    Path("mine/1.csv").write_text(text)
+    with pytest.raises(InputError, match=words):
+        learning_curve(Path("mine/1.safetensors"))

@@ -1,0 +1,1 @@
+"""Training the `champion` of `bunny_bop_v0`."""

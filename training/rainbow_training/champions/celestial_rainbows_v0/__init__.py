@@ -1,0 +1,1 @@
+"""Training the `champion` and the `oracle` of `celestial_rainbows_v0`."""

@@ -1,0 +1,1 @@
+"""Networks as torch modules. This needs torch, and not Stable-Baselines3."""

@@ -1,0 +1,99 @@
+"""Any torch module as a policy. It needs torch, and none of the rest of the `train` extra."""
+
+import inspect
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+
+from rainbow_agents.networks.weights import MAX_TEMPERATURE
+from rainbow_agents.policies.scoring import Label, LogitsPolicy
+from rainbow_envs.core.catalog import find_game
+from rainbow_envs.core.house_rules import house_rules
+from rainbow_envs.core.record import Array
+from rainbow_envs.seating.policy import MAX_MEMORY_SIZE, Policy
+from rainbow_envs.support.checks import number, shown, whole_number
+from rainbow_envs.support.errors import InputError
+
+_MEMORY_NAME = re.compile(r"memory|state|hidden|^h[x0]?$")
+_NO_MEMORY_SIZE = "its forward takes a memory; give memory_size, the floats that it keeps a row"
+
+
+def torch_policy(
+    module: torch.nn.Module,
+    game: str,
+    *,
+    temperature: float = 0,
+    memory_size: int = 0,
+    **options: Any,
+) -> Policy:
+    """A module that was trained on this game with these options, as a policy.
+
+    Its `forward` takes a batch of observations, as floats, and if it has a parameter for them,
+    masks, as booleans. It gives logits, or a tuple that starts with them. With a `memory_size`,
+    it takes that many floats a row as its last argument, and gives the next ones last.
+
+    The module is not copied, so the policy follows its training.
+    """
+    if not isinstance(module, torch.nn.Module):
+        raise InputError(f"torch_policy takes a torch.nn.Module, not {shown(module)}")
+    spec, name = find_game(game), type(module).__name__
+    temperature = number(temperature, "temperature", 0, MAX_TEMPERATURE)
+    label = Label(spec, options, temperature, house_rules(spec, Label(spec, options).options))
+    try:
+        return _ModulePolicy(name, _ModuleScorer(module, memory_size), label)
+    except InputError as error:
+        raise InputError(f"cannot use this {name}: {error}") from error.__cause__
+
+
+class _ModulePolicy(LogitsPolicy):
+    """Not of `rainbow_agents`, so evaluations know that it runs a user's code."""
+
+
+class _ModuleScorer:
+    def __init__(self, module: torch.nn.Module, memory_size: int) -> None:
+        self._module = module
+        self.memory_size = whole_number(memory_size, "memory_size", 0, MAX_MEMORY_SIZE)
+        parameters = inspect.signature(module.forward).parameters.values()
+        positional = [each for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD]
+        second = positional[1 : -1 if memory_size else None][:1]
+        self._takes_masks = any(p.default is p.empty or "mask" in p.name for p in second)
+        memories = [p for p in positional[1:] if _MEMORY_NAME.search(p.name)]
+        self._is_denied_memory = bool(memories) and not memory_size
+        if self._is_denied_memory and any(p.default is p.empty for p in memories):
+            raise InputError(_NO_MEMORY_SIZE)
+
+    def __call__(self, observations: Array, masks: Array, memory: Array) -> Array:
+        weights = (each for each in self._module.parameters() if each.is_floating_point())
+        like = next(weights, torch.zeros(()))
+        inputs = [like.new_tensor(observations)]
+        if self._takes_masks:
+            inputs.append(torch.tensor(masks != 0, device=like.device))
+        if self.memory_size:
+            inputs.append(like.new_tensor(memory))
+        with torch.no_grad(), _evaluating(self._module):
+            answer = self._module(*inputs)
+        logits, *rest = answer if isinstance(answer, tuple | list) else [answer]
+        if not isinstance(logits, torch.Tensor):
+            raise InputError(f"it must give a tensor of logits, not a {type(logits).__name__}")
+        if self._is_denied_memory and rest and rest[-1] is not None:
+            raise InputError(_NO_MEMORY_SIZE)
+        if self.memory_size:
+            if not rest or getattr(rest[-1], "shape", None) != memory.shape:
+                raise InputError(f"it must give its next memory last, in the shape {memory.shape}")
+            memory[:] = rest[-1].float().numpy(force=True)
+        return logits.float().numpy(force=True)
+
+
+@contextmanager
+def _evaluating(module: torch.nn.Module) -> Iterator[None]:
+    """Play must neither drop units nor move a batch norm's statistics."""
+    modes = [(part, part.training) for part in module.modules()]
+    module.eval()
+    try:
+        yield
+    finally:
+        for part, mode in modes:
+            part.training = mode

@@ -1,0 +1,1 @@
+"""Searching PPO's settings with Optuna: `rainbow tune`."""

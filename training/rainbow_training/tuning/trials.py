@@ -1,0 +1,48 @@
+"""One trial of a search: a run in a scratch folder, which a pruner may end."""
+
+import tempfile
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from rainbow_training.errors import DivergedError
+from rainbow_training.runs.evaluation_log import read_rows, truncation_remark
+from rainbow_training.runs.folder import RunFolder
+from rainbow_training.runs.starting import Session
+
+if TYPE_CHECKING:
+    from rainbow_training.runs.trainer import Trainer
+
+
+class Verdict(NamedTuple):
+    score: float | None  # the best on held-out deals, if the trial ran to its end
+    text: str
+
+
+def run_trial(session: Session, should_prune: Callable[[int, float], bool]) -> Verdict:
+    """`should_prune(evaluation, score)` is asked after each evaluation."""
+    reported, is_pruned = 0, False
+
+    def should_stop(trainer: "Trainer") -> bool:
+        nonlocal reported, is_pruned
+        if trainer.state.evaluations_due > reported:
+            reported = trainer.state.evaluations_due
+            is_pruned = should_prune(reported, trainer.state.history[-1]["score"])
+        return is_pruned or session.should_stop(trainer)
+
+    with tempfile.TemporaryDirectory(prefix="rainbow-trial-") as scratch:
+        folder = RunFolder(Path(scratch))
+        try:
+            run = replace(session, should_stop=should_stop).begin(folder, overwrite=False)
+        except DivergedError:
+            return Verdict(None, "diverged")
+        rows = read_rows(folder.history)
+    if is_pruned:
+        return Verdict(None, "pruned")
+    if not run.finished:
+        raise KeyboardInterrupt
+    should_prune(session.config.evaluations, rows[-1]["score"])  # too late, but part of its curve
+    best = max(reversed(rows), key=lambda row: row["score"])
+    remark = truncation_remark(best["truncated"])
+    return Verdict(run.best_score, f"{session.config.spec.score_name} {run.best_score:.3f}{remark}")
