@@ -3,6 +3,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
+# With no bytecode, every process that imports torch compiles it again, for seconds.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: train test test-ecosystem lint docs install speed
 
 train: $(INSTALLED)

@@ -22,12 +22,13 @@ from rainbow_envs.support.errors import (
     RainbowError,
     ResetNeededError,
 )
+from rainbow_envs.support.moved import keep_importable
 
 if TYPE_CHECKING:
     from rainbow_envs import bunny_bop_v0, bunny_bop_v1, celestial_rainbows_v0
     from rainbow_envs.adapters.text import text_env
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"
 __all__ = [
     "Batch",
     "DeviceError",
@@ -52,6 +53,7 @@ __all__ = [
 ]
 
 register_all()
+keep_importable(__name__, {"core.cuda_batch": "cuda.batch"})
 
 
 def __getattr__(name: str) -> Any:

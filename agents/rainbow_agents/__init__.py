@@ -3,8 +3,10 @@
 from typing import TYPE_CHECKING
 
 from rainbow_agents.loading import load_policy
+from rainbow_agents.old_paths import MOVED
 from rainbow_agents.policies.text import TextPolicy
 from rainbow_envs.support.lazy import lazy_names
+from rainbow_envs.support.moved import keep_importable
 
 if TYPE_CHECKING:
     from rainbow_agents.benchmarks.suites import benchmark
@@ -24,6 +26,8 @@ __all__ = [
     "evaluate",
     "load_policy",
 ]
+
+keep_importable(__name__, MOVED)
 
 __getattr__ = lazy_names(
     __name__,

@@ -19,7 +19,8 @@ from rainbow_envs.support.checks import (
     with_plain_keys,
 )
 from rainbow_envs.support.errors import IllegalMoveError, InputError
-from rainbow_envs.support.files import PathLike, parse_json, read_text, write_atomically
+from rainbow_envs.support.files import PathLike, parse_json, read_text
+from rainbow_envs.support.outputs import write_atomically
 
 FORMAT, VERSION = "rainbow-replay", 2
 MAX_REPLAY_BYTES = 1 << 30  # holds any game, at the highest `max_cycles`

@@ -32,9 +32,9 @@ _hiring = threading.Lock()
 
 def available_cores() -> int:
     """Those that this process may run on, within its container's quota."""
-    import joblib  # slow to import
+    import loky  # slow to import
 
-    return int(joblib.cpu_count())
+    return int(loky.cpu_count())
 
 
 class Team:

@@ -1,13 +1,9 @@
-"""Reading files as people save them, and writing files so that a crash loses nothing."""
+"""Reading files as people save them."""
 
-import errno
 import io
 import json
 import os
-import secrets
-import shutil
-import time
-from itertools import count, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -62,36 +58,3 @@ def parse_json(text: str, where: str) -> Any:
         raise InputError(f"{where} is nested too deeply") from None
     except ValueError as error:
         raise InputError(f"{where} is not valid JSON: {error}") from None
-
-
-def write_atomically(path: PathLike, content: str | bytes) -> None:
-    """Replace a file in one step: a reader finds the old content or the new, never a part.
-
-    As with `open`, a link is followed, a file keeps its mode, and a pipe or device is written to.
-    """
-    path, data = Path(path), content.encode() if isinstance(content, str) else content
-    if path.exists() and not path.is_file():
-        path.write_bytes(data)
-        return
-    path = path.resolve()
-    if path.exists() and not os.access(path, os.W_OK):
-        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(path))
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{secrets.token_hex(8)}.partial")  # writers may race
-    try:
-        with partial.open("xb") as file:
-            if path.exists():
-                shutil.copymode(path, partial)
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-
-
-def unused_folder(name: str) -> Path:
-    """Under `runs`, with the time, and a number if this second already has one."""
-    stamped = f"{name}-{time.strftime('%Y%m%d-%H%M%S')}"
-    paths = (Path("runs", f"{stamped}-{n}" if n > 1 else stamped) for n in count(1))
-    return next(path for path in paths if not path.exists())

@@ -22,7 +22,7 @@ from rainbow_agents.evaluation.runners import LocalRunner
 from rainbow_agents.loading import HELD_OUT, agents_for, ladder
 from rainbow_envs import __version__
 from rainbow_envs.core.catalog import find_game
-from rainbow_envs.support.files import write_atomically
+from rainbow_envs.support.outputs import write_atomically
 
 
 def played(args, *matches):

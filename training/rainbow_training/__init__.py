@@ -4,7 +4,9 @@ from typing import TYPE_CHECKING, Any
 
 from rainbow_envs.support.errors import require_extra
 from rainbow_envs.support.lazy import lazy_names
+from rainbow_envs.support.moved import keep_importable
 from rainbow_training.extra import require_training
+from rainbow_training.old_paths import MOVED
 
 if TYPE_CHECKING:
     from rainbow_training.ppo.algorithm import RainbowPPO
@@ -28,6 +30,8 @@ __all__ = [
     "train",
     "tune",
 ]
+
+keep_importable(__name__, MOVED)
 
 _with_extra = lazy_names(
     __name__,

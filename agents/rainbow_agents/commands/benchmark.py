@@ -17,11 +17,10 @@ from rainbow_agents.commands.flags import (
     point_to_newest,
     runner_for,
 )
-from rainbow_agents.commands.outputs import check_writable
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.render.lettering import printable
 from rainbow_envs.support.errors import InputError
-from rainbow_envs.support.files import unused_folder
+from rainbow_envs.support.outputs import check_writable, unused_folder
 
 if TYPE_CHECKING:
     from rainbow_agents.evaluation.results import TableResults

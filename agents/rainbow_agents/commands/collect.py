@@ -8,11 +8,12 @@ import typer
 from typer import Option
 
 from rainbow_agents.commands.flags import POLICY_HELP, GameArgument, GameOptions, game_options
-from rainbow_agents.commands.outputs import check_writable, prints_to_stderr
-from rainbow_agents.commands.stopping import unwinding_when_stopped
+from rainbow_agents.commands.streams import prints_to_stderr
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.support.errors import InputError
+from rainbow_envs.support.outputs import check_writable
 from rainbow_envs.support.shell import quoted
+from rainbow_envs.support.signals import unwinding_when_stopped
 
 
 def collect(

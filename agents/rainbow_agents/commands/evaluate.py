@@ -20,12 +20,12 @@ from rainbow_agents.commands.flags import (
     game_options,
     runner_for,
 )
-from rainbow_agents.commands.outputs import check_writable
 from rainbow_agents.loading import POOLS, pool_entries
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.spec import GameSpec
 from rainbow_envs.support.checks import normalized
 from rainbow_envs.support.errors import InputError, PolicyError
+from rainbow_envs.support.outputs import check_writable
 
 JSON_VERSION = 1
 

@@ -13,7 +13,7 @@ from rainbow_agents.commands.flags import (
     game_options,
     point_to_newest,
 )
-from rainbow_agents.commands.outputs import check_writable
+from rainbow_envs.support.outputs import check_writable
 
 
 def export(

@@ -1,17 +1,17 @@
 """The arguments that several commands share."""
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from rainbow_agents.commands.outputs import prints_to_stderr
-from rainbow_agents.commands.stopping import unwinding_when_stopped
+from rainbow_agents.commands.streams import prints_to_stderr
 from rainbow_envs.core.catalog import find_game, newest_version
 from rainbow_envs.support.checks import normalized
 from rainbow_envs.support.errors import InputError
+from rainbow_envs.support.key_values import key_values
+from rainbow_envs.support.signals import unwinding_when_stopped
 
 if TYPE_CHECKING:
     from rainbow_agents.cluster import Cluster
@@ -42,32 +42,6 @@ RayAddress = Annotated[
     str | None, typer.Option(help="Work on Ray: local, auto, HOST:PORT or ray://HOST:PORT.")
 ]
 POLICY_HELP = "A built-in name, a run folder, a weights or ONNX file, or module:name."
-
-
-def key_values(pairs: list[str] | None, flag: str) -> dict[str, Any]:
-    """`KEY=VALUE` pairs. A value is a number, true, false, a list like `1,2`, or else text."""
-    values = {}
-    for pair in pairs or []:
-        key, has_value, text = pair.partition("=")
-        if not has_value:
-            raise InputError(f"{flag} takes KEY=VALUE, not {pair!r}")
-        if normalized(key) in values:
-            raise InputError(f"{flag} gives {normalized(key)} twice; keep one")
-        values[normalized(key)] = _value_of(text.strip())
-    return values
-
-
-def _value_of(text: str) -> Any:
-    if "," in text or text.startswith("["):
-        return [_scalar(part.strip()) for part in text.strip("[]").split(",") if part.strip()]
-    return _scalar(text)
-
-
-def _scalar(text: str) -> Any:
-    try:
-        return json.loads(text if text.startswith('"') else text.lower())
-    except (ValueError, RecursionError):
-        return text.strip("'")
 
 
 def game_options(players: int | None, option: list[str] | None) -> dict[str, Any]:

@@ -17,7 +17,6 @@ from rainbow_agents.commands.flags import (
     game_options,
 )
 from rainbow_agents.commands.saved_game import SavedGame
-from rainbow_agents.commands.stopping import unwinding_when_stopped
 from rainbow_agents.loading import label, ladder
 from rainbow_agents.watching.by_keys import play_by_keys
 from rainbow_agents.watching.by_lines import play_by_lines
@@ -33,6 +32,7 @@ from rainbow_envs.core.rng import derive_seed
 from rainbow_envs.seating.policy import Pool
 from rainbow_envs.support.checks import number, whole_number
 from rainbow_envs.support.shell import quoted
+from rainbow_envs.support.signals import unwinding_when_stopped
 
 DEFAULT_POLICIES = ("teammate", "heuristic")  # the first that the game has
 

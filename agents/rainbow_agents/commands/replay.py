@@ -7,13 +7,13 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from rainbow_agents.commands.outputs import check_writable
-from rainbow_agents.commands.stopping import unwinding_when_stopped
 from rainbow_agents.watching.stepping import print_all, step_through
 from rainbow_agents.watching.story import Story
 from rainbow_agents.watching.terminal import MAX_PACE, Terminal
 from rainbow_envs import InputError, Replay
 from rainbow_envs.support.checks import number, whole_number
+from rainbow_envs.support.outputs import check_writable
+from rainbow_envs.support.signals import unwinding_when_stopped
 
 
 def replay(

@@ -5,9 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-from rainbow_agents.commands.outputs import check_writable, explaining_failure
 from rainbow_agents.watching.live_game import LiveGame
 from rainbow_envs import InputError
+from rainbow_envs.support.outputs import check_writable, explaining_failure
 
 _REST = 10  # times as long as a save took, so that a long or fast game is hardly slowed
 

@@ -13,7 +13,8 @@ from rainbow_agents.networks.damage_in_v1 import check_unsummed
 from rainbow_envs.core.record import Array
 from rainbow_envs.support.checks import format_version
 from rainbow_envs.support.errors import InputError
-from rainbow_envs.support.files import PathLike, parse_json, read_bytes, write_atomically
+from rainbow_envs.support.files import PathLike, parse_json, read_bytes
+from rainbow_envs.support.outputs import write_atomically
 
 VERSION = 2  # of weights files and checkpoints
 MAX_BYTES = 512 << 20

@@ -11,7 +11,8 @@ from rainbow_agents.policies.scoring import Label
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.support.checks import flag, format_version, number, shown, table, with_plain_keys
 from rainbow_envs.support.errors import InputError, require_extra
-from rainbow_envs.support.files import parse_json, read_bytes, write_atomically
+from rainbow_envs.support.files import parse_json, read_bytes
+from rainbow_envs.support.outputs import write_atomically
 
 require_extra("onnx", "onnx", "onnxruntime")
 

@@ -12,7 +12,7 @@ from rainbow_agents.benchmarks.tracks import TrackResults
 from rainbow_agents.evaluation.results import TableResults
 from rainbow_agents.reports.page import as_html
 from rainbow_envs import __version__
-from rainbow_envs.support.files import write_atomically
+from rainbow_envs.support.outputs import write_atomically
 
 VERSION = 1
 FILES = ("results.json", "results.csv", "report.html")

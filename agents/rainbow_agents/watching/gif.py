@@ -7,7 +7,7 @@ import numpy as np
 
 from rainbow_agents.watching.story import Story, require_at_most
 from rainbow_envs.support.errors import require_extra
-from rainbow_envs.support.files import write_atomically
+from rainbow_envs.support.outputs import write_atomically
 
 MAX_MOVES = 1_000  # Pillow keeps every frame in memory, at half a megabyte each
 _COLORS = 96

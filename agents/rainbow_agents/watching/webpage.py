@@ -8,7 +8,7 @@ import jinja2
 from rainbow_agents.watching.story import Story
 from rainbow_envs.render.lettering import point_of_view, seat_names
 from rainbow_envs.render.shapes import Group, Shape
-from rainbow_envs.support.files import write_atomically
+from rainbow_envs.support.outputs import write_atomically
 
 
 class _Catalog:

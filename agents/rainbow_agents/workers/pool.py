@@ -17,7 +17,7 @@ from contextlib import nullcontext
 from multiprocessing.connection import Connection
 from typing import Any, Self, TypeVar
 
-from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
+from loky import BrokenProcessPool, ProcessPoolExecutor
 
 from rainbow_agents.evaluation.matches import Match, Outcome, play_chunk
 from rainbow_agents.workers.packing import (

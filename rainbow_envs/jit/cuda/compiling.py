@@ -23,7 +23,7 @@ from rainbow_envs.jit import cache, compiling
 from rainbow_envs.jit.cuda.blocks import THREADS, entry_to
 from rainbow_envs.jit.fingerprint import UnknowableError, fingerprint
 from rainbow_envs.support.errors import DeviceError, InputError
-from rainbow_envs.support.files import write_atomically
+from rainbow_envs.support.outputs import write_atomically
 
 _SOURCES = tuple(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
 _BOUNDS = THREADS, 8  # leave registers for as many blocks as an H100's shared memory holds

@@ -4,7 +4,7 @@ import contextlib
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 
-import joblib
+import loky
 import numpy as np
 import pytest
 
@@ -100,5 +100,5 @@ def test_batches_with_independent_seeds_share_no_deal():
 
 
 def test_cores_are_counted_within_a_quota(monkeypatch):
-    monkeypatch.setattr(joblib, "cpu_count", lambda: 37)  # which reads the container's quota
+    monkeypatch.setattr(loky, "cpu_count", lambda: 37)  # which reads the container's quota
     assert available_cores() == 37

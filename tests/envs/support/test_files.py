@@ -12,7 +12,8 @@ from rainbow_envs.core import replay
 from rainbow_envs.core.options import MAX_CYCLES
 from rainbow_envs.core.record import MAX_PLAYERS
 from rainbow_envs.support import shell
-from rainbow_envs.support.files import read_bytes, read_text, write_atomically
+from rainbow_envs.support.files import read_bytes, read_text
+from rainbow_envs.support.outputs import write_atomically
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX links, pipes and modes")
 UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]

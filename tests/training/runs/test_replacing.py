@@ -14,12 +14,12 @@ import torch
 from helpers.cli import rainbow
 from rainbow_agents.networks.tensors import read_tensors
 from rainbow_envs import InputError, RainbowError
+from rainbow_envs.support.signals import deferring_signals
 from rainbow_training import load_model, resume, train, tune
 from rainbow_training.runs import cluster, starting
 from rainbow_training.runs.config import make_config
 from rainbow_training.runs.folder import RunFolder
 from rainbow_training.runs.trainer import Trainer
-from rainbow_training.signals import catching_signals
 
 
 def contents(path):
@@ -120,7 +120,7 @@ def test_a_second_ctrl_c_is_not_mistaken_for_an_error():
         except KeyboardInterrupt:
             raise RuntimeError("as from a class whose creation was interrupted") from None
 
-    with pytest.raises(KeyboardInterrupt), catching_signals():
+    with pytest.raises(KeyboardInterrupt), deferring_signals():
         import_slowly()
 
 

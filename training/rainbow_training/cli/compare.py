@@ -16,10 +16,9 @@ from rainbow_agents.commands.flags import (
     game_options,
     runner_for,
 )
-from rainbow_agents.commands.outputs import check_writable
 from rainbow_envs.support.checks import shown
 from rainbow_envs.support.errors import InputError
-from rainbow_envs.support.files import write_atomically
+from rainbow_envs.support.outputs import check_writable, write_atomically
 from rainbow_training.extra import require_training
 
 FILES = (

@@ -14,12 +14,12 @@ from rainbow_agents.commands.flags import (
     RayAddress,
     cluster_at,
     game_options,
-    key_values,
     point_to_newest,
 )
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.support.checks import whole_number
 from rainbow_envs.support.errors import InputError
+from rainbow_envs.support.key_values import key_values
 from rainbow_envs.support.shell import quoted
 from rainbow_training.extra import require_training
 from rainbow_training.runs.config import Config, make_config

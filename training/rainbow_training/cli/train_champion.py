@@ -8,7 +8,7 @@ from typer import Option
 
 from rainbow_agents.networks.weights import Network
 from rainbow_envs.support.errors import InputError
-from rainbow_envs.support.files import write_atomically
+from rainbow_envs.support.outputs import write_atomically
 from rainbow_training.extra import require_training
 from rainbow_training.runs.command_line import command_line
 

@@ -10,7 +10,7 @@ from optuna.trial import FrozenTrial, TrialState
 
 from rainbow_agents.cluster.tasks import Cluster, Reference
 from rainbow_envs.core.house_rules import HouseRule, adopt, rules_in_force
-from rainbow_envs.support.files import write_atomically
+from rainbow_envs.support.outputs import write_atomically
 from rainbow_training.runs.command_line import DRIVERS_COMMAND, command_line
 from rainbow_training.runs.config import Config
 from rainbow_training.runs.folder import RunFolder

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any, Self
 
 from rainbow_agents.celestial_rainbows import restlessness
-from rainbow_agents.commands.flags import key_values
 from rainbow_agents.networks.architectures import ARCHITECTURES, MADE_FOR, MAX_STATE_SIZE
 from rainbow_agents.networks.weights import MAX_TEMPERATURE
 from rainbow_agents.policies.network import warn_of_other_options
@@ -33,6 +32,7 @@ from rainbow_envs.support.checks import (
 )
 from rainbow_envs.support.errors import InputError
 from rainbow_envs.support.files import PathLike, read_text
+from rainbow_envs.support.key_values import key_values
 from rainbow_training.events import IDLE, events_of
 from rainbow_training.runs.warm_start import network_named, settings_of
 

@@ -14,7 +14,8 @@ from scipy import stats
 
 from rainbow_envs.core.options import all_options
 from rainbow_envs.support.errors import InputError
-from rainbow_envs.support.files import PathLike, write_atomically
+from rainbow_envs.support.files import PathLike
+from rainbow_envs.support.outputs import write_atomically
 from rainbow_training.runs.config import Config
 from rainbow_training.runs.evaluation_log import Row, read_rows
 from rainbow_training.runs.folder import RunFolder

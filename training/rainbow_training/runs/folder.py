@@ -16,7 +16,8 @@ from rainbow_agents.policies.network import RUN_POLICY
 from rainbow_envs import __version__
 from rainbow_envs.support.checks import format_version, with_plain_keys
 from rainbow_envs.support.errors import InputError
-from rainbow_envs.support.files import parse_json, read_text, write_atomically
+from rainbow_envs.support.files import parse_json, read_text
+from rainbow_envs.support.outputs import write_atomically
 from rainbow_envs.support.shell import quoted
 from rainbow_training.runs.checkpoint import Checkpoint
 from rainbow_training.runs.command_line import command_line

@@ -9,12 +9,13 @@ from typing import Any, Self
 from rainbow_envs.core.rng import MAX_SEED
 from rainbow_envs.support.checks import format_version, items, table, whole_number
 from rainbow_envs.support.errors import InputError
-from rainbow_envs.support.files import parse_json, read_text, write_atomically
+from rainbow_envs.support.files import parse_json, read_text
+from rainbow_envs.support.outputs import write_atomically
+from rainbow_envs.support.signals import deferring_signals
 from rainbow_training.runs.config import Config
 from rainbow_training.runs.folder import RunFolder, unless_held_open
 from rainbow_training.runs.limits import check_size
 from rainbow_training.runs.starting import Run, Session, changed
-from rainbow_training.signals import catching_signals
 
 VERSION = 1
 MAX_SEEDS = 1000
@@ -93,7 +94,7 @@ class SeedSet:
     def train(self) -> list[Run]:
         """One seed after another. The last run is unfinished if the set is."""
         runs: list[Run] = []
-        with catching_signals() as interrupted:
+        with deferring_signals() as interrupted:
             for seed in self.seeds:
                 has_begun = self.has_begun(seed) and self.folder(seed).checkpoint.exists()
                 config = self.config_of(seed)

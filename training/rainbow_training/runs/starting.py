@@ -8,14 +8,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from rainbow_envs.support.errors import InputError
-from rainbow_envs.support.files import PathLike, unused_folder
+from rainbow_envs.support.files import PathLike
+from rainbow_envs.support.outputs import unused_folder
+from rainbow_envs.support.signals import deferring_signals
 from rainbow_training.runs.config import AUTO, CAN_CHANGE, Config, make_config
 from rainbow_training.runs.folder import RunFolder, unless_held_open
 from rainbow_training.runs.limits import check_size
 from rainbow_training.runs.participants import Company
 from rainbow_training.runs.progress import progress_display
 from rainbow_training.runs.replacing import replace_run, successor_of
-from rainbow_training.signals import catching_signals
 
 if TYPE_CHECKING:
     from stable_baselines3.common.type_aliases import MaybeCallback
@@ -67,7 +68,7 @@ def start(
 ) -> Run:
     folder = RunFolder(default_folder(config) if out is None else Path(out))
     check_size(config)
-    with catching_signals() as interrupted:
+    with deferring_signals() as interrupted:
         session = Session.of(config, progress, lambda trainer: interrupted.is_set())
         return replace(session, callback=callback).begin(folder, overwrite)
 
@@ -78,7 +79,7 @@ def resume(
     """Carry a run on from its checkpoint. A new `minutes` or `steps` is the new total."""
     folder = RunFolder(Path(run))
     config = changed(folder.read_config(), changes)
-    with catching_signals() as interrupted:
+    with deferring_signals() as interrupted:
         has_begun = folder.checkpoint.exists()
         session = Session.of(config, progress, lambda trainer: interrupted.is_set(), has_begun)
         return replace(session, callback=callback).resume(folder)

@@ -11,13 +11,14 @@ from optuna.trial import TrialState
 
 from rainbow_agents.cluster import Cluster
 from rainbow_envs.support.checks import whole_number
-from rainbow_envs.support.files import PathLike, write_atomically
+from rainbow_envs.support.files import PathLike
+from rainbow_envs.support.outputs import write_atomically
+from rainbow_envs.support.signals import deferring_signals
 from rainbow_training.runs.cluster import run_trials
 from rainbow_training.runs.config import Config, make_config
 from rainbow_training.runs.folder import RunFolder, unless_held_open
 from rainbow_training.runs.limits import check_size
 from rainbow_training.runs.starting import Session
-from rainbow_training.signals import catching_signals
 from rainbow_training.tuning.study import (
     BEST,
     finish_trial,
@@ -53,7 +54,7 @@ def _one_by_one(
             trial.report(score, evaluation)
             return trial.should_prune()
 
-        with catching_signals() as interrupted:
+        with deferring_signals() as interrupted:
             session = Session.of(config_for(trial), False, lambda _: interrupted.is_set())
             verdict = run_trial(session, should_prune)
         yield trial, verdict
