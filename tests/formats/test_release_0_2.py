@@ -11,9 +11,9 @@ import pytest
 import torch
 from sb3_contrib import MaskablePPO
 
-from helpers_cli import rainbow
-from helpers_figures import changes
-from helpers_moves import differing, moves_of
+from helpers.cli import rainbow
+from helpers.figures import changes
+from helpers.moves import differing, moves_of
 from rainbow_agents import collect, load_policy
 from rainbow_training import (
     RainbowPPO,

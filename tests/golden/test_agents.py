@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from helpers_moves import moves_of
+from helpers.moves import moves_of
 from rainbow_agents import load_policy
 
 FOLDER = Path(__file__).with_name("agents")

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from helpers_cli import rainbow
-from helpers_figures import changes
+from helpers.cli import rainbow
+from helpers.figures import changes
 
 FOLDER = Path(__file__).with_name("suites")
 SCRIPTS = "heuristic greedy random"
