@@ -56,7 +56,8 @@ def deferring_signals(*, absorb: bool = False) -> Iterator[threading.Event]:
 
     After the block the signal takes its course, unless the caller will `absorb` it by ending.
     """
-    interrupted, received = threading.Event(), []
+    interrupted = threading.Event()
+    received: list[int] = []
 
     def note(number: int, frame: object) -> None:
         if not received or signal.Signals(number).name != "SIGHUP":  # which comes more than once
