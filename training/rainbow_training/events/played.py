@@ -1,0 +1,71 @@
+"""The steps that events are read from."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import wraps
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+from rainbow_envs.core.layout import Encoding
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class Played:
+    """Steps of play, as tensors `[step, env, ...]`. Make a new one when the tensors change."""
+
+    encoding: Encoding
+    observations: "Tensor"
+    actions: "Tensor"
+    #: What each trajectory is shown next, or its final observation where the game ended. In a
+    #: game of turns this may be another seat's view, or come after other seats' moves.
+    next_observations: "Tensor"
+    _found: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
+
+    def before(self, name: str) -> "Tensor":
+        """A named field of the observations."""
+        return self._field(self.observations, name)
+
+    def after(self, name: str) -> "Tensor":
+        """A named field of the next observations."""
+        return self._field(self.next_observations, name)
+
+    def chose(self, kind: str) -> "Tensor":
+        """Where the action is of this kind, which is a field of the actions' layout."""
+        return (self.counted_from(kind) >= 0) & (self.actions < self._actions_of(kind).stop)
+
+    def counted_from(self, kind: str) -> "Tensor":
+        """The actions, numbered from the first of this kind."""
+        return self.actions - self._actions_of(kind).start
+
+    def _actions_of(self, kind: str) -> slice:
+        return self.encoding.actions.slices[kind]
+
+    def _field(self, observations: "Tensor", name: str) -> "Tensor":
+        layout = self.encoding.observation
+        shape = next(each.shape for each in layout.fields if each.name == name)
+        return observations[..., layout.slices[name]].reshape(*self.actions.shape, *shape)
+
+
+#: Where something happened, as booleans `[step, env]`. Its docstring describes it to users.
+Event = Callable[[Played], "Tensor"]
+
+
+def shared(find: Callable[[Played], T]) -> Callable[[Played], T]:
+    """Work this out once for each `Played`, however many events ask for it."""
+
+    @wraps(find)
+    def once(played: Played) -> T:
+        if find not in played._found:
+            played._found[find] = find(played)
+        return cast(T, played._found[find])
+
+    return once
+
+
+def entry(values: "Tensor", index: "Tensor") -> "Tensor":
+    """Each step's `values[index]`. Where the index is out of range, the nearest entry."""
+    return values.gather(-1, index.clamp(0, values.shape[-1] - 1)[..., None])[..., 0]
