@@ -20,13 +20,15 @@ _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"
 def read_bytes(path: PathLike, limit: int) -> bytes:
     try:
         with Path(path).open("rb") as file:
+            size = os.fstat(file.fileno()).st_size  # which a pipe does not know
             # One `read(limit)` would allocate the whole limit first.
-            data = b"".join(islice(iter(lambda: file.read(_CHUNK), b""), limit // _CHUNK + 1))
+            chunks = islice(iter(lambda: file.read(_CHUNK), b""), limit // _CHUNK + 1)
+            data = b"".join(chunks) if size <= limit else b""
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except (TypeError, ValueError):
         raise InputError(f"{shown(path)} is not the path of a file") from None
-    if len(data) > limit:
+    if max(size, len(data)) > limit:
         raise InputError(f"{path} is larger than the limit of {limit >> 20} MB")
     return data
 

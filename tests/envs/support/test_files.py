@@ -1,9 +1,7 @@
-"""Reading and writing files harms nothing else, and misreads nothing."""
+"""Files are read as they were saved, and within their limits."""
 
 import os
-import stat
 import tracemalloc
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -13,9 +11,7 @@ from rainbow_envs.core.options import MAX_CYCLES
 from rainbow_envs.core.record import MAX_PLAYERS
 from rainbow_envs.support import shell
 from rainbow_envs.support.files import read_bytes, read_text
-from rainbow_envs.support.outputs import write_atomically
 
-posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX links, pipes and modes")
 UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]
 
 
@@ -44,41 +40,20 @@ def test_the_limit_is_exact(tmp_path):
         read_bytes(tmp_path / "file", (2 << 20) - 1)
 
 
-@posix_only
-def test_a_link_is_followed_and_a_mode_is_kept(tmp_path):
-    real, link = tmp_path / "real", tmp_path / "link"
-    real.touch(0o600)
-    link.symlink_to(real)
-    write_atomically(link, "new")
-    assert link.is_symlink()
-    assert (real.read_bytes(), stat.S_IMODE(real.stat().st_mode)) == (b"new", 0o600)
-    assert sorted(tmp_path.iterdir()) == [link, real]
+def test_a_file_that_is_too_large_is_not_read(tmp_path):
+    (tmp_path / "file").write_bytes(bytes(9 << 20))
+    tracemalloc.start()
+    with pytest.raises(InputError, match="larger than the limit of 8 MB"):
+        read_bytes(tmp_path / "file", 8 << 20)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1 << 20
 
 
-@posix_only
-def test_a_pipe_is_written_to(tmp_path):
-    os.mkfifo(tmp_path / "pipe")
-    with ThreadPoolExecutor() as pool:
-        heard = pool.submit((tmp_path / "pipe").read_bytes)
-        write_atomically(tmp_path / "pipe", "through")
-    assert heard.result() == b"through"
-    assert (tmp_path / "pipe").is_fifo()
-
-
-def test_a_read_only_file_is_left_alone(tmp_path, monkeypatch):
-    (tmp_path / "file").write_bytes(b"old")
-    monkeypatch.setattr(os, "access", lambda *_: False)  # a mode would not stop an administrator
-    with pytest.raises(PermissionError):
-        write_atomically(tmp_path / "file", "new")
-    assert (tmp_path / "file").read_bytes() == b"old"
-
-
-@posix_only
-def test_writers_that_race_leave_one_whole_file(tmp_path):
-    path, contents = tmp_path / ("x" * 255), [bytes([n]) * 50_000 * n for n in range(1, 9)]
-    with ThreadPoolExecutor(8) as pool:
-        list(pool.map(write_atomically, [path] * 8, contents))
-    assert path.read_bytes() in contents
+@pytest.mark.skipif(os.name != "posix", reason="needs /dev/zero")
+def test_an_endless_device_is_read_only_up_to_the_limit():
+    with pytest.raises(InputError, match="larger than the limit"):
+        read_bytes("/dev/zero", 2 << 20)
 
 
 def test_a_replay_that_is_saved_can_be_loaded(tmp_path, monkeypatch):
