@@ -16,15 +16,15 @@ from rainbow_agents.commands.flags import (
     Players,
     game_options,
 )
-from rainbow_agents.commands.saved_game import SavedGame
 from rainbow_agents.loading import label, ladder
+from rainbow_agents.watching.autosave import Autosave
 from rainbow_agents.watching.by_keys import play_by_keys
 from rainbow_agents.watching.by_lines import play_by_lines
 from rainbow_agents.watching.hints import DEFAULT_ADVISER, Adviser
 from rainbow_agents.watching.live_game import LiveGame
 from rainbow_agents.watching.stepping import step_through
-from rainbow_agents.watching.story import MAX_MOVES, Story
 from rainbow_agents.watching.terminal import MAX_PACE, Terminal
+from rainbow_agents.watching.timeline import MAX_MOVES, Timeline
 from rainbow_envs import InputError
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.game import BaseGame
@@ -78,7 +78,7 @@ def play(
     if adviser.wants_history:
         live.keep_history()
     path, terminal = save or _new_file(spec.command_name), Terminal()
-    saved = SavedGame(live, path)
+    saved = Autosave(live, path)
     with unwinding_when_stopped(saved.bring_up_to_date), saved, suppress(KeyboardInterrupt):
         if live.person is None:
             _watch(live, seat, terminal, pace)
@@ -128,8 +128,8 @@ def _watch(live: LiveGame, seat: int | None, terminal: Terminal, pace: float) ->
         while not live.game.is_over:
             live.advance()
     if pace and terminal.is_interactive:
-        story = Story.of(live.replay, last=min(len(live.replay.moves), MAX_MOVES))
-        step_through(story, seat, terminal, pace, play_once=True)
+        timeline = Timeline.of(live.replay, last=min(len(live.replay.moves), MAX_MOVES))
+        step_through(timeline, seat, terminal, pace, play_once=True)
 
 
 def _new_file(game: str) -> Path:

@@ -8,8 +8,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from rainbow_agents.watching.stepping import print_all, step_through
-from rainbow_agents.watching.story import Story
 from rainbow_agents.watching.terminal import MAX_PACE, Terminal
+from rainbow_agents.watching.timeline import Timeline
 from rainbow_envs import InputError, Replay
 from rainbow_envs.support.checks import number, whole_number
 from rainbow_envs.support.outputs import check_writable
@@ -37,26 +37,26 @@ def replay(
     recorded = Replay.load(file)
     if seat is not None:
         whole_number(seat, "--seat", 0, recorded.start.num_players - 1)
-    story, terminal = Story.of(recorded, first, last), Terminal()
+    timeline, terminal = Timeline.of(recorded, first, last), Terminal()
     if gif:
         from rainbow_agents.watching.gif import save_gif
 
-        save_gif(story, gif, seat, pace)
+        save_gif(timeline, gif, seat, pace)
     if html:
-        from rainbow_agents.watching.webpage import save_webpage
+        from rainbow_agents.watching.viewer import save_viewer
 
-        save_webpage(story, html, seat, pace)
+        save_viewer(timeline, html, seat, pace)
     for path in filter(None, (gif, html)):
         terminal.tell_of_file(f"Wrote {path} ({path.stat().st_size / 1000:,.0f} KB)")
     if gif or html:
         return
-    for note in story.notes:
+    for note in timeline.notes:
         terminal.say(note)
     if terminal.is_interactive:
         with unwinding_when_stopped():  # which gives the terminal its settings back
-            step_through(story, seat, terminal, pace)
+            step_through(timeline, seat, terminal, pace)
     else:
-        print_all(story, seat, terminal)
+        print_all(timeline, seat, terminal)
 
 
 def _are_one_file(one: Path, other: Path) -> bool:

@@ -3,8 +3,8 @@
 from rainbow_agents.watching.controls import controls_for
 from rainbow_agents.watching.hints import Adviser
 from rainbow_agents.watching.live_game import LiveGame
-from rainbow_agents.watching.story import caption
 from rainbow_agents.watching.terminal import Terminal
+from rainbow_agents.watching.timeline import caption
 from rainbow_envs import IllegalMoveError
 
 COMMANDS = "h hint  ? help  q quit"

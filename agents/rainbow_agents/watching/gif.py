@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rainbow_agents.watching.story import Story, require_at_most
+from rainbow_agents.watching.timeline import Timeline, require_at_most
 from rainbow_envs.support.errors import require_extra
 from rainbow_envs.support.outputs import write_atomically
 
@@ -15,14 +15,14 @@ _SAMPLES = 8  # frames that the palette is chosen from
 _SHORTEST_MS, _ENDING_MS = 20, 3_000  # browsers slow down any shorter frame
 
 
-def save_gif(story: Story, path: Path, seat: int | None, pace: float) -> None:
+def save_gif(timeline: Timeline, path: Path, seat: int | None, pace: float) -> None:
     require_extra("render", "pygame", "PIL")
-    require_at_most(MAX_MOVES, len(story.games) - 1, "a GIF")
+    require_at_most(MAX_MOVES, len(timeline.games) - 1, "a GIF")
     from PIL import Image
 
     from rainbow_envs.render.painting import pixels
 
-    pictures = [game.to_picture(seat, names=story.names) for game in story.games]
+    pictures = [game.to_picture(seat, names=timeline.names) for game in timeline.games]
     # One palette and no dithering: pixels that stay the same then cost nothing.
     samples = pictures[:: -max(1, len(pictures) // _SAMPLES)]
     sheet = Image.fromarray(np.concatenate([pixels(picture) for picture in samples]))

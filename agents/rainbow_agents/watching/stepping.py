@@ -1,35 +1,40 @@
 """Stepping through a replay in the terminal."""
 
 from rainbow_agents.watching.keyboard import single_keys
-from rainbow_agents.watching.story import Story
 from rainbow_agents.watching.terminal import Terminal
+from rainbow_agents.watching.timeline import Timeline
 
 KEYS = "Left/Right step  Up/Down 10  Home/End  Space play  v next view  q quit"
 _STEPS = {"right": 1, "n": 1, "enter": 1, "left": -1, "b": -1}
 _STEPS |= {"down": 10, "page-down": 10, "up": -10, "page-up": -10}
 
 
-def print_all(story: Story, seat: int | None, terminal: Terminal) -> None:
-    for index in range(len(story.games)):
-        terminal.show(_position(story, index, seat, terminal))
+def print_all(timeline: Timeline, seat: int | None, terminal: Terminal) -> None:
+    for index in range(len(timeline.games)):
+        terminal.show(_position(timeline, index, seat, terminal))
         terminal.show()
 
 
 def step_through(
-    story: Story, seat: int | None, terminal: Terminal, pace: float, *, play_once: bool = False
+    timeline: Timeline,
+    seat: int | None,
+    terminal: Terminal,
+    pace: float,
+    *,
+    play_once: bool = False,
 ) -> None:
     """With `play_once`, start playing at once, and leave at the end unless a key stopped it."""
-    index, last, is_playing = 0, len(story.games) - 1, play_once
+    index, last, is_playing = 0, len(timeline.games) - 1, play_once
     with terminal.screen() as draw, single_keys() as read_key:
         while True:
-            draw(f"{_position(story, index, seat, terminal)}\n{KEYS}")
+            draw(f"{_position(timeline, index, seat, terminal)}\n{KEYS}")
             key = read_key(pace if is_playing else None)
             if key in ("q", "escape") or (key is None and index == last and play_once):
                 return
             if key is None:
                 index, is_playing = min(index + 1, last), index < last
             elif key in ("v", "tab"):
-                views = story.viewpoints
+                views = timeline.viewpoints
                 seat = views[(views.index(seat) + 1) % len(views)]
             elif key == "space":
                 is_playing, play_once = not is_playing, False
@@ -38,6 +43,6 @@ def step_through(
                 index, is_playing, play_once = max(0, min(moved, last)), False, False
 
 
-def _position(story: Story, index: int, seat: int | None, terminal: Terminal) -> str:
-    table = story.games[index].to_text(seat, names=story.names, color=terminal.has_color)
-    return f"Move {story.first + index} of {story.first + len(story.games) - 1}\n{table}"
+def _position(timeline: Timeline, index: int, seat: int | None, terminal: Terminal) -> str:
+    table = timeline.games[index].to_text(seat, names=timeline.names, color=terminal.has_color)
+    return f"Move {timeline.first + index} of {timeline.first + len(timeline.games) - 1}\n{table}"

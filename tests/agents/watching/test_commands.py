@@ -13,7 +13,7 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from helpers.samples import eager_replay
-from rainbow_agents.commands import saved_game
+from rainbow_agents.watching import autosave
 from rainbow_envs import InputError, PolicyError, Replay
 from rainbow_envs.core.catalog import GAME_IDS
 from rainbow_envs.render.painting import pixels
@@ -130,7 +130,7 @@ def test_a_signal_in_the_middle_of_the_last_save_loses_no_move(monkeypatch):
 
     real_save = Replay.save
     monkeypatch.setattr(Replay, "save", save)
-    monkeypatch.setattr(saved_game, "_REST", 1e12)  # no second save in passing
+    monkeypatch.setattr(autosave, "_REST", 1e12)  # no second save in passing
     ran = CliRunner().invoke(app, ["play", "bunny-bop", "--save=game"], "flip\nwait\n")
     assert ran.exit_code == 128 + signal.SIGTERM
     assert len(Replay.load("game").moves) == 2

@@ -12,7 +12,7 @@ from rainbow_envs.support.outputs import check_writable, explaining_failure
 _REST = 10  # times as long as a save took, so that a long or fast game is hardly slowed
 
 
-class SavedGame:
+class Autosave:
     """Saves as the game goes on, because Windows gives no notice before it closes a console.
 
     A file that is already at `path` stays until a move has been played.

@@ -16,7 +16,7 @@ MAX_MOVES = 10_000
 
 
 @dataclass(frozen=True)
-class Story:
+class Timeline:
     games: list[BaseGame[Any, Any]]
     captions: list[str]  # one for each of `games`
     first: int  # how many moves came before `games[0]`

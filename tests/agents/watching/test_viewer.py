@@ -13,7 +13,7 @@ from helpers.browser import SCREENS
 from helpers.envs import BUNNY, CELESTIAL, bunny
 from helpers.samples import HOSTILE, eager_replay, labels
 from rainbow_agents.commands.replay import replay
-from rainbow_agents.watching.story import Story
+from rainbow_agents.watching.timeline import Timeline
 from rainbow_envs import Replay
 from rainbow_envs.core.catalog import GAME_IDS
 from rainbow_envs.render.painting import pixels
@@ -31,14 +31,14 @@ def open_viewer(tab, recorded, **settings):
 
 def assert_shows(tab, recorded, move, seat=None):
     """The picture, the menu, the counter, the caption and the list all agree."""
-    story = Story.of(recorded, move, move)
-    assert tab.texts("svg text") == list(labels(story.games[0].to_picture(seat).parts))
+    timeline = Timeline.of(recorded, move, move)
+    assert tab.texts("svg text") == list(labels(timeline.games[0].to_picture(seat).parts))
     assert tab.texts("option:checked") == [
         "whole table" if seat is None else f"player {seat}'s view"
     ]
     assert tab.texts("#counter")[0].startswith(f"{move} / ")
     assert tab.page.input_value("#scrubber") == str(move)
-    assert tab.texts("#caption") == tab.texts("[aria-current]") == story.captions
+    assert tab.texts("#caption") == tab.texts("[aria-current]") == timeline.captions
 
 
 @pytest.mark.parametrize("game_id", GAME_IDS)
@@ -138,7 +138,7 @@ def test_the_rows_of_a_part_are_those_of_the_whole(tab, game_id):
     recorded = eager_replay(game_id, 4)
     open_viewer(tab, recorded, first=40, last=42)
     assert tab.page.get_attribute("#moves", "start") == "40"
-    assert tab.texts("#moves li") == Story.of(recorded).captions[40:43]
+    assert tab.texts("#moves li") == Timeline.of(recorded).captions[40:43]
     assert tab.texts("#moves li")[0].startswith("player")
 
 
@@ -153,8 +153,8 @@ def test_the_move_list_says_who_moved_and_who_won_a_race(tab):
 
 
 def test_each_caption_of_a_race_agrees_with_its_picture():
-    story, seen = Story.of(eager_replay(BUNNY, 8)), set()
-    for game, caption in zip(story.games[1:], story.captions[1:], strict=True):
+    timeline, seen = Timeline.of(eager_replay(BUNNY, 8)), set()
+    for game, caption in zip(timeline.games[1:], timeline.captions[1:], strict=True):
         written = list(labels(game.to_picture().parts))
         for seats, outcome in re.findall(r"players? ([\d, ]+): ([^;]+)", caption):
             seen.add(outcome.split()[0])
@@ -181,7 +181,9 @@ def test_the_browser_paints_what_pygame_paints(tab, game_id):
 
 def test_replaced_powers_are_named(tab, monkeypatch):
     # Replacing one in earnest would compile the game twice more.
-    monkeypatch.setattr("rainbow_agents.watching.story.house_rules", lambda *_: {"prism": "mine"})
+    monkeypatch.setattr(
+        "rainbow_agents.watching.timeline.house_rules", lambda *_: {"prism": "mine"}
+    )
     open_viewer(tab, eager_replay(CELESTIAL, 2), last=0)
     assert tab.texts(".note") == ["house rule: prism replaced by mine"]
 

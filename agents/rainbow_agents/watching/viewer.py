@@ -5,7 +5,7 @@ from typing import Any
 
 import jinja2
 
-from rainbow_agents.watching.story import Story
+from rainbow_agents.watching.timeline import Timeline
 from rainbow_envs.render.lettering import point_of_view, seat_names
 from rainbow_envs.render.shapes import Group, Shape
 from rainbow_envs.support.outputs import write_atomically
@@ -28,25 +28,25 @@ class _Catalog:
         return number
 
 
-def save_webpage(story: Story, path: Path, seat: int | None, pace: float) -> None:
+def save_viewer(timeline: Timeline, path: Path, seat: int | None, pace: float) -> None:
     """The page holds every viewpoint, and opens at `seat`'s."""
-    catalog, start = _Catalog(), story.games[0]
+    catalog, start = _Catalog(), timeline.games[0]
     frames = [
         [
-            list(map(catalog.number, game.to_picture(viewpoint, names=story.names).parts))
-            for game in story.games
+            list(map(catalog.number, game.to_picture(viewpoint, names=timeline.names).parts))
+            for game in timeline.games
         ]
-        for viewpoint in story.viewpoints
+        for viewpoint in timeline.viewpoints
     ]
-    names = ("", *seat_names(story.names, start.num_players))
+    names = ("", *seat_names(timeline.names, start.num_players))
     templates = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     page = templates.get_template("viewer.html").render(
         title=start.spec.title,
         picture=start.to_picture(),
-        story=story,
-        views=list(zip(map(point_of_view, story.viewpoints), names, strict=True)),
-        first_view=story.viewpoints.index(seat),
+        timeline=timeline,
+        views=list(zip(map(point_of_view, timeline.viewpoints), names, strict=True)),
+        first_view=timeline.viewpoints.index(seat),
         data={"shapes": catalog.shapes, "frames": frames, "pace": pace},
     )
     write_atomically(path, page)
