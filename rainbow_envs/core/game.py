@@ -44,7 +44,7 @@ class BaseGame(ABC, Generic[OptionsT, ViewT]):
     game_id: ClassVar[str]
     options: OptionsT
     _draw_text: Callable[[Any, Pen], str]
-    _draw_picture: Callable[[Any], Picture]
+    _draw_picture: Callable[..., Picture]
 
     def __init__(self, num_players: int = 4, *, seed: int | None = None, **options: Any) -> None:
         spec = find_game(self.game_id)
@@ -230,6 +230,18 @@ class BaseGame(ABC, Generic[OptionsT, ViewT]):
 def engine_of(game: BaseGame[Any, Any]) -> Engine:
     """The unchecked way into a game, for adapters and searches."""
     return game._engine
+
+
+def scene_of(game: BaseGame[Any, Any], player: int | None, names: Sequence[str] = ()) -> Any:
+    """All that a drawing may show to one seat, as the game's own `Scene`."""
+    return game._scene(player, names)
+
+
+def picture_of(
+    game: BaseGame[Any, Any], player: int | None, names: Sequence[str], look: Any
+) -> Picture:
+    """`to_picture` in another `render.theme.Look`, such as a phone's."""
+    return game._draw_picture(scene_of(game, player, names), look)
 
 
 def view_with_history(game: BaseGame[Any, Any], seat: int, moves: int) -> Any:
