@@ -15,8 +15,10 @@ import numpy as np
 from rich.console import Console
 from rich.progress import Progress
 
+from rainbow_agents.evaluation.auditions import Auditions
 from rainbow_agents.evaluation.matches import Match, Outcome, joined, play_chunk
 from rainbow_agents.policies.text import TextPolicy
+from rainbow_agents.workers.packing import unpack
 from rainbow_agents.workers.pool import Workers
 from rainbow_envs.jit.threads import available_cores
 from rainbow_envs.support.checks import whole_number
@@ -43,21 +45,26 @@ class LocalRunner:
         pending: deque[Future[Outcome]] = deque()
         is_spreading = False  # play starts here, so that workers find the code compiled
         with Workers(min(count, len(tasks) - 1)) as workers:
+            auditions = Auditions(workers)
             for index, (match, chunk) in enumerate(tasks):
-                if is_spreading and workers.can_play(match):
-                    pending.append(workers.submit(match, chunk))
+                if is_spreading and auditions.have_passed(match):
+                    pending.append(workers.submit(_play_packed, workers.pack(match), chunk))
                 else:
                     started, outcome = time.monotonic(), play_chunk(match, chunk)
                     seconds_left = (time.monotonic() - started) * (len(tasks) - index - 1)
                     is_long = index > 0 and seconds_left > _WORTH_STARTING_WORKERS
                     is_spreading |= may_spread and (is_chosen or is_long)
                     if is_spreading and any(last_use[code] > index for code in match.users_code):
-                        workers.audition(match, chunk, outcome)
+                        auditions.hold(match, chunk, outcome)
                     pending.append(_finished(outcome))
                 while pending and (pending[0].done() or len(pending) > _TASKS_AHEAD * count):
                     yield pending.popleft().result()
             while pending:
                 yield pending.popleft().result()
+
+
+def _play_packed(packed: bytes, chunk: range) -> Outcome:
+    return play_chunk(unpack(packed), chunk)
 
 
 def _finished(outcome: Outcome) -> Future[Outcome]:

@@ -1,10 +1,9 @@
-"""Worker processes that last for one evaluation, and are trusted only once they play alike.
+"""Worker processes that last for one evaluation.
 
 A pool that outlived an evaluation would keep the modules, folder, environment and rules that it
 started with.
 """
 
-import logging
 import multiprocessing
 import os
 import signal
@@ -19,12 +18,10 @@ from typing import Any, Self, TypeVar
 
 from loky import BrokenProcessPool, ProcessPoolExecutor
 
-from rainbow_agents.evaluation.matches import Match, Outcome, play_chunk
 from rainbow_agents.workers.packing import (
     ONE_ACCELERATE_THREAD,
     pack,
     pack_by_name,
-    unpack,
     users_modules_by_value,
 )
 from rainbow_envs.support.errors import PolicyError
@@ -35,8 +32,6 @@ _MOST_ON_WINDOWS = 60  # that one process can wait for
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 _ONE_THREAD = dict.fromkeys(_THREAD_LIMITS, "1") | ONE_ACCELERATE_THREAD
 
-HOW_TO_REPEAT = "A policy should take its randomness from seed(), and remember only in memory_size"
-
 
 class Workers:
     """The processes start on first use, and end with the `with` block or with this process."""
@@ -45,9 +40,7 @@ class Workers:
         self._count = min(count, _MOST_ON_WINDOWS) if sys.platform == "win32" else count
         self._pool: Any = None
         self._unfinished: set[Future[Any]] = set()
-        self._trusted: set[int] = set()
-        self._kept_here: set[int] = set()
-        self._packed: tuple[Match, bytes] | None = None
+        self._packed: tuple[object, bytes] | None = None
         self._packed_by_value = True
 
     def __enter__(self) -> Self:
@@ -56,7 +49,7 @@ class Workers:
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         if self._pool is not None:
             while not all(task.running() or task.done() for task in self._unfinished):
-                time.sleep(0.01)  # see `_send`
+                time.sleep(0.01)  # see `submit`
             self._pool.shutdown(kill_workers=error is not None)
             for end in self._lifeline:
                 end.close()
@@ -64,39 +57,16 @@ class Workers:
             message = f"a worker died; workers=1 plays in this process and shows why: {error}"
             raise PolicyError(message) from error
 
-    def can_play(self, match: Match) -> bool:
-        return match.users_code <= self._trusted
-
-    def submit(self, match: Match, chunk: range) -> Future[Outcome]:
-        return self._send(_play, self._pack(match), chunk)
-
-    def audition(self, match: Match, chunk: range, outcome: Outcome) -> None:
-        """Trust workers with a user's code if one repeats the chunk that was just played here."""
-        if self.can_play(match) or match.users_code & self._kept_here:
-            return
-        try:
-            packed = self._pack(match)
-        except Exception as error:
-            problem = f"it cannot be pickled ({error})"
-        else:
-            problem = self._send(_why_unlike, packed, chunk, outcome.checksum).result()
-        if problem:
-            self._kept_here |= match.users_code - self._trusted
-            logging.getLogger(__name__).warning(
-                "Playing %s without workers, because %s.", match.title, problem
-            )
-        else:
-            self._trusted |= match.users_code
-
-    def _pack(self, match: Match) -> bytes:
-        if self._packed is None or self._packed[0] is not match:
+    def pack(self, value: object) -> bytes:
+        """For tasks to `unpack`. The last value is remembered, since many tasks share each."""
+        if self._packed is None or self._packed[0] is not value:
             try:
-                self._packed, self._packed_by_value = (match, pack(match)), True
+                self._packed, self._packed_by_value = (value, pack(value)), True
             except Exception:  # its module holds a lock or a file, and can still be imported
-                self._packed, self._packed_by_value = (match, pack_by_name(match)), False
+                self._packed, self._packed_by_value = (value, pack_by_name(value)), False
         return self._packed[1]
 
-    def _send(self, function: Callable[..., T], *arguments: object) -> Future[T]:
+    def submit(self, function: Callable[..., T], *arguments: object) -> Future[T]:
         if self._pool is None:
             self._start()
         # loky's queue holds two tasks a worker. Killing a pool with tasks outside it is an error.
@@ -114,7 +84,7 @@ class Workers:
         )
         # The first task starts the processes, and each is handed the house rules as it starts.
         with users_modules_by_value() if self._packed_by_value else nullcontext():
-            self._send(os.getpid)
+            self.submit(os.getpid)
 
 
 def _settle_in(lifeline: Connection, path: list[str]) -> None:
@@ -129,17 +99,3 @@ def _leave_with_parent(lifeline: Connection) -> None:
         lifeline.poll(None)
     finally:
         os._exit(1)
-
-
-def _play(packed: bytes, chunk: range) -> Outcome:
-    return play_chunk(unpack(packed), chunk)
-
-
-def _why_unlike(packed: bytes, chunk: range, checksum: int) -> str:
-    """Empty if this worker's copy of the match plays the same actions."""
-    try:
-        match = unpack(packed)
-    except Exception as error:
-        return f"a worker cannot load it ({type(error).__name__}: {error})"
-    is_alike = play_chunk(match, chunk).checksum == checksum
-    return "" if is_alike else f"a worker's copy plays other moves. {HOW_TO_REPEAT}"
