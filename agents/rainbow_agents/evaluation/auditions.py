@@ -11,27 +11,33 @@ HOW_TO_REPEAT = "A policy should take its randomness from seed(), and remember o
 
 
 class Auditions:
-    def __init__(self, workers: Workers) -> None:
-        self._workers = workers
+    """Unless it `waits`, this process plays on while the workers start and are heard."""
+
+    def __init__(self, workers: Workers, waits: bool) -> None:
+        self._workers, self._waits = workers, waits
+        self._are_ready = waits
         self._trusted: set[int] = set()
         self._kept_here: set[int] = set()
+        self._under_way: tuple[Match, Future[str]] | None = None
 
     def have_passed(self, match: Match) -> bool:
-        return match.users_code <= self._trusted
+        if self._under_way and (self._waits or self._under_way[1].done()):
+            (heard, verdict), self._under_way = self._under_way, None
+            self._judge(heard, verdict.result())
+            self._are_ready = True
+        return self._are_ready and match.users_code <= self._trusted
 
     def hold(self, match: Match, chunk: range, outcome: Outcome) -> None:
-        """Have a worker repeat the chunk that was just played here."""
-        if self.have_passed(match) or match.users_code & self._kept_here:
+        """Have a worker load the match. For a user's code, it repeats the chunk just played."""
+        if self.have_passed(match) or self._under_way or match.users_code & self._kept_here:
             return
         try:
             packed = self._workers.pack(match)
         except Exception as error:
             self._judge(match, f"it cannot be pickled ({error})")
         else:
-            repeated: Future[str] = self._workers.submit(
-                _why_unlike, packed, chunk, outcome.checksum
-            )
-            self._judge(match, repeated.result())
+            verdict = self._workers.submit(_why_unlike, packed, chunk, outcome.checksum)
+            self._under_way = match, verdict
 
     def _judge(self, match: Match, problem: str) -> None:
         if problem:
@@ -49,5 +55,5 @@ def _why_unlike(packed: bytes, chunk: range, checksum: int) -> str:
         match = unpack(packed)
     except Exception as error:
         return f"a worker cannot load it ({type(error).__name__}: {error})"
-    is_alike = play_chunk(match, chunk).checksum == checksum
+    is_alike = not match.users_code or play_chunk(match, chunk).checksum == checksum
     return "" if is_alike else f"a worker's copy plays other moves. {HOW_TO_REPEAT}"

@@ -1,10 +1,11 @@
 """Spreading matches over processes. A chunk's result never depends on who plays it."""
 
+import math
 import multiprocessing
 import random
 import sys
 import time
-from collections import deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack, closing, contextmanager, nullcontext
@@ -19,15 +20,16 @@ from rainbow_agents.evaluation.auditions import Auditions
 from rainbow_agents.evaluation.matches import Match, Outcome, joined, play_chunk
 from rainbow_agents.policies.text import TextPolicy
 from rainbow_agents.workers.packing import unpack
-from rainbow_agents.workers.pool import Workers
-from rainbow_envs.jit.threads import available_cores
+from rainbow_agents.workers.pool import Workers, spare_cores
 from rainbow_envs.support.checks import whole_number
+from rainbow_envs.support.errors import InputError
 
 Task = tuple[Match, range]
 #: Yields `play_chunk(*task)` for each task, in order.
 Runner = Callable[[Sequence[Task]], Iterator[Outcome]]
 
-_WORTH_STARTING_WORKERS = 6.0  # seconds of work left
+_WORTH_SAVING = 5.0  # seconds, which is more than workers cost to start on a busy machine
+_LONGEST_STRETCH = 8  # by which a busy machine is taken to lengthen work
 _TASKS_AHEAD = 16  # for each worker
 
 
@@ -37,30 +39,82 @@ class LocalRunner:
 
     workers: int | None = None
 
+    def __post_init__(self) -> None:
+        if self.workers is not None:
+            object.__setattr__(self, "workers", whole_number(self.workers, "workers", 1, 1024))
+
     def __call__(self, tasks: Sequence[Task]) -> Iterator[Outcome]:
-        is_chosen = self.workers is not None
-        count = whole_number(self.workers, "workers", 1, 1024) if is_chosen else available_cores()
+        count, is_chosen = self.workers or spare_cores(), self.workers is not None
         may_spread = count > 1 and not multiprocessing.current_process().daemon
         last_use = {code: n for n, (match, _) in enumerate(tasks) for code in match.users_code}
         pending: deque[Future[Outcome]] = deque()
-        is_spreading = False  # play starts here, so that workers find the code compiled
+        here, is_spreading = _PlayedHere(tasks), False
         with Workers(min(count, len(tasks) - 1)) as workers:
-            auditions = Auditions(workers)
+            auditions = Auditions(workers, waits=is_chosen)
             for index, (match, chunk) in enumerate(tasks):
-                if is_spreading and auditions.have_passed(match):
+                if is_spreading and auditions.have_passed(match) and here.has_compiled(match):
                     pending.append(workers.submit(_play_packed, workers.pack(match), chunk))
                 else:
-                    started, outcome = time.monotonic(), play_chunk(match, chunk)
-                    seconds_left = (time.monotonic() - started) * (len(tasks) - index - 1)
-                    is_long = index > 0 and seconds_left > _WORTH_STARTING_WORKERS
-                    is_spreading |= may_spread and (is_chosen or is_long)
-                    if is_spreading and any(last_use[code] > index for code in match.users_code):
+                    pending.append(_finished(outcome := here.play(match, chunk)))
+                    is_spreading |= may_spread and (
+                        is_chosen or here.saving(index, count) > _WORTH_SAVING
+                    )
+                    last = max(map(last_use.__getitem__, match.users_code), default=len(tasks) - 1)
+                    if is_spreading and last > index:
                         auditions.hold(match, chunk, outcome)
-                    pending.append(_finished(outcome))
                 while pending and (pending[0].done() or len(pending) > _TASKS_AHEAD * count):
                     yield pending.popleft().result()
             while pending:
                 yield pending.popleft().result()
+
+
+def runner_or_workers(runner: Runner | None, workers: int | None) -> Runner:
+    """For a function that takes either. Call it before any work."""
+    if runner is not None and workers is not None:
+        raise InputError("a runner decides who plays the games; leave out workers")
+    return runner or LocalRunner(workers)
+
+
+class _PlayedHere:
+    """The chunks that this process has played, and what they say about those to come."""
+
+    def __init__(self, tasks: Sequence[Task]) -> None:
+        self._tasks = tasks
+        self._chunks_left = Counter(id(match) for match, _ in tasks)
+        self._seconds: dict[int, list[float]] = defaultdict(list)  # by match
+        self._quickest = math.inf
+        self._compiled: set[object] = set()
+
+    def play(self, match: Match, chunk: range) -> Outcome:
+        worked, waited = time.thread_time(), time.monotonic()
+        outcome = play_chunk(match, chunk)
+        worked, waited = time.thread_time() - worked, time.monotonic() - waited
+        # A busy machine does not make the work longer, but a policy may wait for a service.
+        self._seconds[id(match)].append(seconds := max(worked, waited / _LONGEST_STRETCH))
+        self._quickest = min(self._quickest, seconds)
+        self._chunks_left[id(match)] -= 1
+        self._compiled |= _kinds_in(match)
+        return outcome
+
+    def has_compiled(self, match: Match) -> bool:
+        """Or else every worker would compile the same code at once."""
+        return _kinds_in(match) <= self._compiled
+
+    def saving(self, index: int, workers: int) -> float:
+        """The seconds that workers would save after this task, if all before it were played here.
+
+        Any one chunk may include compiling, so the quicker of two or more sets the pace.
+        """
+        match, left = self._tasks[index][0], len(self._tasks) - index - 1
+        quickest = self._quickest if index else 0.0
+        pace = min(own) if len(own := self._seconds[id(match)]) > 1 else quickest
+        work = left * quickest + self._chunks_left[id(match)] * (pace - quickest)
+        audition = pace if match.users_code else 0.0
+        return work - max(work / workers, pace) - audition
+
+
+def _kinds_in(match: Match) -> set[object]:
+    return {(match.spec, type(player.policy)) for player in match.players}
 
 
 def _play_packed(packed: bytes, chunk: range) -> Outcome:
@@ -87,8 +141,8 @@ def play_matches(matches: Sequence[Match], runner: Runner, progress: bool) -> li
             yield outcome
 
     has_users_code = any(match.users_code for match in matches)
-    generators = _global_generators_kept() if has_users_code else nullcontext()
-    with generators, bar, closing(played()) as outcomes:
+    settings = _for_users_code() if has_users_code else nullcontext()
+    with settings, bar, closing(played()) as outcomes:
         totals = [joined(islice(outcomes, len(own))) for own in chunks]
         next(outcomes, None)  # lets the runner end its workers in peace
     for match, total in zip(matches, totals, strict=True):
@@ -99,11 +153,16 @@ def play_matches(matches: Sequence[Match], runner: Runner, progress: bool) -> li
 
 
 @contextmanager
-def _global_generators_kept() -> Iterator[None]:
-    """A policy may reseed them, and a training loop around us would then repeat its draws."""
+def _for_users_code() -> Iterator[None]:
+    """A policy may reseed the global generators, and a training loop would then repeat its draws.
+
+    torch gets one thread, as in a worker. threadpoolctl's limit does not hold it.
+    """
     with ExitStack() as restoring:
         restoring.callback(random.setstate, random.getstate())
         restoring.callback(np.random.set_state, np.random.get_state(legacy=False))
         if torch := sys.modules.get("torch"):
             restoring.callback(torch.set_rng_state, torch.get_rng_state())
+            restoring.callback(torch.set_num_threads, torch.get_num_threads())
+            torch.set_num_threads(1)
         yield

@@ -1,5 +1,6 @@
 """Packing work for other processes, which may find other code in the user's files, or no files."""
 
+import os
 import pickle
 import sys
 from collections.abc import Iterator
@@ -52,7 +53,8 @@ def users_modules_by_value() -> Iterator[None]:
 
 def _users_modules() -> list[ModuleType]:
     """Those imported from the current folder, or from the folder of the running script."""
-    folders = {Path.cwd(), Path(sys.path[0]).absolute()}
+    # As text, since a path for each of torch's modules takes longer than a chunk of games.
+    folders = {os.path.join(Path(each).absolute(), "") for each in ("", sys.path[0])}  # noqa: PTH118
     found = []
     for name, module in list(sys.modules.items()):
         top = name.partition(".")[0]
@@ -60,7 +62,7 @@ def _users_modules() -> list[ModuleType]:
         contents = getattr(module, "__dict__", {})
         file = contents.get("__file__")
         if isinstance(file, str) and contents.get("__name__") == name and top not in _EVERYWHERE:
-            starts = (f"{folder / top}{end}" for folder in folders for end in (".py", "/", "\\"))
+            starts = (f"{folder}{top}{end}" for folder in folders for end in (".py", "/", "\\"))
             if file.startswith(tuple(starts)):
                 found.append(module)
     return found

@@ -24,6 +24,7 @@ from rainbow_agents.workers.packing import (
     pack_by_name,
     users_modules_by_value,
 )
+from rainbow_envs.jit.threads import available_cores
 from rainbow_envs.support.errors import PolicyError
 
 T = TypeVar("T")
@@ -31,6 +32,11 @@ T = TypeVar("T")
 _MOST_ON_WINDOWS = 60  # that one process can wait for
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 _ONE_THREAD = dict.fromkeys(_THREAD_LIMITS, "1") | ONE_ACCELERATE_THREAD
+
+
+def spare_cores() -> int:
+    """One in another's worker, since the other cores are likely to be its siblings'."""
+    return 1 if multiprocessing.parent_process() else available_cores()
 
 
 class Workers:
@@ -50,7 +56,8 @@ class Workers:
         if self._pool is not None:
             while not all(task.running() or task.done() for task in self._unfinished):
                 time.sleep(0.01)  # see `submit`
-            self._pool.shutdown(kill_workers=error is not None)
+            is_unwanted = not all(task.done() for task in self._unfinished)
+            self._pool.shutdown(kill_workers=error is not None or is_unwanted)
             for end in self._lifeline:
                 end.close()
         if isinstance(error, BrokenProcessPool):

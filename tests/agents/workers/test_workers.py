@@ -156,9 +156,10 @@ for power in ("second_wind", "prism", "revelation", "stillness", "twilight"):
 WITH_AND_WITHOUT_IT = """
 import importlib, os, pathlib, sys
 from rainbow_agents import aggregate, benchmark, evaluate
-from rainbow_agents.evaluation import matches, summaries
+from rainbow_agents.evaluation import matches
 from rainbow_envs import InputError, celestial_rainbows_v0
 from rainbow_envs.core.house_rules import adopt
+from rainbow_training.cli.app import app
 
 def measured(gain):
     def checking(observations, masks):
@@ -183,7 +184,7 @@ os.chdir(sys.argv[1])
 import house
 pathlib.Path("house.py").unlink()
 replaced = measured(gain=7)
-summaries.print_tables(summaries.summary_tables(celestial_rainbows_v0.SPEC, 2, [replaced]))
+app("evaluate celestial-rainbows random --games=1 --players=2".split(), standalone_mode=False)
 
 suite = importlib.import_module("rainbow_agents.benchmarks.suites")
 suite.SUITE_DEALS, suite.ladder = 1, lambda spec, players: []
