@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from rainbow_agents.cluster.tasks import Cluster, Reference
-from rainbow_agents.evaluation.auditions import HOW_TO_REPEAT
 from rainbow_agents.evaluation.matches import Match, Outcome, play_chunk
 from rainbow_agents.evaluation.runners import Task
+from rainbow_agents.workers.auditions import HOW_TO_REPEAT
 
 _TASKS_AHEAD = 4096  # keeps a thousand cores busy, and bounds the driver's memory
 _UNREPEATABLE = (

@@ -10,15 +10,16 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 
 import numpy as np
 from rich.console import Console
 from rich.progress import Progress
 
-from rainbow_agents.evaluation.auditions import Auditions
 from rainbow_agents.evaluation.matches import Match, Outcome, joined, play_chunk
 from rainbow_agents.policies.text import TextPolicy
+from rainbow_agents.workers.auditions import Auditions
 from rainbow_agents.workers.packing import unpack
 from rainbow_agents.workers.pool import Workers, spare_cores
 from rainbow_envs.support.checks import whole_number
@@ -61,7 +62,7 @@ class LocalRunner:
                     )
                     last = max(map(last_use.__getitem__, match.users_code), default=len(tasks) - 1)
                     if is_spreading and last > index:
-                        auditions.hold(match, chunk, outcome)
+                        auditions.hold(match, partial(_repeats, chunk, outcome.checksum))
                 while pending and (pending[0].done() or len(pending) > _TASKS_AHEAD * count):
                     yield pending.popleft().result()
             while pending:
@@ -119,6 +120,10 @@ def _kinds_in(match: Match) -> set[object]:
 
 def _play_packed(packed: bytes, chunk: range) -> Outcome:
     return play_chunk(unpack(packed), chunk)
+
+
+def _repeats(chunk: range, checksum: int, match: Match) -> bool:
+    return play_chunk(match, chunk).checksum == checksum
 
 
 def _finished(outcome: Outcome) -> Future[Outcome]:

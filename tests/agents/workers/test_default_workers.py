@@ -39,11 +39,13 @@ class Machine:
         self.waited += self.seconds[chunk.start] * self.stretch
         return SimpleNamespace(checksum=0)
 
-    def submit(self, function, packed, chunk, *checksum):
-        (self.auditions if checksum else self.there).append(chunk.start)
+    def submit(self, function, packed, what):
         task = Future()
         task.set_result("")
-        if checksum:
+        if isinstance(what, range):
+            self.there.append(what.start)
+        else:
+            self.auditions.append(self.here[-1])
             task.done = lambda: len(self.here) >= self.ready_after
         return task
 
