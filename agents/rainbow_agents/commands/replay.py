@@ -1,19 +1,19 @@
 """`rainbow replay`: step through a saved game, or export it."""
 
 import os
+from contextlib import ExitStack
 from itertools import combinations
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from rainbow_agents.watching.stepping import print_all, step_through
+from rainbow_agents.watching.stepping import show
 from rainbow_agents.watching.terminal import MAX_PACE, Terminal
 from rainbow_agents.watching.timeline import Timeline
 from rainbow_envs import InputError, Replay
 from rainbow_envs.support.checks import number, whole_number
-from rainbow_envs.support.outputs import check_writable
-from rainbow_envs.support.signals import unwinding_when_stopped
+from rainbow_envs.support.outputs import output
 
 
 def replay(
@@ -31,32 +31,26 @@ def replay(
     pace = number(pace, "--pace", 0.02, MAX_PACE)
     if any(_are_one_file(*pair) for pair in combinations(filter(None, (file, gif, html)), 2)):
         raise InputError("the replay, --gif and --html must be different files")
-    for flag, path in ("--gif", gif), ("--html", html):
-        if path:
-            check_writable(path, flag)
     recorded = Replay.load(file)
     if seat is not None:
         whole_number(seat, "--seat", 0, recorded.start.num_players - 1)
     timeline, terminal = Timeline.of(recorded, first, last), Terminal()
-    if gif:
-        from rainbow_agents.watching.gif import save_gif
+    if not gif and not html:
+        show(timeline, seat, terminal, pace)
+        return
+    from rainbow_agents.watching.gif import gif_of
+    from rainbow_agents.watching.viewer import viewer_of
 
-        save_gif(timeline, gif, seat, pace)
-    if html:
-        from rainbow_agents.watching.viewer import save_viewer
-
-        save_viewer(timeline, html, seat, pace)
+    with ExitStack() as together:
+        drafts = {
+            together.enter_context(output(path.parent, path.name, flag=flag)) / path.name: export
+            for flag, path, export in (("--gif", gif, gif_of), ("--html", html, viewer_of))
+            if path
+        }
+        for draft, export in drafts.items():
+            draft.write_bytes(export(timeline, seat, pace))
     for path in filter(None, (gif, html)):
         terminal.tell_of_file(f"Wrote {path} ({path.stat().st_size / 1000:,.0f} KB)")
-    if gif or html:
-        return
-    for note in timeline.notes:
-        terminal.say(note)
-    if terminal.is_interactive:
-        with unwinding_when_stopped():  # which gives the terminal its settings back
-            step_through(timeline, seat, terminal, pace)
-    else:
-        print_all(timeline, seat, terminal)
 
 
 def _are_one_file(one: Path, other: Path) -> bool:

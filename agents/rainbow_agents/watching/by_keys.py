@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from rainbow_agents.watching.by_lines import COMMANDS
 from rainbow_agents.watching.controls import controls_for
 from rainbow_agents.watching.hints import Adviser
-from rainbow_agents.watching.keyboard import ReadKey, single_keys
 from rainbow_agents.watching.live_game import LiveGame
-from rainbow_agents.watching.terminal import Terminal, sentence
+from rainbow_agents.watching.terminal import ReadKey, Terminal, sentence
 from rainbow_envs import IllegalMoveError
 
 
@@ -17,7 +16,7 @@ def play_by_keys(
     live: LiveGame, seat: int, adviser: Adviser, terminal: Terminal, pace: float | None
 ) -> None:
     """A tick lasts `pace` seconds, and the last legal key in it counts. `None` waits for one."""
-    with terminal.screen() as draw, single_keys() as read_key:
+    with terminal.screen() as (draw, read_key):
         race = _Race(live, seat, adviser, pace, terminal.has_color, draw, read_key)
         if race.explain("Press any key to start."):
             while not live.game.is_over and (move := race.choose()):

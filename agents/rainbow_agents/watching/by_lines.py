@@ -20,7 +20,7 @@ def play_by_lines(live: LiveGame, seat: int, adviser: Adviser, terminal: Termina
             if (move := _ask_for_move(live, seat, adviser, terminal)) is None:
                 return
         live.advance(move)
-        terminal.say(caption(before, live.game.last_move))
+        terminal.say(caption(before, live.game))
 
 
 def _ask_for_move(live: LiveGame, seat: int, adviser: Adviser, terminal: Terminal) -> str | None:

@@ -1,13 +1,11 @@
 """A replay as an animated GIF."""
 
 import io
-from pathlib import Path
 
 import numpy as np
 
 from rainbow_agents.watching.timeline import Timeline, require_at_most
 from rainbow_envs.support.errors import require_extra
-from rainbow_envs.support.outputs import write_atomically
 
 MAX_MOVES = 1_000  # Pillow keeps every frame in memory, at half a megabyte each
 _COLORS = 96
@@ -15,7 +13,7 @@ _SAMPLES = 8  # frames that the palette is chosen from
 _SHORTEST_MS, _ENDING_MS = 20, 3_000  # browsers slow down any shorter frame
 
 
-def save_gif(timeline: Timeline, path: Path, seat: int | None, pace: float) -> None:
+def gif_of(timeline: Timeline, seat: int | None, pace: float) -> bytes:
     require_extra("render", "pygame", "PIL")
     require_at_most(MAX_MOVES, len(timeline.games) - 1, "a GIF")
     from PIL import Image
@@ -34,4 +32,4 @@ def save_gif(timeline: Timeline, path: Path, seat: int | None, pace: float) -> N
     durations = [max(_SHORTEST_MS, round(1000 * pace))] * len(rest) + [_ENDING_MS]
     data = io.BytesIO()
     first.save(data, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
-    write_atomically(path, data.getvalue())
+    return data.getvalue()

@@ -1,15 +1,21 @@
 """Stepping through a replay in the terminal."""
 
-from rainbow_agents.watching.keyboard import single_keys
 from rainbow_agents.watching.terminal import Terminal
 from rainbow_agents.watching.timeline import Timeline
+from rainbow_envs.support.signals import unwinding_when_stopped
 
 KEYS = "Left/Right step  Up/Down 10  Home/End  Space play  v next view  q quit"
 _STEPS = {"right": 1, "n": 1, "enter": 1, "left": -1, "b": -1}
-_STEPS |= {"down": 10, "page-down": 10, "up": -10, "page-up": -10}
+_STEPS |= {"down": 10, "pgdown": 10, "up": -10, "pgup": -10}
 
 
-def print_all(timeline: Timeline, seat: int | None, terminal: Terminal) -> None:
+def show(timeline: Timeline, seat: int | None, terminal: Terminal, pace: float) -> None:
+    for note in timeline.notes:
+        terminal.say(note)
+    if terminal.is_interactive:
+        with unwinding_when_stopped():  # which gives the terminal its settings back
+            step_through(timeline, seat, terminal, pace)
+        return
     for index in range(len(timeline.games)):
         terminal.show(_position(timeline, index, seat, terminal))
         terminal.show()
@@ -25,7 +31,7 @@ def step_through(
 ) -> None:
     """With `play_once`, start playing at once, and leave at the end unless a key stopped it."""
     index, last, is_playing = 0, len(timeline.games) - 1, play_once
-    with terminal.screen() as draw, single_keys() as read_key:
+    with terminal.screen() as (draw, read_key):
         while True:
             draw(f"{_position(timeline, index, seat, terminal)}\n{KEYS}")
             key = read_key(pace if is_playing else None)
@@ -45,4 +51,4 @@ def step_through(
 
 def _position(timeline: Timeline, index: int, seat: int | None, terminal: Terminal) -> str:
     table = timeline.games[index].to_text(seat, names=timeline.names, color=terminal.has_color)
-    return f"Move {timeline.first + index} of {timeline.first + len(timeline.games) - 1}\n{table}"
+    return f"Move {timeline.first + index} of {timeline.last}\n{table}"

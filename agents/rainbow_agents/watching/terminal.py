@@ -12,6 +12,11 @@ from rainbow_envs.render.lettering import printable, wrapped
 
 MAX_PACE = 60  # seconds
 
+ReadKey = Callable[[float | None], str | None]
+
+_PLAIN_ARROWS = "\x1b[?1l"  # another program may have left them sending other codes
+_KEY_NAMES = {" ": "space", "\x03": "q", "\x04": "q"}  # on Windows, Ctrl-C may come as a key
+
 
 class Terminal:
     def __init__(self) -> None:
@@ -48,10 +53,26 @@ class Terminal:
         return line.strip().removeprefix("\ufeff") if line else None
 
     @contextmanager
-    def screen(self) -> Iterator[Callable[[str], None]]:
-        """Gives a function that replaces everything on a temporary screen."""
-        with self._console.screen() as screen:
-            yield lambda drawing: screen.update(Text.from_ansi(drawing))
+    def screen(self) -> Iterator[tuple[Callable[[str], None], ReadKey]]:
+        """Gives `draw(text)`, which fills a temporary screen, and `read_key(seconds)`.
+
+        That returns a key's name, or `None` if none came in time. The end of the input is `q`.
+        """
+        import blessed
+
+        keyboard = blessed.Terminal(force_styling=None)  # which would first query the terminal
+
+        def read_key(seconds: float | None) -> str | None:
+            try:
+                key = keyboard.inkey(seconds)
+            except EOFError:
+                return "q"
+            return _KEY_NAMES.get(key) or (key.name or key).removeprefix("KEY_").lower() or None
+
+        print(_PLAIN_ARROWS, end="", flush=True)
+        with self._console.screen() as screen, keyboard.cbreak():
+            yield lambda drawing: screen.update(Text.from_ansi(drawing)), read_key
+            keyboard.flushinp()  # or keys pressed as the game ended would reach the shell
 
 
 def escape_what_stdout_cannot_encode() -> None:

@@ -1,13 +1,13 @@
 """A replay laid out for a viewer: each position, with the move that led to it."""
 
 import json
-from collections.abc import Iterator
+from collections import defaultdict
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any, Self
 
 from rainbow_envs import InputError, Replay
-from rainbow_envs.core.game import BaseGame
+from rainbow_envs.core.game import BaseGame, scene_of
 from rainbow_envs.core.house_rules import house_rules
 from rainbow_envs.render.lettering import printable
 from rainbow_envs.support.checks import whole_number
@@ -33,7 +33,7 @@ class Timeline:
         require_at_most(MAX_MOVES, last - first, "a viewer")
         earlier = max(0, first - 1)  # the first caption needs the position before it
         games = list(islice(replay.games(), earlier, last + 1))
-        captions = ["start", *map(caption, games, replay.moves[earlier:last])]
+        captions = ["start", *map(caption, games, games[1:])]
         if first:
             del games[0], captions[0]
         names = replay.notes.get("players")
@@ -53,32 +53,17 @@ class Timeline:
         return [None, *range(self.games[0].num_players)]
 
 
-def caption(before: BaseGame[Any, Any], move: Any) -> str:
-    """Who made a move and, where seats race, what came of it."""
+def caption(before: BaseGame[Any, Any], after: BaseGame[Any, Any]) -> str:
+    """Who made the move between two positions and, where seats race, what came of it."""
     if not before.spec.simultaneous:
-        return f"player {before.actors[0]}: {move}"
-    seats_by_outcome: dict[str, list[str]] = {}
-    for seat, outcome in enumerate(_outcomes(before, move)):
-        seats_by_outcome.setdefault(outcome, []).append(str(seat))
+        return f"player {before.actors[0]}: {after.last_move}"
+    scene, seats_by_outcome = scene_of(after, 0), defaultdict(list)
+    for seat in before.actors:
+        seats_by_outcome[scene.outcome(seat)].append(str(seat))
     return "; ".join(
         f"player{'s' * (len(seats) > 1)} {', '.join(seats)}: {outcome}"
         for outcome, seats in seats_by_outcome.items()
     )
-
-
-def _outcomes(before: BaseGame[Any, Any], moves: list[str]) -> Iterator[str]:
-    """What became of each seat's move, in the picture's words."""
-    after: Any = before.clone()
-    after.play(moves)
-    landed = after.landed
-    for seat, move in enumerate(moves):
-        have_landed = [rival in landed for rival, made in enumerate(moves) if made == move]
-        if move in ("flip", "wait") or all(have_landed):
-            yield move
-        elif any(have_landed):
-            yield f"{'won' if seat in landed else 'lost'} {move}"
-        else:
-            yield "too late"
 
 
 def _ending(game: BaseGame[Any, Any]) -> str:

@@ -1,6 +1,5 @@
 """A replay as one HTML file that needs nothing else."""
 
-from pathlib import Path
 from typing import Any
 
 import jinja2
@@ -8,7 +7,6 @@ import jinja2
 from rainbow_agents.watching.timeline import Timeline
 from rainbow_envs.render.lettering import point_of_view, seat_names
 from rainbow_envs.render.shapes import Group, Shape
-from rainbow_envs.support.outputs import write_atomically
 
 
 class _Catalog:
@@ -28,7 +26,7 @@ class _Catalog:
         return number
 
 
-def save_viewer(timeline: Timeline, path: Path, seat: int | None, pace: float) -> None:
+def viewer_of(timeline: Timeline, seat: int | None, pace: float) -> bytes:
     """The page holds every viewpoint, and opens at `seat`'s."""
     catalog, start = _Catalog(), timeline.games[0]
     frames = [
@@ -49,4 +47,4 @@ def save_viewer(timeline: Timeline, path: Path, seat: int | None, pace: float) -
         first_view=timeline.viewpoints.index(seat),
         data={"shapes": catalog.shapes, "frames": frames, "pace": pace},
     )
-    write_atomically(path, page)
+    return page.encode()

@@ -1,14 +1,10 @@
 """The menus and keys that choose a move."""
 
 import copy
-import sys
-from collections import deque
-from types import SimpleNamespace
 
 import pytest
 
 from helpers.samples import crowded_tables, eager_replay
-from rainbow_agents.watching import keyboard
 from rainbow_agents.watching.controls import controls_for
 from rainbow_envs import IllegalMoveError, bunny_bop_v0, celestial_rainbows_v0
 
@@ -69,24 +65,3 @@ def test_bunny_bops_keys():
     assert moves == ["stack2", "stack1", "flip", "start", "wait", "flip"]
     with pytest.raises(IllegalMoveError, match="no card that fits"):
         controls_for(game, 1).read("p")
-
-
-@pytest.mark.parametrize(
-    ("pressed", "key"),
-    [
-        (b"F", "f"),
-        (b"\xe0K", "left"),
-        (b"\0H", "up"),  # on the number pad
-        ("à".encode("cp1252"), "\ufffd"),
-        ("à".encode("cp850"), "\ufffd"),
-        (b"\x03", "q"),
-    ],
-)
-def test_no_key_on_windows_stops_the_clock(pressed, key, monkeypatch):
-    waiting = deque(bytes([code]) for code in pressed)
-    # With nothing waiting, the real `getch` would block. This one raises.
-    console = SimpleNamespace(kbhit=lambda: bool(waiting), getch=waiting.popleft)
-    monkeypatch.setitem(sys.modules, "msvcrt", console)
-    monkeypatch.setattr(keyboard, "sys", SimpleNamespace(platform="win32"))
-    with keyboard.single_keys() as read:
-        assert (read(0), read(0)) == (key, None)

@@ -118,9 +118,14 @@ def test_stepping_through_a_replay():
             ("\x1b[C", 1, None),
             ("\x1b[B", 11, None),
             ("v", 11, 0),
-            ("\x1bOD", 10, 0),
-            ("\x1b[F", last, 0),
-            ("n", last, 0),
+            ("\x1b[D", 10, 0),
+            ("\x1b[6~", 20, 0),
+            ("\x1b[5~", 10, 0),
+            ("\x1b[H", 0, 0),
+            ("\r", 1, 0),
+            ("\t", 1, 1),
+            ("\x1b[F", last, 1),
+            ("N", last, 1),
         ]:
             program.type(keys)
             program.expect(f"Move {index} of {last}")
