@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from rainbow_agents.bunny_bop.rivals import TRAINED
+from rainbow_agents.bunny_bop.v0.rivals import TRAINED
 from rainbow_agents.networks.compiled import Layers, forward, units_for
 from rainbow_envs.bunny_bop.state import pile_card
 from rainbow_envs.core.cards import (

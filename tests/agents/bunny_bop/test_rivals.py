@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from rainbow_agents import load_policy
-from rainbow_agents.bunny_bop.rivals import RIVAL, STYLE_NAMES
+from rainbow_agents.bunny_bop.v0.rivals import RIVAL, STYLE_NAMES
 from rainbow_agents.bunny_bop.v0.champion import Champion
 from rainbow_agents.bunny_bop.win_chances import FACTS
 from rainbow_agents.networks.compiled import forward, packed, units_for

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rainbow_agents.bunny_bop.rivals import RIVAL, Predictor
+from rainbow_agents.bunny_bop.v0.rivals import RIVAL, Predictor
 from rainbow_agents.bunny_bop.v0.search import visits_by_move
 from rainbow_agents.bunny_bop.win_chances import FACTS, Judge
 from rainbow_agents.networks.compiled import packed

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rainbow_agents.bunny_bop.rivals import Predictor, predict, watch
+from rainbow_agents.bunny_bop.v0.rivals import Predictor, predict, watch
 from rainbow_agents.bunny_bop.tree import empty_tree, key_of, most_promising, node_for
 from rainbow_agents.bunny_bop.win_chances import TITLE, Judge, chance_to_win
 from rainbow_envs.bunny_bop.hidden import redeal_hidden

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from rainbow_agents.bunny_bop.rivals import GREEDY, TRAINED
+from rainbow_agents.bunny_bop.v0.rivals import GREEDY, TRAINED
 from rainbow_agents.bunny_bop.v1.habits import RIVAL, TABLE_KINDS
 from rainbow_agents.bunny_bop.v1.search import Search
 from rainbow_agents.bunny_bop.v1.situations import CHOICES, SITUATIONS

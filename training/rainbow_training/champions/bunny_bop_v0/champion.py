@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from rainbow_agents.bunny_bop.rivals import STYLE_NAMES
+from rainbow_agents.bunny_bop.v0.rivals import STYLE_NAMES
 from rainbow_agents.bunny_bop.win_chances import FACTS, SEAT_FACTS, TITLE, write_facts
 from rainbow_agents.loading import ladder, load_policy
 from rainbow_agents.networks.weights import Network

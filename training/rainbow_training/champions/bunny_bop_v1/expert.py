@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from rainbow_agents.bunny_bop.rivals import GREEDY, TRAINED
+from rainbow_agents.bunny_bop.v0.rivals import GREEDY, TRAINED
 from rainbow_agents.bunny_bop.v1.search import Search
 from rainbow_agents.bunny_bop.v1.win_chances import FACTS
 from rainbow_agents.networks.compiled import Layers, packed
