@@ -7,6 +7,7 @@ from rainbow_envs.core.record import MAX_PLAYERS, Array, State
 from rainbow_envs.jit.compiling import compiled, inlined
 from rainbow_envs.jit.intrinsics import lowest_bit
 
+HORIZON = 8  # ticks
 EXPLORATION = 0.1
 TRIES_OF_USUAL = 3  # before a node explores other moves
 _PRIME = (1 << 31) - 1
@@ -24,9 +25,9 @@ NODE = np.dtype(
 )
 
 
-def empty_tree(nodes: int) -> Array:
+def empty_tree(simulations: int) -> Array:
     """With room to spare: a hash table must never be half full."""
-    return np.zeros(2 << nodes.bit_length(), NODE)
+    return np.zeros(2 << (simulations * HORIZON).bit_length(), NODE)
 
 
 @inlined
@@ -69,3 +70,12 @@ def most_promising(node: State, legal: int, usual: int) -> int:
         if bound > best_bound:
             best, best_bound = move, bound
     return best
+
+
+@inlined
+def back_up(tree: Array, path: Array, depth: int, chance: float) -> None:
+    """Credit a simulation's chance to win to each `(node, move)` on its path."""
+    for step in range(depth):
+        node, move = tree[path[step, 0]], path[step, 1]
+        node.visits[move] += 1
+        node.wins[move] += chance

@@ -4,11 +4,10 @@ A softmax turns the scores into chances to win. It includes a score of 0 for nob
 who block each other can freeze a game for good.
 """
 
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from rainbow_agents.bunny_bop.v0.rivals import TRAINED
 from rainbow_agents.networks.compiled import Layers, forward, units_for
 from rainbow_envs.bunny_bop.state import pile_card
 from rainbow_envs.core.cards import (
@@ -27,6 +26,7 @@ from rainbow_envs.jit.compiling import compiled, inlined
 from rainbow_envs.jit.intrinsics import count_bits
 
 TITLE = "the Rainbow Bunny Bop champion"
+GREEDY, HEURISTIC, TRAINED = range(3)  # the styles that a seat may be taken to play in
 
 _MEANINGS = {
     "cards": "cards left",
@@ -52,18 +52,27 @@ _MEANINGS = {
     "wanted": "how many different colors fit",
     "share": "one over the number of players",
 }
-FACTS = Layout(*(Field(name, (), 1, meaning) for name, meaning in _MEANINGS.items()))
+V0_FACTS = Layout(*(Field(name, (), 1, meaning) for name, meaning in _MEANINGS.items()))
+#: A small table's stacks run out, so its last cards to be played are violets, and never reds.
+V1_FACTS = Layout(
+    *V0_FACTS.fields,
+    Field("own_colors", (RAINBOW,), 1, "its cards of each color, from red"),
+    Field("rival_colors", (RAINBOW,), 1, "its rivals' mean of the same"),
+    Field("places", (RAINBOW,), 1, "how many places take each color next"),
+    Field("idle", (), 1, "how much of the table's patience is used up"),
+)
 
-
-def record_of(facts: Layout) -> np.dtype[Any]:
-    """Each fact by name, and the same memory as one `row` for the network."""
-    names = [*facts.slices, "row"]
-    formats = [*(("f4", field.shape) for field in facts.fields), ("f4", facts.size)]
-    offsets = [*(4 * part.start for part in facts.slices.values()), 0]
-    return np.dtype((np.record, {"names": names, "formats": formats, "offsets": offsets}))
-
-
-SEAT_FACTS = record_of(FACTS)
+#: Each fact by name, and the same memory as one `row`. A network for v0 reads only its start.
+SEAT_FACTS = np.dtype(
+    (
+        np.record,
+        {
+            "names": [*V1_FACTS.slices, "row"],
+            "formats": [*(("f4", field.shape) for field in V1_FACTS.fields), ("f4", V1_FACTS.size)],
+            "offsets": [*(4 * part.start for part in V1_FACTS.slices.values()), 0],
+        },
+    )
+)
 
 
 class Judge(NamedTuple):
@@ -72,8 +81,8 @@ class Judge(NamedTuple):
     table: Array
 
     @classmethod
-    def using(cls, layers: Layers, facts: np.dtype[Any] = SEAT_FACTS) -> Self:
-        return cls(layers, units_for(layers), np.zeros(MAX_PLAYERS, facts))
+    def using(cls, layers: Layers) -> Self:
+        return cls(layers, units_for(layers), np.zeros(MAX_PLAYERS, SEAT_FACTS))
 
 
 def _steps_back(colors: int) -> int:
@@ -123,6 +132,16 @@ def _write_cards_in_sight(state: State, seat: int, facts: State) -> None:
     facts.next_fits = _wait_for(state.next_flip[seat], wanted) == 0
 
 
+@inlined
+def _write_v1_facts(state: State, seat: int, everyone: int, facts: State) -> None:
+    held, share = int(state.held[seat]), 1 / (state.num_players - 1)
+    for color in range(RAINBOW):
+        facts.own_colors[color] = count(held, color)
+        facts.rival_colors[color] = count(everyone - held, color) * share
+        facts.places[color] = count(state.wanted, color)
+    facts.idle = min(state.idle / max(state.patience, 1), 1.0)
+
+
 @compiled
 def write_facts(state: State, styles: Array, table: Array) -> None:
     """Fill `table[seat]`, a record of `SEAT_FACTS`, in a game that is not over."""
@@ -145,11 +164,14 @@ def write_facts(state: State, styles: Array, table: Array) -> None:
         facts.rival_cards = (cards - own) / (players - 1)
         _write_colors(state, seat, everyone, holders, facts)
         _write_cards_in_sight(state, seat, facts)
+        _write_v1_facts(state, seat, everyone, facts)
 
 
-@inlined
-def judged_chance(state: State, seat: int, judge: Judge) -> float:
-    """From the facts in `judge.table`."""
+@compiled
+def chance_to_win(state: State, seat: int, styles: Array, judge: Judge) -> float:
+    if state.status != PLAYING:
+        return 1.0 if state.winner == seat else 0.0
+    write_facts(state, styles, judge.table)
     own, total = 0.0, 1.0
     for other in range(state.num_players):
         forward(judge.layers, judge.table[other].row, judge.units)
@@ -158,11 +180,3 @@ def judged_chance(state: State, seat: int, judge: Judge) -> float:
         if other == seat:
             own = odds
     return own / total
-
-
-@compiled
-def chance_to_win(state: State, seat: int, styles: Array, judge: Judge) -> float:
-    if state.status != PLAYING:
-        return 1.0 if state.winner == seat else 0.0
-    write_facts(state, styles, judge.table)
-    return judged_chance(state, seat, judge)

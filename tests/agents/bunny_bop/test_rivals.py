@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from rainbow_agents import load_policy
-from rainbow_agents.bunny_bop.v0.rivals import RIVAL, STYLE_NAMES
 from rainbow_agents.bunny_bop.v0.champion import Champion
-from rainbow_agents.bunny_bop.win_chances import FACTS
+from rainbow_agents.bunny_bop.v0.rivals import RIVAL, STYLE_NAMES
+from rainbow_agents.bunny_bop.win_chances import V0_FACTS
 from rainbow_agents.networks.compiled import forward, packed, units_for
 from rainbow_agents.networks.weights import Network
 from rainbow_envs import InputError, bunny_bop_v0
@@ -21,7 +21,7 @@ def network_of(*widths, activation="relu"):
         (rng.normal(size=(inputs, outputs)).astype("f4"), rng.normal(size=outputs).astype("f4"))
         for inputs, outputs in pairwise(widths)
     ]
-    return Network(layers, "value", "bunny_bop_v0", {}, FACTS.describe(), activation)
+    return Network(layers, "value", "bunny_bop_v0", {}, V0_FACTS.describe(), activation)
 
 
 @pytest.mark.parametrize("widths", [(3, 1), (22, 5, 40, 3)])
@@ -33,7 +33,7 @@ def test_a_packed_network_gives_the_same_outputs(widths):
 
 
 def test_a_network_that_the_search_would_misread_is_refused():
-    network = network_of(FACTS.size, 4, 1, activation="tanh")
+    network = network_of(V0_FACTS.size, 4, 1, activation="tanh")
     with pytest.raises(InputError, match="relu"):
         Champion(bunny_bop_v0.SPEC, bunny_bop_v0.Options(), network=network)
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from rainbow_agents.bunny_bop.scripted import greedy, heuristic
+from rainbow_agents.bunny_bop.win_chances import GREEDY, HEURISTIC, TRAINED
 from rainbow_agents.networks.compiled import Layers, forward, packed, units_for
 from rainbow_agents.networks.weights import Network, shipped_ppo
 from rainbow_envs.bunny_bop.encoding import write_observation
@@ -19,7 +20,6 @@ from rainbow_envs.jit.intrinsics import lowest_bit
 
 STYLE_NAMES = ("greedy", "heuristic", "ppo")
 STYLES = len(STYLE_NAMES)
-GREEDY, HEURISTIC, TRAINED = range(STYLES)
 
 #: What the champion remembers of a seat. Policies' memories are rows of float32.
 RIVAL = np.dtype(

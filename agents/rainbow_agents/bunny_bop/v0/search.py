@@ -4,8 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rainbow_agents.bunny_bop.tree import (
+    HORIZON,
+    back_up,
+    empty_tree,
+    key_of,
+    most_promising,
+    node_for,
+)
 from rainbow_agents.bunny_bop.v0.rivals import Predictor, predict, watch
-from rainbow_agents.bunny_bop.tree import empty_tree, key_of, most_promising, node_for
 from rainbow_agents.bunny_bop.win_chances import TITLE, Judge, chance_to_win
 from rainbow_envs.bunny_bop.hidden import redeal_hidden
 from rainbow_envs.bunny_bop.legality import legal_moves
@@ -15,8 +22,6 @@ from rainbow_envs.core.record import MAX_PLAYERS, PLAYING, Array, State
 from rainbow_envs.core.rng import random_below, random_fraction, seed_game
 from rainbow_envs.jit.compiling import compiled, kernel
 from rainbow_envs.jit.intrinsics import count_bits, lowest_bit, nth_bit
-
-HORIZON = 8  # ticks
 
 
 class _Search(NamedTuple):
@@ -59,11 +64,9 @@ def _simulate(state: State, search: _Search) -> None:
         path[depth, 1] = search.moves[search.seat]
         depth += 1
         play_tick(state, search.moves)
-    chance = chance_to_win(state, search.seat, search.styles, search.judge)
-    for step in range(depth):
-        node, move = search.tree[path[step, 0]], path[step, 1]
-        node.visits[move] += 1
-        node.wins[move] += chance
+    back_up(
+        search.tree, path, depth, chance_to_win(state, search.seat, search.styles, search.judge)
+    )
 
 
 @kernel(TITLE)
@@ -88,7 +91,7 @@ def visits_by_move(
     root: Array, seat: int, simulations: int, rivals: Array, predictor: Predictor, judge: Judge
 ) -> Array:
     """Search from a resampled game. `rivals` is brought up to date with its last tick."""
-    tree = empty_tree(simulations * HORIZON)
+    tree = empty_tree(simulations)
     styles, moves = np.zeros((2, MAX_PLAYERS), np.int64)
     path = np.zeros((HORIZON, 2), np.int64)
     search = _Search(seat, rivals, predictor, judge, tree, styles, moves, path)

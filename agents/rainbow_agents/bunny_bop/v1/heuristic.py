@@ -1,6 +1,6 @@
 """The `heuristic` of `bunny_bop_v1`, which waits only where that beats a flip."""
 
-from rainbow_agents.bunny_bop.observed_cards import MINE, about_to_fit, play_last, rivals_with
+from rainbow_agents.bunny_bop.scripted import MINE, about_to_fit, play_last, rivals_with
 from rainbow_agents.policies.scripted import ScriptedPolicy
 from rainbow_envs.bunny_bop.encoding import FIELDS
 from rainbow_envs.bunny_bop.state import FLIP, STACK, START, WAIT
@@ -25,24 +25,22 @@ def _place_for_wild(seen: Array, mask: Array, players: int) -> int:
     return best
 
 
-@compiled
-def wait_where_it_pays(seen: Array, mask: Array, players: int) -> int:
-    at, move = FIELDS[players], play_last(mask)  # the last place, to stay out of races
-    if seen[at.top + WILD]:
-        return _place_for_wild(seen, mask, players)
-    if move != FLIP or not mask[WAIT]:
-        return move
-    if players < CROWD:
-        return WAIT if about_to_fit(seen, players, 2) else FLIP
-    wanted = 0
-    for color in range(RAINBOW):
-        wanted += int(seen[at.wanted + color] != 0)
-    if wanted >= MANY_COLORS or rivals_with(seen, at.rival_tops, players, MINE):
-        return FLIP
-    return WAIT if about_to_fit(seen, players, 1) else FLIP
-
-
 class Heuristic(ScriptedPolicy):
     """Plays if it can, and holds a card that is about to fit, unless a crowd would race it."""
 
-    choose = wait_where_it_pays
+    @staticmethod
+    @compiled
+    def choose(seen: Array, mask: Array, players: int) -> int:
+        at, move = FIELDS[players], play_last(mask)  # the last place, to stay out of races
+        if seen[at.top + WILD]:
+            return _place_for_wild(seen, mask, players)
+        if move != FLIP or not mask[WAIT]:
+            return move
+        if players < CROWD:
+            return WAIT if about_to_fit(seen, players, 2) else FLIP
+        wanted = 0
+        for color in range(RAINBOW):
+            wanted += int(seen[at.wanted + color] != 0)
+        if wanted >= MANY_COLORS or rivals_with(seen, at.rival_tops, players, MINE):
+            return FLIP
+        return WAIT if about_to_fit(seen, players, 1) else FLIP

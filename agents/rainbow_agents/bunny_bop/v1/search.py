@@ -4,7 +4,14 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from rainbow_agents.bunny_bop.tree import empty_tree, key_of, most_promising, node_for
+from rainbow_agents.bunny_bop.tree import (
+    HORIZON,
+    back_up,
+    empty_tree,
+    key_of,
+    most_promising,
+    node_for,
+)
 from rainbow_agents.bunny_bop.v1.habits import (
     draw_move,
     learn,
@@ -13,8 +20,7 @@ from rainbow_agents.bunny_bop.v1.habits import (
     write_beliefs,
 )
 from rainbow_agents.bunny_bop.v1.situations import write_situations
-from rainbow_agents.bunny_bop.v1.win_chances import SEAT_FACTS, chance_to_win
-from rainbow_agents.bunny_bop.win_chances import Judge
+from rainbow_agents.bunny_bop.win_chances import TITLE, Judge, chance_to_win
 from rainbow_agents.networks.compiled import Layers
 from rainbow_envs.bunny_bop.hidden import redeal_hidden
 from rainbow_envs.bunny_bop.legality import legal_moves
@@ -23,9 +29,6 @@ from rainbow_envs.core.cards import around, bit
 from rainbow_envs.core.record import MAX_PLAYERS, PLAYING, Array, State
 from rainbow_envs.core.rng import random_fraction, seed_game
 from rainbow_envs.jit.compiling import compiled, inlined, kernel
-
-TITLE = "the search of Rainbow Bunny Bop"
-HORIZON = 8  # ticks
 
 
 class Search(NamedTuple):
@@ -43,7 +46,7 @@ class Search(NamedTuple):
     @classmethod
     def using(cls, habits: Array, own_style: int, judged_as: Array, judge: Layers) -> Self:
         beliefs, path = np.zeros((MAX_PLAYERS, habits.shape[2])), np.zeros((HORIZON, 2), np.int64)
-        models = habits, own_style, judged_as, Judge.using(judge, SEAT_FACTS)
+        models = habits, own_style, judged_as, Judge.using(judge)
         styles, judged_styles, situations, moves = np.zeros((4, MAX_PLAYERS), np.int64)
         return cls(*models, beliefs, styles, judged_styles, situations, moves, path)
 
@@ -55,7 +58,7 @@ class Search(NamedTuple):
         self, root: Array, seat: int, rivals: Array, leanings: Array, simulations: int, seed: int
     ) -> Array:
         """How often each move was tried. Its leaning is added to each of its chances to win."""
-        tree = empty_tree(simulations * HORIZON)
+        tree = empty_tree(simulations)
         index = _grow(root, root.copy(), seat, rivals, leanings, simulations, seed, tree, self)
         return np.asarray(tree[index]["visits"])
 
@@ -136,9 +139,6 @@ def _grow(
         _draw_styles(state, seat, search)
         depth = _play_out(state, seat, first, rivals, tree, search)
         chance = chance_to_win(state, seat, search.judged_styles, search.judge)
-        for step in range(depth):
-            node, move = tree[search.path[step, 0]], search.path[step, 1]
-            node.visits[move] += 1
-            node.wins[move] += chance
+        back_up(tree, search.path, depth, chance)
         tree[index].wins[first] += leanings[first]
     return index

@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 from rainbow_agents.bunny_bop.v0.rivals import STYLE_NAMES
-from rainbow_agents.bunny_bop.win_chances import FACTS, SEAT_FACTS, TITLE, write_facts
+from rainbow_agents.bunny_bop.win_chances import SEAT_FACTS, TITLE, V0_FACTS, write_facts
 from rainbow_agents.loading import ladder, load_policy
 from rainbow_agents.networks.weights import Network
 from rainbow_envs.bunny_bop.game import SPEC
@@ -80,7 +80,12 @@ def record_games(options: dict[str, Any], games: int, seed: int) -> Record:
         if tick % SAMPLE_TICKS == 0:
             facts = np.empty(styles[going].shape, SEAT_FACTS)
             _write_all_facts(records_of(batch)[going], styles[going], facts)
-            moments.append(Moment(np.flatnonzero(going), torch.from_numpy(facts["row"])))
+            moments.append(
+                Moment(
+                    np.flatnonzero(going),
+                    torch.from_numpy(facts["row"][..., : V0_FACTS.size].copy()),
+                )
+            )
         step, tick = batch.step(tables.choose(step, going), where=going), tick + 1
         quiet = np.where(going & (records_of(batch)["shed"] != 0), 0, quiet + 1)
     return Record(moments, batch.scores.astype(np.float32))
@@ -131,7 +136,7 @@ def train_values(
     with borrowed_globals("cpu"):
         seed_globals(seed, "cpu")
         net = _fit(records, report)
-    Network(net.to_layers(), "value", SPEC.id, {}, FACTS.describe(), notes=notes).save(out)
+    Network(net.to_layers(), "value", SPEC.id, {}, V0_FACTS.describe(), notes=notes).save(out)
 
 
 def _fit(records: list[Record], report: Callable[[str], None]) -> OutlookNet:

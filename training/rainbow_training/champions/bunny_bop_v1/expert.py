@@ -12,9 +12,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from rainbow_agents.bunny_bop.v0.rivals import GREEDY, TRAINED
 from rainbow_agents.bunny_bop.v1.search import Search
-from rainbow_agents.bunny_bop.v1.win_chances import FACTS
+from rainbow_agents.bunny_bop.win_chances import GREEDY, TRAINED, V1_FACTS
 from rainbow_agents.networks.compiled import Layers, packed
 from rainbow_agents.networks.weights import Network
 from rainbow_envs.bunny_bop_v1 import SPEC
@@ -77,7 +76,7 @@ class JudgeInTraining:
         self._earlier[games] = facts
 
     def network(self, notes: dict[str, Any]) -> Network:
-        return Network(self.net.to_layers(), "value", SPEC.id, {}, FACTS.describe(), notes=notes)
+        return Network(self.net.to_layers(), "value", SPEC.id, {}, V1_FACTS.describe(), notes=notes)
 
 
 class ExpertInTraining:
@@ -153,7 +152,7 @@ def train_expert(
             np.array([GREEDY] * len(SCRIPTED_STYLES) + [TRAINED]),
         )
         practice, expert = Practice(own_style, rng), ExpertInTraining(rng)
-        unjudged: Layers = (np.zeros((FACTS.size + 1, 8), np.float32),) * 3
+        unjudged: Layers = (np.zeros((V1_FACTS.size + 1, 8), np.float32),) * 3
         search = Search.using(habits_from(counts), own_style, judged_as, unjudged)
         for _ in range(WARM_UP):
             practice.play(np.zeros(0, np.int64), search, counts[own_style])

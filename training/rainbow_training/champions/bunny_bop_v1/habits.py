@@ -8,7 +8,6 @@ import numpy as np
 
 from rainbow_agents.bunny_bop.v1 import SCRIPTED, TRAINING_POOL
 from rainbow_agents.bunny_bop.v1.habits import NO_CHOICE, PLAY, TABLE_KINDS, choices_in, table_kind
-from rainbow_agents.bunny_bop.v1.search import TITLE
 from rainbow_agents.bunny_bop.v1.situations import (
     CHOICES,
     COLORLESS,
@@ -19,6 +18,7 @@ from rainbow_agents.bunny_bop.v1.situations import (
     choice_of_place,
     write_situations,
 )
+from rainbow_agents.bunny_bop.win_chances import TITLE
 from rainbow_agents.loading import load_policy
 from rainbow_agents.networks.weights import Network
 from rainbow_envs.bunny_bop.legality import legal_moves

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rainbow_agents.bunny_bop.v1.habits import RIVAL, draw_move, table_kind
-from rainbow_agents.bunny_bop.v1.search import TITLE, Search
+from rainbow_agents.bunny_bop.v1.search import Search
 from rainbow_agents.bunny_bop.v1.situations import write_situations
-from rainbow_agents.bunny_bop.v1.win_chances import SEAT_FACTS, chance_to_win, write_facts
+from rainbow_agents.bunny_bop.win_chances import SEAT_FACTS, TITLE, chance_to_win, write_facts
 from rainbow_envs.bunny_bop.encoding import write_observation
 from rainbow_envs.bunny_bop.legality import legal_moves
 from rainbow_envs.bunny_bop.rules import deal, play_tick
