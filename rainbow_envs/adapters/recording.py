@@ -11,9 +11,8 @@ from pettingzoo.utils.wrappers import BaseParallelWrapper, BaseWrapper
 from rainbow_envs.adapters.multi_agent import MultiAgentEnv, current_game, listening
 from rainbow_envs.core.game import BaseGame, engine_of
 from rainbow_envs.core.replay import Replay
-from rainbow_envs.support.checks import shown
 from rainbow_envs.support.errors import InputError
-from rainbow_envs.support.files import PathLike
+from rainbow_envs.support.files import PathLike, as_path
 
 
 class _Recorder:
@@ -114,12 +113,10 @@ def _record_of(game: BaseGame[Any, Any]) -> bytes:
 def _made_folder(folder: PathLike) -> Path:
     """Absolute, so that a worker or a later `chdir` does not scatter the replays."""
     try:
-        path = Path(folder).absolute()
+        path = as_path(folder).absolute()
         path.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"cannot save replays in {folder}: {error.strerror}") from None
-    except (TypeError, ValueError):
-        raise InputError(f"{shown(folder)} is not the path of a folder") from None
     return path
 
 

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -17,17 +18,23 @@ _CHUNK = 1 << 20
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 
 
+def as_path(path: PathLike) -> Path:
+    """For a path that a user gave."""
+    with suppress(TypeError):
+        if "\0" not in os.fspath(path):
+            return Path(path)
+    raise InputError(f"{shown(path)} is not the path of a file or a folder")
+
+
 def read_bytes(path: PathLike, limit: int) -> bytes:
     try:
-        with Path(path).open("rb") as file:
+        with as_path(path).open("rb") as file:
             size = os.fstat(file.fileno()).st_size  # which a pipe does not know
             # One `read(limit)` would allocate the whole limit first.
             chunks = islice(iter(lambda: file.read(_CHUNK), b""), limit // _CHUNK + 1)
             data = b"".join(chunks) if size <= limit else b""
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
-    except (TypeError, ValueError):
-        raise InputError(f"{shown(path)} is not the path of a file") from None
     if max(size, len(data)) > limit:
         raise InputError(f"{path} is larger than the limit of {limit >> 20} MB")
     return data

@@ -11,7 +11,6 @@ from rainbow_agents.commands.flags import POLICY_HELP, GameArgument, GameOptions
 from rainbow_agents.commands.streams import prints_to_stderr
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.support.errors import InputError
-from rainbow_envs.support.outputs import check_writable
 from rainbow_envs.support.shell import quoted
 from rainbow_envs.support.signals import unwinding_when_stopped
 
@@ -38,10 +37,8 @@ def collect(
 
     if (out is None) == (minari is None):
         raise InputError("give either --out FILE.npz or --minari NAME")
-    options = game_options(players, option)
-    find_game(game).options_type.from_dict(options)  # so that no option passes for an argument
-    if out is not None:
-        check_writable(out.expanduser(), "--out")
+    spec, given = find_game(game), game_options(players, option)
+    options = collecting.options_for_seats(spec, len(policies), given).to_dict()
     command = quoted(["rainbow", *sys.argv[1:]])
     with unwinding_when_stopped(), prints_to_stderr():
         steps = collecting.collect(

@@ -1,7 +1,6 @@
 """A dataset as one `.npz` file, written without ever holding a column in memory."""
 
 import json
-import tempfile
 import zipfile
 from collections.abc import Iterable
 from pathlib import Path
@@ -11,22 +10,24 @@ import numpy as np
 from rich.progress import Progress
 
 from rainbow_agents.datasets.episodes import Episodes
+from rainbow_envs.support.errors import InputError
+from rainbow_envs.support.outputs import output
 
 _COPY_BYTES = 1 << 20
 
 
 def write_arrays(
-    path: Path, parts: Iterable[Episodes], metadata: dict[str, Any], bar: Progress
+    path: Path, parts: Iterable[Episodes], metadata: dict[str, Any], bar: Progress | None = None
 ) -> None:
-    """The file appears whole or not at all."""
-    path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    # An array's length comes before its data, so the columns wait on disk until it is known.
-    with tempfile.TemporaryDirectory(".partial", ".", path.parent) as name:
-        folder = Path(name)
+    """A path that cannot be written is refused before the first part is asked for."""
+    if path.suffix != ".npz":
+        raise InputError(f"{path} would hold NumPy arrays: end its name with .npz")
+    bar = bar or Progress(disable=True)
+    with output(path.parent, path.name, flag="file") as folder:
+        # An array's length comes before its data, so the columns wait on disk until it is known.
         headers = _spool(parts, folder)
         task = bar.add_task("Compressing", total=sum((folder / c).stat().st_size for c in headers))
-        whole = folder / "whole.npz"
+        whole = folder / path.name
         with zipfile.ZipFile(whole, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
             with archive.open("metadata.npy", "w") as member:
                 np.save(member, json.dumps(metadata))
@@ -38,7 +39,6 @@ def write_arrays(
                     np.lib.format.write_array_header_1_0(member, header)
                     while data := spooled.read(_COPY_BYTES):
                         bar.advance(task, member.write(data))
-        whole.replace(path)
 
 
 def _spool(parts: Iterable[Episodes], folder: Path) -> dict[str, dict[str, Any]]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,22 +11,19 @@ from threadpoolctl import threadpool_limits
 
 from rainbow_agents.benchmarks.held_out_guard import refuse_held_out
 from rainbow_agents.datasets.arrays import write_arrays
-from rainbow_agents.datasets.episodes import Episodes, play_episodes
+from rainbow_agents.datasets.episodes import Episodes, dataset_metadata, play_episodes
 from rainbow_agents.evaluation.evaluate import player_from
 from rainbow_agents.evaluation.matches import Player
-from rainbow_envs import __version__
 from rainbow_envs.core.batch import Batch
 from rainbow_envs.core.catalog import find_game
-from rainbow_envs.core.house_rules import house_rules
 from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.rng import MAX_SEED, derive_seed
 from rainbow_envs.core.spec import GameSpec
 from rainbow_envs.seating.tables import Tables
-from rainbow_envs.support.checks import one_or_more, whole_number
+from rainbow_envs.support.checks import flag, one_or_more, shown, whole_number, with_plain_keys
 from rainbow_envs.support.errors import InputError, PolicyError
-from rainbow_envs.support.files import PathLike
+from rainbow_envs.support.files import PathLike, as_path
 
-VERSION = 1
 MAX_GAMES = 100_000_000
 _FIRST_GAMES = 8  # played together, to learn how much room a game takes
 _PART_BYTES = 16 << 20
@@ -54,16 +50,9 @@ def collect(
     spec, listed = find_game(game), one_or_more(policies)
     if (out is None) == (minari is None):
         raise InputError("give either out, a .npz file, or minari, the name of a dataset")
-    if out is not None and Path(out).suffix != ".npz":
-        raise InputError(f"{out} would hold NumPy arrays: end its name with .npz")
-    if len(listed) > 1:
-        options.setdefault("num_players", len(listed))
-    checked = spec.options_type.from_dict(options)
-    if len(listed) not in (1, checked.num_players):
-        raise InputError(
-            f"{len(listed)} policies do not fit {checked.num_players} seats: "
-            "give one for all, or one for each"
-        )
+    if not isinstance(command, str):
+        raise InputError(f"command must be a string, not {shown(command)}")
+    checked = options_for_seats(spec, len(listed), options)
     collection = _Collection(
         spec,
         checked,
@@ -73,20 +62,33 @@ def collect(
     )
     for player in collection.players:
         refuse_held_out(player.policy, player.name)
-    metadata = collection.metadata() | {"command": command}
+    names = [collection.players[index].name for index in collection.seating]
+    metadata = dataset_metadata(spec, checked, names, collection.games, collection.seed, command)
     console = Console(stderr=True)
-    hidden = not (progress and console.is_terminal)
+    hidden = not (flag(progress, "progress") and console.is_terminal)
     bar = Progress(console=console, transient=True, disable=hidden, redirect_stdout=False)
     task = bar.add_task("Playing", total=games)
     parts = collection.parts(lambda played: bar.update(task, completed=played))
     with bar, threadpool_limits(1):  # one thread keeps a network's rounding the same everywhere
         if out is not None:
-            write_arrays(Path(out).expanduser(), parts, metadata, bar)
+            write_arrays(as_path(out).expanduser(), parts, metadata, bar)
         elif minari is not None:
             from rainbow_agents.datasets.minari_dataset import write_minari  # needs the extra
 
             write_minari(minari, parts, metadata, spec.encoding(checked))
     return collection.steps
+
+
+def options_for_seats(spec: GameSpec, policies: int, options: dict[str, Any]) -> BaseOptions:
+    """Several policies also give the number of players."""
+    default = {"num_players": policies} if policies > 1 else {}
+    checked = spec.options_type.from_dict(default | with_plain_keys(options, "options"))
+    if policies not in (1, checked.num_players):
+        raise InputError(
+            f"{policies} policies do not fit {checked.num_players} seats: "
+            "give one for all, or one for each"
+        )
+    return checked
 
 
 @dataclass
@@ -101,21 +103,6 @@ class _Collection:
     @property
     def seating(self) -> list[int]:
         return [seat % len(self.players) for seat in range(self.options.num_players)]
-
-    def metadata(self) -> dict[str, Any]:
-        encoding = self.spec.encoding(self.options)
-        return {
-            "format": "rainbow-dataset",
-            "version": VERSION,
-            "release": __version__,
-            "game": self.spec.id,
-            "options": self.options.to_dict(),
-            "house_rules": house_rules(self.spec, self.options),
-            "layout": encoding.observation.describe(),
-            "policies": [self.players[index].name for index in self.seating],
-            "games": self.games,
-            "seed": self.seed,
-        }
 
     def parts(self, on_played: Callable[[int], None]) -> Iterator[Episodes]:
         """As many games at a time as keep the memory flat."""

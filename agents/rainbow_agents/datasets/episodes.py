@@ -2,12 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from rainbow_envs import __version__
+from rainbow_envs.core.house_rules import house_rules
+from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.record import Array
+from rainbow_envs.core.spec import GameSpec
 from rainbow_envs.seating.tables import Tables
+
+VERSION = 1
 
 
 class Episodes(NamedTuple):
@@ -28,6 +34,30 @@ class Episodes(NamedTuple):
     length: Array
     score: Array
     final_observation: Array
+
+
+def dataset_metadata(
+    spec: GameSpec,
+    options: BaseOptions,
+    policies: Sequence[str],
+    games: int,
+    seed: int | None,
+    command: str,
+) -> dict[str, Any]:
+    """`policies` has a name for each seat, and `command` would make the dataset again."""
+    return {
+        "format": "rainbow-dataset",
+        "version": VERSION,
+        "release": __version__,
+        "game": spec.id,
+        "options": options.to_dict(),
+        "house_rules": house_rules(spec, options),
+        "layout": spec.encoding(options).observation.describe(),
+        "policies": list(policies),
+        "games": games,
+        "seed": seed,
+        "command": command,
+    }
 
 
 def play_episodes(

@@ -1,9 +1,11 @@
 """A dataset in Minari's format, which knows neither masks nor seats."""
 
+import os
 import re
-import shutil
-import warnings
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,58 +16,105 @@ from rainbow_envs.adapters.spaces import masked_observation_space
 from rainbow_envs.core.layout import Encoding
 from rainbow_envs.support.checks import shown
 from rainbow_envs.support.errors import InputError, require_extra
+from rainbow_envs.support.outputs import explaining_failure, output
 
 require_extra("minari", "minari", "h5py", "PIL")
 
 import minari  # noqa: E402
 from minari.data_collector import EpisodeBuffer  # noqa: E402
+from minari.dataset.minari_storage import MinariStorage  # noqa: E402
+from minari.namespace import create_namespace  # noqa: E402
 from minari.storage import get_dataset_path  # noqa: E402
 
-# Minari checks a name only after it has made the folder.
 _NAME = re.compile(r"([-\w]{2,}/)*[-\w]+-v(0|[1-9][0-9]*)")
+_DATA = "data"  # Minari takes any folder that holds this one for a dataset
+_WHAT_TO_CHANGE = "name, or MINARI_DATASETS_PATH"
+_EPISODES_AT_ONCE = 256
+_EPISODE_OVERHEAD = 48 << 10  # bytes; about twice what HDF5 takes
 
 
 def write_minari(
     name: str, parts: Iterable[Episodes], metadata: dict[str, Any], encoding: Encoding
 ) -> None:
-    """If this fails or is interrupted, the name is free again."""
+    """Minari sees nothing under this name until the dataset is whole."""
     if not isinstance(name, str) or not _NAME.fullmatch(name):
         raise InputError(
             f"a Minari dataset is named like mine-v0 or rainbow/mine-v0, not {shown(name)}"
         )
-    if (folder := get_dataset_path(name)).exists():
-        raise InputError(f"{folder} exists; choose another name, or run minari delete {name}")
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="minari")  # it asks for an author and an env
-        dataset = minari.create_dataset_from_buffers(
-            name,
-            [],
-            observation_space=masked_observation_space(encoding),
-            action_space=spaces.Discrete(encoding.num_actions),
-            algorithm_name=", ".join(dict.fromkeys(metadata["policies"])),
-            description=f"{metadata['game']}, one episode a seat. {metadata['command']}".strip(),
+    namespace = name.rpartition("/")[0]
+    if _DATA in namespace.lower().split("/"):
+        raise InputError(f"Minari cannot list a namespace called {_DATA}; choose another name")
+    with explaining_failure(Path(name), _WHAT_TO_CHANGE):
+        root = get_dataset_path().absolute()
+    with output(root, f"{name}/", flag=_WHAT_TO_CHANGE) as drafts:
+        _refuse_if_taken(root, name)
+        (drafts / name).mkdir()
+        storage = MinariStorage.new(
+            drafts / name / _DATA,
+            masked_observation_space(encoding),
+            spaces.Discrete(encoding.num_actions),
+            data_format="hdf5",
         )
-    try:
         for part in parts:
-            first = dataset.storage.total_episodes
-            buffers, notes = zip(*_episodes_of(part, metadata["policies"]), strict=True)
-            dataset.update_dataset_from_buffer(list(buffers))
-            dataset.storage.update_episode_metadata(notes, range(first, first + len(notes)))
-        dataset.storage.update_metadata({"rainbow": metadata})
-    except BaseException:
-        shutil.rmtree(folder)
-        raise
+            episodes = _episodes_of(part, metadata["policies"])
+            while some := list(islice(episodes, _EPISODES_AT_ONCE)):
+                _append(storage, some)
+        description = f"{metadata['game']}, one episode a seat. {metadata['command']}"
+        storage.update_metadata(
+            {
+                "dataset_id": name,
+                "minari_version": minari.__version__,
+                "algorithm_name": ", ".join(dict.fromkeys(metadata["policies"])),
+                "description": description.strip(),
+                "rainbow": metadata,
+            }
+        )
+        _refuse_if_taken(root, name)  # Minari's own commands take no lock
+        if namespace:
+            with suppress(ValueError):  # it exists
+                create_namespace(namespace)
 
 
-def _episodes_of(
-    part: Episodes, policies: list[str]
-) -> Iterator[tuple[EpisodeBuffer, dict[str, Any]]]:
+def _refuse_if_taken(root: Path, name: str) -> None:
+    if (root / name).exists():
+        raise InputError(f"{root / name} exists; choose another name, or run minari delete {name}")
+    for namespace in Path(name).parents[:-1]:
+        if (root / namespace / _DATA).exists():
+            raise InputError(f"{root / namespace} is a dataset; choose another namespace")
+
+
+def _append(storage: MinariStorage, episodes: list[EpisodeBuffer]) -> None:
+    arrays = (array for episode in episodes for array in episode.observations.values())
+    needed = 2 * sum(array.nbytes for array in arrays) + _EPISODE_OVERHEAD * len(episodes)
+    _require_room(next(storage.data_path.glob("*.hdf5")), needed)
+    first = storage.total_episodes
+    storage.update_episodes(episodes)
+    labels = [episode.options for episode in episodes]
+    storage.update_episode_metadata(labels, range(first, first + len(episodes)))
+
+
+def _require_room(path: Path, needed: int) -> None:
+    """HDF5 crashes the process on a full disk, so meet that error first, with a plain write."""
+    size = path.stat().st_size
+    with path.open("ab") as file:
+        file.write(bytes(needed + size // 500))  # its index of episodes grows by doubling
+    os.truncate(path, size)
+
+
+def _episodes_of(part: Episodes, policies: list[str]) -> Iterator[EpisodeBuffer]:
     stops = part.length.cumsum().reshape(part.length.shape)
     no_action = np.zeros_like(part.action_mask[0])
     for game, seat in np.argwhere(part.length).tolist():
         rows = slice(stops[game, seat] - part.length[game, seat], stops[game, seat])
-        buffer = EpisodeBuffer(
+        yield EpisodeBuffer(
             seed=int(part.seed[game]),
+            # Of an episode's metadata, `combine_datasets` keeps only these two.
+            options={
+                "game": part.game[rows.start],
+                "player": seat,
+                "policy": policies[seat],
+                "score": part.score[game, seat],
+            },
             observations={
                 "observation": np.vstack(
                     [part.observation[rows], part.final_observation[game, seat]]
@@ -77,5 +126,3 @@ def _episodes_of(
             terminations=part.terminated[rows],
             truncations=part.truncated[rows],
         )
-        notes = {"game": part.game[rows.start], "player": seat, "policy": policies[seat]}
-        yield buffer, notes | {"score": part.score[game, seat]}

@@ -1,7 +1,9 @@
 """Datasets hold exactly the games that were played, one episode a seat."""
 
+import inspect
 import io
 import json
+import os
 import shlex
 import sys
 import tracemalloc
@@ -11,6 +13,7 @@ from pathlib import Path
 import minari
 import numpy as np
 import pytest
+from minari.namespace import list_local_namespaces
 
 from helpers.cli import rainbow, refusal
 from helpers.envs import BUNNY, BUNNY_V1, CELESTIAL, MODULES, variant_id
@@ -28,6 +31,7 @@ TABLES = [
     (BUNNY, ["greedy", "random"], {"cards_per_color": 1, "max_cycles": 25, "reward": "cards"}),
     (BUNNY_V1, ["greedy"], {"num_players": 3, "cards_per_color": 1, "history": 1, "pad_to": 5}),
 ]
+ARGUMENTS = list(inspect.signature(collect).parameters)
 
 
 @pytest.fixture(autouse=True)
@@ -195,11 +199,14 @@ def test_a_terminal_is_shown_the_progress(monkeypatch):
         ("greedy --out a.csv", "end its name with .npz"),
         ("greedy --out taken/a.npz", "a file stands where a folder is needed"),
         ("greedy --out a.npz --games 0", "games must be a whole number from 1"),
-        ("greedy --out a.npz --option seed=1", "options has no key 'seed'"),
         ("greedy random --players 3 --out a.npz", "2 policies do not fit 3 seats"),
         ("gredy --minari a-v0", "did you mean 'greedy'"),
         ("greedy --minari mine", "named like mine-v0"),
         ("greedy --minari ../mine-v0", "named like mine-v0"),
+        ("greedy --minari data/mine-v0", "cannot list a namespace called data"),
+        ("greedy --minari rainbow/Data/mine-v0", "cannot list a namespace called data"),
+        ("greedy --out a.npz --seed -1", "seed must be a whole number"),
+        *((f"greedy --out a.npz --option {key}=1", f"no key '{key}'") for key in ARGUMENTS),
     ],
 )
 def test_mistakes_are_refused_before_anything_is_written(words, message):
@@ -212,9 +219,97 @@ def test_a_minari_dataset_is_never_replaced():
     words = "collect", "celestial-rainbows", "greedy", "--games=1", "--minari=mine-v0"
     assert rainbow(*words).err == ""
     assert "run minari delete mine-v0" in refusal(*words)
+    assert "mine-v0 is a dataset" in refusal(*words[:-1], "--minari=mine-v0/inner-v0")
     dataset = minari.load_dataset("mine-v0")
     assert len(dataset) == 4
     assert " ".join(words) in dataset.storage.metadata["description"]
+
+
+def test_combined_minari_datasets_keep_their_labels(monkeypatch):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(Path("store").absolute()))
+    names = ["ours/team/one-v0", "ours/team/two-v0"]
+    with monkeypatch.context() as patch:
+        patch.setenv("MINARI_DATASETS_PATH", "store")
+        for seed, name in enumerate(names):
+            collect(CELESTIAL, ["greedy", "random"], games=2, seed=seed, minari=name)
+    assert list(minari.list_local_datasets()) == names
+    assert list_local_namespaces() == ["ours", "ours/team"]
+    parts = list(map(minari.load_dataset, names))
+    whole = minari.combine_datasets(parts, "whole-v0")
+    before = [notes for part in parts for notes in part.storage.get_episode_metadata(range(4))]
+    for old, new in zip(before, whole.storage.get_episode_metadata(range(8)), strict=True):
+        assert new["seed"] == old["seed"]
+        assert new["options"] == {key: old[key] for key in ("game", "player", "policy", "score")}
+
+
+@pytest.mark.parametrize("target", [{"out": "data.npz"}, {"minari": "mine-v0"}], ids=variant_id)
+def test_a_dataset_is_unseen_and_reserved_until_it_is_whole(target):
+    def intruding(observations, masks):
+        if len(masks) > 8 and not seen:  # after the first games have been stored
+            seen.append([*minari.list_local_datasets(), *Path().glob("*.npz")])
+            with pytest.raises(InputError, match="another command is writing it"):
+                collect(CELESTIAL, "greedy", games=1, **target)
+        return masks.argmax(axis=1)
+
+    seen = []
+    collect(CELESTIAL, intruding, games=17, num_players=2, max_cycles=2, **target)
+    assert seen == [[]]
+    assert len([*minari.list_local_datasets(), *Path().glob("*.npz")]) == 1
+    assert not list(Path().rglob(".*"))
+
+
+@pytest.mark.parametrize("target", ["--out=data.npz", "--minari=mine-v0"])
+def test_a_full_disk_gives_one_line_and_leaves_nothing(target):
+    resource = pytest.importorskip("resource")
+    collect(CELESTIAL, "greedy", games=1, out="data.npz")  # which may compile
+    Path("data.npz").unlink()
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (3 << 20, limits[1]))
+    try:
+        line = refusal("collect", "celestial-rainbows", "greedy", target)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert "cannot write" in line
+    assert {path.name for path in Path().rglob("*")} <= {"minari"}
+
+
+@pytest.mark.parametrize(("game", "policies", "options"), TABLES[::4], ids=variant_id)
+def test_hdf5_takes_no_more_room_than_was_found_for_it(game, policies, options, monkeypatch):
+    def note(path, needed):
+        sizes.append(path.stat().st_size)
+        allowed.append(sizes[-1] + needed)
+
+    sizes, allowed = [], []
+    monkeypatch.setattr("rainbow_agents.datasets.minari_dataset._require_room", note)
+    collect(game, policies, games=10, minari="mine-v0", **options | {"history": 32})
+    sizes.append(next(Path().rglob("*.hdf5")).stat().st_size)
+    assert np.less(sizes[1:], allowed).all()
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX modes")
+def test_a_replaced_file_keeps_its_mode_and_a_read_only_one_is_kept(monkeypatch):
+    Path("data.npz").touch(0o600)
+    collect(CELESTIAL, "greedy", games=1, out="data.npz")
+    assert Path("data.npz").stat().st_mode & 0o777 == 0o600
+    monkeypatch.setattr(os, "access", lambda *_: False)  # a mode would not stop an administrator
+    with pytest.raises(InputError, match="it is read-only"):
+        collect(CELESTIAL, "greedy", games=2, out="data.npz")
+    assert load("data.npz")["metadata"]["games"] == 1
+
+
+def test_options_are_checked_for_the_seats_that_the_policies_fill():
+    words = "collect bunny-bop-v1 greedy random --option speeds=2,1 --games 1 --out a.npz"
+    assert rainbow(*words.split()).code == 0
+    assert load("a.npz")["metadata"]["options"]["speeds"] == [2, 1]
+
+
+@pytest.mark.parametrize("name", [*ARGUMENTS, "unknown"])
+def test_each_argument_is_checked_before_anything_is_written(name):
+    good = {"game": CELESTIAL, "policies": "greedy", "games": 1}
+    good |= {} if name == "minari" else {"out": "data.npz"}
+    with pytest.raises(InputError):
+        collect(**good | {name: object()})
+    assert not list(Path().iterdir())
 
 
 def test_no_held_out_player_is_recorded():
