@@ -11,6 +11,7 @@ import inspect
 import os
 import pkgutil
 import secrets
+import time
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -26,6 +27,7 @@ JIT_DISABLED = bool(numba.config.DISABLE_JIT)
 _SCALARS = {int: numba.int64, float: numba.float64, bool: numba.boolean}
 #: Each drops some compiled code, for `forget_compiled`.
 forgetters: list[Callable[[], None]] = []
+_seconds_compiling = 0.0
 
 
 class Compiled(functools.partial[Any]):
@@ -72,7 +74,7 @@ def kernel(title: str, *, keeps_gil: bool = False) -> Callable[[Function], Funct
     """
 
     def decorate(function: Function) -> Function:
-        load = functools.cache(functools.partial(cache.load_or_compile, function, title, keeps_gil))
+        load = functools.cache(functools.partial(_timed_load, function, title, keeps_gil))
 
         latest = _fits_nothing
 
@@ -96,6 +98,19 @@ def kernel(title: str, *, keeps_gil: bool = False) -> Callable[[Function], Funct
         return function if JIT_DISABLED else cast(Function, functools.wraps(function)(call))
 
     return decorate
+
+
+def _timed_load(*args: Any) -> Any:
+    global _seconds_compiling
+    started = clock_without_compiling()
+    dispatcher = cache.load_or_compile(*args)
+    _seconds_compiling += clock_without_compiling() - started
+    return dispatcher
+
+
+def clock_without_compiling() -> float:
+    """`time.perf_counter`, stopped while a kernel is compiled or read from the cache."""
+    return time.perf_counter() - _seconds_compiling
 
 
 def _fits_nothing(*args: Any) -> Any:

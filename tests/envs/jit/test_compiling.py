@@ -1,6 +1,7 @@
 """Compiled code means what its Python means, with and without the shortcuts."""
 
 import pickle
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from helpers.envs import run_python
 from rainbow_envs import InputError, celestial_rainbows_v0
 from rainbow_envs.core import cards
 from rainbow_envs.core.kernels import legal_bits_for, write_mask
-from rainbow_envs.jit import intrinsics
+from rainbow_envs.jit import compiling, intrinsics
 from rainbow_envs.jit.compiling import JIT_DISABLED, compiled, kernel
 
 pytestmark = pytest.mark.skipif(JIT_DISABLED, reason="nothing is compiled")
@@ -102,3 +103,19 @@ def test_one_game_loads_neither_the_other_nor_torch():
     assert "rainbow_envs.bunny_bop.rules" in loaded
     assert "celestial" not in loaded
     assert "torch" not in loaded.split()
+
+
+def test_the_clock_stands_still_while_a_kernel_is_compiled(monkeypatch):
+    def slow_load(function, *settings):
+        clock.now += 60
+        return function
+
+    def work():
+        clock.now += 2
+
+    clock = SimpleNamespace(now=0, perf_counter=lambda: clock.now)
+    monkeypatch.setattr(compiling, "time", clock)
+    monkeypatch.setattr(compiling, "_seconds_compiling", 0.0)
+    monkeypatch.setattr(compiling.cache, "load_or_compile", slow_load)
+    kernel("some work")(work)()
+    assert (clock.now, compiling.clock_without_compiling()) == (62, 2)
