@@ -10,7 +10,7 @@ from functools import cache
 import numpy as np
 
 from rainbow_envs.core.cards import ABSENT, RAINBOW, RED, WILD, around, cards_from, one
-from rainbow_envs.core.layout import Encoding, Field, Layout, offsets_by_players
+from rainbow_envs.core.layout import Encoding, Field, Layout, MemoryField, offsets_by_players
 from rainbow_envs.core.record import Array, State
 from rainbow_envs.jit.compiling import compiled, inlined
 from rainbow_envs.jit.intrinsics import get_word, put_word
@@ -29,10 +29,14 @@ def observation_layout(options: Options) -> Layout:
         Field("top", (8,), 1, "your top card, counted from red"),
         Field("wanted", (8,), stacks, "how many places take each color next"),
         Field("rival_tops", (players - 1, 8), 1, "each rival's top card"),
-        Field("held", (players, 8), options.cards_per_color, "memory: each seat's cards, by color"),
-        Field("under", (8,), 1, "memory: the card under your top card"),
-        Field("flips", (FLIPS_AHEAD, 8), 1, "memory: your next three flips, where seen"),
-        Field("rival_flips", (players - 1, 8), 1, "memory: each rival's next flip, where seen"),
+        MemoryField(
+            "held", (players, 8), options.cards_per_color, "memory: each seat's cards, by color"
+        ),
+        MemoryField("under", (8,), 1, "memory: the card under your top card"),
+        MemoryField("flips", (FLIPS_AHEAD, 8), 1, "memory: your next three flips, where seen"),
+        MemoryField(
+            "rival_flips", (players - 1, 8), 1, "memory: each rival's next flip, where seen"
+        ),
         Field("cards_left", (players,), options.deck_size, "each seat's deck and pile together"),
         Field("pile_sizes", (players,), options.deck_size, "the size of each seat's pile"),
         Field("heights", (stacks,), RAINBOW - 1, "each stack's height; 0 for a free place"),

@@ -16,7 +16,7 @@ from rainbow_envs.core.cards import (
     one_of_each,
     size,
 )
-from rainbow_envs.core.layout import Encoding, Field, Layout, offsets_by_players
+from rainbow_envs.core.layout import Encoding, Field, Layout, MemoryField, offsets_by_players
 from rainbow_envs.core.record import Array, State
 from rainbow_envs.jit.compiling import compiled, inlined
 from rainbow_envs.jit.intrinsics import put_word
@@ -50,15 +50,17 @@ def observation_layout(players: int, history: int = 0) -> Layout:
         Field("face_up", (players, 8), MAX_HAND, "each seat's face-up cards"),
         Field("rows", (rows, 8), FULL_ROW - 1, "each row's cards, oldest row first"),
         Field("beneath", (rows, 8), most, "the cards beneath each row's power"),
-        Field("known", (players, 8), MAX_HAND, "memory: face-down cards that everyone has seen"),
-        Field("unseen", (8,), most, "memory: cards in the deck or hidden in other hands"),
+        MemoryField(
+            "known", (players, 8), MAX_HAND, "memory: face-down cards that everyone has seen"
+        ),
+        MemoryField("unseen", (8,), most, "memory: cards in the deck or hidden in other hands"),
         Field("picked_color", (8,), 1, "the color that you picked for a swap or karma"),
         Field("picked_place", (1 + players + rows,), 1, "its place, in the actions' order"),
         Field("picked_for", (2,), 1, "whether you picked it for a swap, or for karma"),
         Field("row_powers", (rows, NUM_POWERS), 1, "each row's power"),
         Field("row_sizes", (rows,), FULL_ROW - 1, "the number of cards in each row"),
         Field("earned_powers", (NUM_POWERS,), 1, "powers that are earned and unused"),
-        Field("deck_powers", (NUM_POWERS,), 1, "memory: powers still in the deck"),
+        MemoryField("deck_powers", (NUM_POWERS,), 1, "memory: powers still in the deck"),
         Field("face_down_sizes", (players,), MAX_HAND, "each seat's number of face-down cards"),
         Field("to_move", (players,), 1, "whose turn it is"),
         Field("next_color", (RAINBOW,), 1, "the color needed next, counted from red"),

@@ -18,6 +18,18 @@ class Field(NamedTuple):
     high: int
     meaning: str
 
+    @property
+    def is_memory(self) -> bool:
+        return False
+
+
+class MemoryField(Field):
+    """What a seat remembers, and cannot see now. The option `memory=False` blanks it."""
+
+    @property
+    def is_memory(self) -> bool:
+        return True
+
 
 class Layout:
     """Fields laid end to end in a flat array."""

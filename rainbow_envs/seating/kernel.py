@@ -1,7 +1,5 @@
 """The kernel that plays each game on to its learner's next turn, with compiled policies inside."""
 
-import dis
-import inspect
 from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
@@ -71,21 +69,19 @@ def _one_of(choosers: tuple[Choose, ...]) -> Callable[[int, Array, Array, int], 
     return choose
 
 
-def _reads_observation(chooser: Choose) -> bool:
-    """One that never names its first argument chooses from the mask alone."""
-    code = inspect.unwrap(chooser).__code__
-    return any(code.co_varnames[0] in step.argrepr for step in dis.get_instructions(code))
-
-
 @cache
-def kernel_for(title: str, rules: Rules, choosers: tuple[Choose, ...]) -> Callable[..., None]:
-    """With no `choosers`, it stops at each turn of another seat, for the caller to choose."""
+def kernel_for(
+    title: str, rules: Rules, choosers: tuple[Choose, ...], is_observing: bool
+) -> Callable[..., None]:
+    """With no `choosers`, it stops at each turn of another seat, for the caller to choose.
+
+    Unless it `is_observing`, the choosers are given only their masks, which is quicker.
+    """
     start, find_seats_legal = starter(rules.deal), legal_finder(rules.write_legal)
     apply_actions = rules.apply_actions
     last_reward, true_score = rules.last_reward, rules.true_score
     write_observation = rules.write_observation
     choose, caller_chooses = _one_of(choosers), not choosers
-    is_observing = any(map(_reads_observation, choosers))
 
     @compiled
     def find_legal(state: State, legal: Array) -> None:

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import ClassVar
 
 import numpy as np
 
@@ -17,6 +18,8 @@ class CompiledPolicy(ABC):
 
     It is a class and not an attribute, which a wrapper's `__getattr__` would pass on as its own.
     """
+
+    reads_observation: ClassVar[bool] = True  # or else it chooses from the mask alone
 
     @abstractmethod
     def chooser(self, spec: GameSpec, options: BaseOptions) -> Choose | None:

@@ -22,6 +22,8 @@ MAX_MEMORY_BYTES = 2 << 30  # of one policy, over all its seats
 #: An exit counts, or a policy could end the program with the status of success.
 POLICY_FAILURES = (Exception, SystemExit)
 READS_NO_OBSERVATION = ("wants_views", "wants_games", "cheats")
+#: The optional attributes that change how a policy is called.
+TRAITS = ("seed", "memory_size", "wants_observation", "wants_history", *READS_NO_OBSERVATION)
 
 
 class Policy(Protocol):

@@ -120,7 +120,10 @@ class SeatBatch:
 
     @cached_property
     def _kernel(self) -> Callable[..., None]:
-        return kernel_for(self.batch.spec.title, self.batch.spec.rules, distinct(self._choosers))
+        spec, policies = self.batch.spec, [seated.policy for seated in self.tables.seated]
+        reads = any(getattr(policy, "reads_observation", True) for policy in policies)
+        is_observing = bool(self._choosers) and reads
+        return kernel_for(spec.title, spec.rules, distinct(self._choosers), is_observing)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_kernel"}

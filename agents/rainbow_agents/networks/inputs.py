@@ -90,7 +90,7 @@ def seen_without_memory(layout: Layout) -> Array:
     """0 for each entry that the option `memory=False` blanks, and 1 for the rest."""
     kept = np.ones(layout.size, np.int8)
     for field in layout.fields:
-        kept[layout.slices[field.name]] = not field.meaning.startswith("memory:")
+        kept[layout.slices[field.name]] = not field.is_memory
     return kept
 
 

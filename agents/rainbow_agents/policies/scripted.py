@@ -15,6 +15,7 @@ from rainbow_envs.jit.compiling import kernel
 from rainbow_envs.jit.fingerprint import is_ours
 from rainbow_envs.seating.kernel import Choose
 from rainbow_envs.seating.others import CompiledPolicy
+from rainbow_envs.seating.policy import TRAITS
 from rainbow_envs.support.errors import InputError
 
 
@@ -74,7 +75,7 @@ class ScriptedPolicy(CompiledPolicy):
         """Only for our own classes: a user's may act in any way, and no kernel of it is cached."""
         encoding = spec.encoding(options)
         table = (encoding.observation.size, encoding.num_actions), options.num_players
-        kind, has_hooks = type(self), not all(name.startswith("_") for name in vars(self))
+        kind, has_hooks = type(self), any(hasattr(self, trait) for trait in TRAITS)
         is_plain = is_ours(kind) and kind.__call__ is ScriptedPolicy.__call__ and not has_hooks
         fits = table == (self._sizes, self._players) and not self.history
         return kind.choose if is_plain and fits else None
