@@ -47,13 +47,15 @@ class Layout:
         """The largest value of each entry. The smallest is 0."""
         return np.concatenate([np.full(prod(f.shape), f.high, np.int8) for f in self.fields])
 
-    def decode(self, array: Any) -> dict[str, Array]:
-        """Split the last axis into named fields. Leading axes are kept."""
-        array = np.asarray(array)
+    def decode(self, array: Any) -> dict[str, Any]:
+        """Split the last axis into named fields. Leading axes stay, and a tensor stays one."""
+        if not hasattr(array, "__torch_function__"):
+            array = np.asarray(array)
         if array.shape[-1:] != (self.size,):
             raise InputError(f"expected {self.size} entries on the last axis, not {array.shape}")
+        leading = array.shape[:-1]
         return {
-            field.name: array[..., self.slices[field.name]].reshape(array.shape[:-1] + field.shape)
+            field.name: array[..., self.slices[field.name]].reshape((*leading, *field.shape))
             for field in self.fields
         }
 
@@ -75,7 +77,7 @@ class Encoding:
     def num_actions(self) -> int:
         return self.actions.size
 
-    def decode(self, observation: Any) -> dict[str, Array]:
+    def decode(self, observation: Any) -> dict[str, Any]:
         """The named fields of an observation, of a batch of them, or of an env's dict."""
         if isinstance(observation, dict):
             observation = observation["observation"]
