@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from rainbow_agents.loading import load_policy
+from rainbow_agents.loading import load_policy, mixture
 from rainbow_agents.old_paths import MOVED
 from rainbow_agents.policies.text import TextPolicy
 from rainbow_envs.support.lazy import lazy_names
@@ -25,6 +25,7 @@ __all__ = [
     "cross_play",
     "evaluate",
     "load_policy",
+    "mixture",
 ]
 
 keep_importable(__name__, MOVED)

@@ -5,26 +5,29 @@ import inspect
 import os
 import re
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from rainbow_agents.networks.weights import SHIPPED, Network, shipped_file, shipped_ppo
+from rainbow_agents.policies.names import RUN_POLICY, exists, paths_in, policy_file
 from rainbow_agents.policies.network import (
-    RUN_POLICY,
     NetworkPolicy,
     check_fit,
     check_rules,
-    policy_file,
 )
 from rainbow_agents.policies.translation import at_table
 from rainbow_envs.core.catalog import GAME_IDS, find_game
 from rainbow_envs.core.options import BaseOptions
+from rainbow_envs.core.record import MIN_PLAYERS
 from rainbow_envs.core.spec import GameSpec
+from rainbow_envs.seating.mixture import Mixture
 from rainbow_envs.seating.policy import POLICY_FAILURES, Policy, Pool, RandomPolicy, resolve_policy
 from rainbow_envs.support.checks import normalized, number, shown, suggestion
 from rainbow_envs.support.errors import InputError
 from rainbow_envs.support.files import PathLike
+from rainbow_envs.support.key_values import value_of
 
 MAX_BUDGET = 1000
 HELD_OUT, TRAINING_POOL = POOLS = "held-out", "training-pool"
@@ -59,17 +62,47 @@ def label(name: str, policy: object) -> str:
     return f"{name} (cheating)" if getattr(policy, "cheats", False) else name
 
 
-def load_policy(name: PathLike, game: str, **options: Any) -> Policy:
+def mixture(weights: Mapping[Any, float]) -> Mixture:
+    """A policy that draws one member for each seat, by weight, and keeps it for a whole game.
+
+    A key is a policy, or any name that `load_policy` knows. A pattern, a folder or a pool shares
+    its weight equally among its members.
+    """
+    return Mixture(weights)
+
+
+def names_in(name: PathLike, game: str | None = None) -> list[str]:
+    """The members of a pattern, a folder of policies or a pool of `game`. Any other is itself."""
+    text = os.fspath(name).strip()
+    built_in = normalized(text) if isinstance(name, str) else ""
+    for pool in POOLS:
+        if built_in == normalized(pool):
+            return list(pool_entries(find_game(game), pool) if game else ()) or [text]
+    specs = map(find_game, [game] if game else GAME_IDS)
+    is_built_in = exists(text) and any(built_in in ladder(spec, MIN_PLAYERS) for spec in specs)
+    return [text] if is_built_in or _is_mixture(text) else paths_in(text) or [text]
+
+
+def _is_mixture(text: str) -> bool:
+    return text.startswith("{") and text.endswith("}") and not exists(text)
+
+
+def load_policy(name: PathLike | Mixture, game: str, **options: Any) -> Policy:
     """The policy of this name for a game with these options.
 
     `champion@4` gives the champion four times its usual thinking. `expert` is a network alone, and
     `expert@1` adds a search. `module:name` imports and so runs that module; files are only ever
     read as data. `training-pool` and `held-out` are pools, for the other seats, and
-    `training-pool/digger` is one member.
+    `training-pool/digger` is one member. A pattern or a folder of runs is a pool too, and
+    `{greedy=3,runs/a=1}` is a mixture.
     """
     spec = find_game(game)
     checked = spec.options_type.from_dict(options)
+    if isinstance(name, Mixture | Mapping):
+        return resolve_policy(name, spec, checked)
     text = os.fspath(name).strip()
+    if _is_mixture(text):
+        return resolve_policy(Mixture(value_of(text)), spec, checked)
     base, has_budget, budget = text.rpartition("@") if "@" in text else (text, "", "")
     agents, built_in = agents_for(spec), normalized(base) if isinstance(name, str) else ""
     if built_in in agents.SEARCHING:
@@ -95,7 +128,9 @@ def load_policy(name: PathLike, game: str, **options: Any) -> Policy:
     pool = next((each for each in POOLS if normalized(each) == built_in.partition("/")[0]), None)
     if pool and (pooled := _from_pool(pool, normalized(text), spec, checked)):
         return pooled
-    if text and os.path.exists(os.path.expanduser(text)):  # noqa: PTH110, PTH111 - never raises
+    if paths := paths_in(text):
+        return Pool(text, {path: _from_file(Path(path), spec, checked) for path in paths})
+    if exists(text):
         return _from_file(Path(text).expanduser(), spec, checked)
     if IMPORT_PATH.fullmatch(text):
         return _from_module(text, spec, checked)
@@ -150,13 +185,7 @@ def _ppo_file(spec: GameSpec, options: BaseOptions) -> Path:
 
 def _from_file(path: Path, spec: GameSpec, options: BaseOptions) -> Policy:
     if path.is_dir() and not (path / RUN_POLICY).exists():
-        inside = min(path.glob(f"*/{RUN_POLICY}"), default=None)
-        fix = (
-            f"a run in it, such as {inside.parent}"
-            if inside
-            else "the folder that rainbow train wrote"
-        )
-        raise InputError(f"{path} has no {RUN_POLICY}: name {fix}")
+        raise InputError(f"{path} has no {RUN_POLICY} yet; let it train, or restore a copy")
     if path.suffix.lower() == ".onnx" and not path.is_dir():
         from rainbow_agents.onnx.playing import load_onnx  # needs the extra
 

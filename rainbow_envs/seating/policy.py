@@ -1,7 +1,7 @@
 """What a policy is, and the one place that calls one."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from importlib.metadata import entry_points
 from typing import Any, NamedTuple, Protocol
 
@@ -13,6 +13,7 @@ from rainbow_envs.core.history import MAX_HISTORY
 from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.spec import GameSpec
+from rainbow_envs.seating.mixture import READS_NO_OBSERVATION, Mixture
 from rainbow_envs.seating.wanted import NOWHERE, WantedArrays, history_wanted, wanted_options
 from rainbow_envs.support.checks import one_or_more, shown, whole_number
 from rainbow_envs.support.errors import InputError, PolicyError
@@ -21,7 +22,6 @@ MAX_MEMORY_SIZE = 1 << 16
 MAX_MEMORY_BYTES = 2 << 30  # of one policy, over all its seats
 #: An exit counts, or a policy could end the program with the status of success.
 POLICY_FAILURES = (Exception, SystemExit)
-READS_NO_OBSERVATION = ("wants_views", "wants_games", "cheats")
 #: The optional attributes that change how a policy is called.
 TRAITS = ("seed", "memory_size", "wants_observation", "wants_history", *READS_NO_OBSERVATION)
 
@@ -90,7 +90,10 @@ def members_of(policy: Policy) -> list[Policy]:
 
 
 def resolve_policy(policy: object, spec: GameSpec, options: BaseOptions) -> Policy:
-    """A policy, or one by any name that `rainbow_agents.load_policy` knows."""
+    """A policy, any name that `rainbow_agents.load_policy` knows, or a mixture's weights."""
+    if isinstance(policy, Mapping | Mixture):
+        mixture = policy if isinstance(policy, Mixture) else Mixture(policy)
+        return mixture.loaded(lambda each: _evenly_mixed(resolve_policy(each, spec, options)))
     if callable(policy):
         if callable(check_table := getattr(policy, "check_table", None)):
             stand_in = check_table(spec, options)
@@ -104,6 +107,13 @@ def resolve_policy(policy: object, spec: GameSpec, options: BaseOptions) -> Poli
     raise InputError("policies have names only once the package is installed: pip install .")
 
 
+def _evenly_mixed(policy: Policy) -> Policy:
+    if not isinstance(policy, Pool):
+        return policy
+    members = policy.members
+    return Mixture(dict.fromkeys(members, 1)).loaded(members.__getitem__)
+
+
 def resolve_pool(policies: object, spec: GameSpec, options: BaseOptions) -> list[Policy]:
     if not (pool := one_or_more(policies)):
         raise InputError("the list of policies for the other seats is empty; name at least one")
@@ -114,6 +124,7 @@ class SeatedPolicy:
     """A policy at a batch's tables, with its memory for every seat."""
 
     _arrays: WantedArrays | None = None  # unless they are the table's
+    _members: Sequence["SeatedPolicy"] = ()  # of a mixture, whose memory holds theirs
 
     def __init__(self, policy: Policy, batch: Batch) -> None:
         if isinstance(policy, Pool):
@@ -138,6 +149,8 @@ class SeatedPolicy:
             self._arrays = WantedArrays(batch, own)
         if history_wanted(policy, batch.options):
             keep_history(batch)
+        if isinstance(policy, Mixture):
+            self._members = [SeatedPolicy(member, batch) for member in policy.members.values()]
 
     def seed(self, seed: int) -> None:
         if not callable(seed_policy := getattr(self.policy, "seed", None)):
@@ -152,6 +165,22 @@ class SeatedPolicy:
 
     def act(self, batch: Batch, games: Array, seats: Array, seen: Any, masks: Array) -> Array:
         """One checked action for each `seats[i]` in `games[i]`."""
+        memory = self.memory[games, seats]
+        actions = self._choose(batch, games, seats, seen, masks, memory)
+        self.memory[games, seats] = memory
+        return actions
+
+    def _choose(
+        self, batch: Batch, games: Array, seats: Array, seen: Any, masks: Array, memory: Array
+    ) -> Array:
+        if isinstance(self.policy, Mixture):
+            asked = games, seats, seen, masks
+
+            def ask(index: int, rows: Array, own: Array) -> Array:
+                games, seats, seen, masks = (array[rows] for array in asked)
+                return self._members[index]._choose(batch, games, seats, seen, masks, own)
+
+            return self.policy.play(memory, ask)
         cheats = getattr(self.policy, "cheats", False)
         if getattr(self.policy, "wants_games", False):
             seen = [
@@ -166,13 +195,11 @@ class SeatedPolicy:
             ]
         elif self._arrays is not None:
             seen, masks = self._arrays.observations(batch, games, seats), self._arrays.masks(masks)
-        memory = self.memory[games, seats]
         try:
             answer = self._call(seen, masks, memory)
         except POLICY_FAILURES as error:
             game = int(games[self._failing_row(seen, masks, memory)])
             raise PolicyError(f"the policy {failure(error)}", game) from error
-        self.memory[games, seats] = memory
         numbers = np.arange(masks.shape[1]) if self._arrays is None else self._arrays.actions
         return _checked(answer, numbers, batch, games, seats, masks)
 

@@ -10,6 +10,7 @@ from rainbow_envs.core.batch import Batch, play_with, records_of
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.rng import derive_seed
 from rainbow_envs.seating.kernel import BEGIN, DEAL, LEARNER, STAND, kernel_for
+from rainbow_envs.seating.mixture import Mixture
 from rainbow_envs.seating.others import compiled_choosers, distinct, others_at
 from rainbow_envs.seating.policy import Policy
 from rainbow_envs.seating.tables import CALLER, Tables, Turn
@@ -34,12 +35,18 @@ class SeatBatch:
     Play writes over `learners`, `observation` and `action_mask`, so hand out only copies.
     """
 
+    _shares: Array | None = None  # of each seated policy, if a mixture weights them
+
     def __init__(self, batch: Batch, pool: Sequence[Policy], seat: int | None = None) -> None:
         if batch.auto_reset or not pool:
             raise InputError("a SeatBatch needs a batch with auto_reset=False, and a policy")
         if seat is not None:
             seat = whole_number(seat, "seat", 0, batch.options.num_players - 1)
         self.batch = batch
+        if any(isinstance(policy, Mixture) for policy in pool):
+            # Seated one by one, a mixture's scripted members can play inside the kernel.
+            whole = Mixture(dict.fromkeys(range(len(pool)), 1)).loaded(pool.__getitem__)
+            pool, self._shares = [*whole.members.values()], np.array([*whole.weights.values()])
         self.tables = Tables(batch, pool)
         self.learners = np.zeros(batch.num_envs, LEARNER)
         self.observation = np.zeros((batch.num_envs, batch.encoding.observation.size), np.int8)
@@ -75,9 +82,11 @@ class SeatBatch:
         players, pool_size = self.batch.options.num_players, len(self.tables.seated)
         drawn = self._rng.integers(players, size=len(games))
         seats = drawn if self._fixed_seat is None else self._fixed_seat
-        seating = self.tables.seating
-        # A choice among one takes nothing from the generator.
-        seating[games] = pool_size > 1 and self._rng.integers(pool_size, size=(len(games), players))
+        seating, shape = self.tables.seating, (len(games), players)
+        if self._shares is not None:
+            seating[games] = self._rng.choice(pool_size, shape, p=self._shares)
+        else:  # a choice among one takes nothing from the generator
+            seating[games] = pool_size > 1 and self._rng.integers(pool_size, size=shape)
         seating[games, seats] = CALLER
         self.tables.forget(games)
         self.learners["seat"][games], self.learners["order"][games] = seats, order

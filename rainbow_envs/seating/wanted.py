@@ -8,6 +8,7 @@ from rainbow_envs.core.batch import Batch, records_of
 from rainbow_envs.core.layout import Encoding
 from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.record import Array
+from rainbow_envs.seating.mixture import Mixture
 from rainbow_envs.support.checks import table
 from rainbow_envs.support.errors import InputError
 
@@ -26,6 +27,8 @@ def wanted_options(policy: object, options: BaseOptions) -> BaseOptions:
 
 def history_wanted(policy: object, options: BaseOptions) -> bool:
     """Whether the table must log its moves for this policy."""
+    if isinstance(policy, Mixture):
+        return any(history_wanted(member, options) for member in policy.members.values())
     return bool(getattr(policy, "wants_history", 0) or wanted_options(policy, options).history)
 
 

@@ -3,11 +3,12 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from rainbow_agents.networks.inputs import memory_size
 from rainbow_agents.networks.weights import Network
+from rainbow_agents.policies.names import RUN_POLICY as RUN_POLICY
+from rainbow_agents.policies.names import policy_file as policy_file
 from rainbow_agents.policies.sampling import DrawingPolicy
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.house_rules import check_house_rules
@@ -16,14 +17,8 @@ from rainbow_envs.core.record import Array
 from rainbow_envs.core.spec import GameSpec
 from rainbow_envs.support.errors import InputError
 
-RUN_POLICY = "policy.safetensors"  # in a run folder
 # A policy plays alike under any value of these, or is refused.
 _UNSEEN_OPTIONS = ("reward", "max_cycles", "first_player", "history", "pad_to", "num_players")
-
-
-def policy_file(path: Path) -> Path:
-    """A run folder stands for the policy that it keeps."""
-    return path / RUN_POLICY if path.is_dir() else path
 
 
 class NetworkPolicy(DrawingPolicy):

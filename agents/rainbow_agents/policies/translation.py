@@ -8,7 +8,8 @@ import numpy as np
 from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.spec import GameSpec
-from rainbow_envs.seating.policy import Policy
+from rainbow_envs.seating.mixture import Mixture
+from rainbow_envs.seating.policy import Policy, Pool
 from rainbow_envs.seating.wanted import NOWHERE, action_numbers
 from rainbow_envs.support.errors import InputError
 
@@ -112,6 +113,13 @@ class _WithHistory(_Wrapped):
 def unwrapped(policy: Policy) -> Policy:
     """What `at_table` was given."""
     return unwrapped(policy._policy) if isinstance(policy, _Wrapped) else policy
+
+
+def policies_in(policy: Policy) -> list[Policy]:
+    """The policy unwrapped, or else each member of a pool or a mixture."""
+    if isinstance(policy, Pool | Mixture):
+        return [inner for member in policy.members.values() for inner in policies_in(member)]
+    return [unwrapped(policy)]
 
 
 def at_table(policy: Policy, spec: GameSpec, table: BaseOptions, trained: BaseOptions) -> Policy:

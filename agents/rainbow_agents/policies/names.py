@@ -1,0 +1,73 @@
+"""From a pattern or a folder to the files and runs that it holds."""
+
+import glob
+import os
+import re
+from pathlib import Path
+
+from rainbow_envs.support.errors import InputError
+
+RUN_POLICY = "policy.safetensors"  # in a run folder
+RUN_CHECKPOINT = "checkpoint.safetensors"
+_SUFFIXES = (".safetensors", ".onnx")
+_WILDCARD = re.compile(r"[*?[]")
+
+
+def policy_file(path: Path) -> Path:
+    """A run folder stands for the policy that it keeps."""
+    return path / RUN_POLICY if path.is_dir() else path
+
+
+def exists(name: str) -> bool:
+    return os.path.exists(os.path.expanduser(name))  # noqa: PTH110, PTH111 - never raises
+
+
+def paths_in(name: str) -> list[str] | None:
+    """The members of a pattern or a folder, in natural order. `None` if it is neither."""
+    if exists(name):
+        path = Path(name).expanduser()
+        if not path.is_dir() or _is_run(path):
+            return None
+        found = _members(path)
+        fault = f"{path} has no {RUN_POLICY}: name the folder that rainbow train wrote"
+    elif _WILDCARD.search(name):
+        found = [member for match in _matches(name) for member in _members(match)]
+        fault = f"{name} matches no run, weights file or ONNX file"
+    else:
+        return None
+    if not found:
+        raise InputError(fault)
+    # `**` can find both a run and its file.
+    distinct = {policy_file(path): str(path) for path in reversed(found)}
+    return sorted(distinct.values(), key=_natural)
+
+
+def _matches(pattern: str) -> list[Path]:
+    """A folder that exists is itself, whatever its name holds."""
+    whole = Path(os.path.expanduser(pattern))  # noqa: PTH111 - never raises
+    root = next(filter(os.path.isdir, whole.parents), Path())
+    # Unlike Path.glob, this leaves out hidden files, such as the drafts of a run in progress.
+    found = glob.glob(str(whole.relative_to(root)), root_dir=root, recursive=True)  # noqa: PTH207
+    return sorted(root / match for match in found)
+
+
+def _members(path: Path) -> list[Path]:
+    inside = path.iterdir() if path.is_dir() and not _is_run(path) else [path]
+    return [each for each in inside if not each.name.startswith(".") and _is_policy(each)]
+
+
+def _is_policy(path: Path) -> bool:
+    if path.is_dir():
+        return _is_run(path)
+    return path.suffix.lower() in _SUFFIXES and path.name != RUN_CHECKPOINT
+
+
+def _is_run(folder: Path) -> bool:
+    """One with no policy yet counts, so that it is refused, and not left out in silence."""
+    return any((folder / file).exists() for file in (RUN_POLICY, RUN_CHECKPOINT))
+
+
+def _natural(name: str) -> list[int | str]:
+    """seed-2 comes before seed-10."""
+    parts = re.split(r"(\d+)", name)
+    return [int(part) if place % 2 else part for place, part in enumerate(parts)]
