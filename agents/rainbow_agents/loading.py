@@ -6,19 +6,17 @@ import os
 import re
 import sys
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
+from rainbow_agents.networks.by_game import agents_for as agents_for
 from rainbow_agents.networks.weights import SHIPPED, Network, shipped_file, shipped_ppo
-from rainbow_agents.policies.names import RUN_POLICY, exists, paths_in, policy_file
-from rainbow_agents.policies.network import (
-    NetworkPolicy,
-    check_fit,
-    check_rules,
-)
-from rainbow_agents.policies.translation import at_table
+from rainbow_agents.policies.label import Label
+from rainbow_agents.policies.names import RUN_POLICY, exists, paths_in, policy_file, unfinished
+from rainbow_agents.policies.network import NetworkPolicy, check_layers
 from rainbow_envs.core.catalog import GAME_IDS, find_game
+from rainbow_envs.core.house_rules import check_house_rules
 from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.record import MIN_PLAYERS
 from rainbow_envs.core.spec import GameSpec
@@ -32,11 +30,6 @@ from rainbow_envs.support.key_values import value_of
 MAX_BUDGET = 1000
 HELD_OUT, TRAINING_POOL = POOLS = "held-out", "training-pool"
 IMPORT_PATH = re.compile(r"[^\W\d][\w.]*:[^\W\d]\w*")
-
-
-def agents_for(spec: GameSpec) -> ModuleType:
-    """Each version of a game has a module that lists its agents."""
-    return importlib.import_module(f"rainbow_agents.{spec.name}.v{spec.version}")
 
 
 def trained_for(spec: GameSpec) -> dict[str, Any]:
@@ -198,12 +191,14 @@ def _from_file(path: Path, spec: GameSpec, options: BaseOptions) -> Policy:
     network = Network.load(policy_file(path))
     try:
         if network.kind == "value" and network.game == spec.id:
-            check_rules(network, spec, options)
+            check_house_rules(network.house_rules, spec, options, "it")
             return _searching_with(network, spec, options)
-        trained = check_fit(network, spec, options, str(path))
+        label = replace(Label.of(network, str(path)), remarks=unfinished(path))
+        label.check(spec, options)
+        check_layers(network)
     except InputError as error:
         raise InputError(f"cannot use {path}: {error}") from None
-    return at_table(NetworkPolicy(network), spec, options, trained)
+    return NetworkPolicy(network, label=label).seated(spec, options)
 
 
 def _searching_with(network: Network, spec: GameSpec, options: BaseOptions) -> Policy:

@@ -7,7 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from rainbow_agents.celestial_rainbows import restlessness
-from rainbow_agents.networks.architectures import table_with_values
+from rainbow_agents.celestial_rainbows.table_network import table
+from rainbow_agents.networks.architectures import body_of
 from rainbow_agents.networks.weights import Network
 from rainbow_envs.core.batch import Batch, Step, records_of
 from rainbow_envs.core.cards import RAINBOW
@@ -90,7 +91,8 @@ class Lookahead:
     def _judge(self, batch: Batch, step: Step) -> tuple[Array, Array, Array]:
         """The observations, the masked logits, and the colors still to come, in rainbows."""
         seen = self._arrays.observations(batch, np.arange(batch.num_envs), step.player)
-        logits, values = table_with_values(self._network.parts, seen.astype(np.float32))
+        logits, features = table(body := body_of(self._network.parts), seen.astype(np.float32))
+        values = body.layer("value", features)[:, 0]
         return seen, np.where(self._arrays.masks(step.action_mask), logits, -np.inf), values
 
     def _batch(self, games: int) -> Batch:

@@ -1,18 +1,15 @@
-"""A network shaped like the table of Celestial Rainbows. The same lines run in NumPy and in torch.
+"""A network shaped like the table of Celestial Rainbows.
 
 Good Karma is about matching colors, whichever they are, so one small network reads each color's
 column of the table. And a swap is worth what its two cards gain by their new places, so the network
 prices cards in places, and the logits of both steps of a swap follow from those prices.
 """
 
-from collections.abc import Callable
-from types import ModuleType
 from typing import Any, NamedTuple
 
+from rainbow_agents.networks.architectures import Body, Values
 from rainbow_envs.celestial_rainbows.actions import ACTIONS
 from rainbow_envs.celestial_rainbows.encoding import FIELDS
-
-Values = Any  # arrays or tensors
 
 COLORS = 8
 _SEATS = {int(actions.total): seats for seats, actions in enumerate(ACTIONS)}
@@ -27,58 +24,64 @@ class Shape(NamedTuple):
     action_rows: int
     places: int  # that a swap can reach
     first_swap: int
+    actions: int = 0
 
     @classmethod
     def of(cls, num_actions: int) -> "Shape":
         seen, actions = FIELDS[_SEATS[num_actions]], ACTIONS[_SEATS[num_actions]]
         spans = seen.picked_place, actions.build, actions.partner - actions.swap
         seen_rows, action_rows, places = (int(span) // COLORS for span in spans)
-        return cls(seen_rows, action_rows, places, int(actions.swap))
+        return cls(seen_rows, action_rows, places, int(actions.swap), num_actions)
 
 
 class TableParts(NamedTuple):
-    xp: ModuleType  # numpy or torch
+    xp: Any
     shape: Shape
     scale: Values
-    colors: Values  # a bias for each column, [color, 1, unit]
-    layer: Callable[[str, Values], Values]
-    relu: Callable[[Values], Values]
-    trunk: Callable[[Values], Values]
+    colors: Values
+    layer: Any
+    relu: Any
+    trunk: Any
 
 
 def table_outputs(net: TableParts, seen: Values) -> tuple[Values, Values]:
-    """The logits, and the trunk's features."""
-    xp, shape, layer, scaled = net.xp, net.shape, net.layer, seen * net.scale
-    rows = scaled[:, : shape.seen_rows * COLORS].reshape(-1, shape.seen_rows, COLORS)
+    parts = {"scale": net.scale, "colors": net.colors, "logits.bias": range(net.shape.actions)}
+    return table(Body(net.xp, parts.__getitem__, net.layer, net.trunk), seen)
+
+
+def table(body: Body, seen: Values) -> tuple[Values, Values]:
+    xp, layer, shape = body.xp, body.layer, Shape.of(len(body.part("logits.bias")))
+    scaled = seen * body.part("scale")
+    rows = xp.reshape(scaled[:, : shape.seen_rows * COLORS], (-1, shape.seen_rows, COLORS))
     columns = layer("columns", xp.moveaxis(rows, 2, 0))
-    columns += net.colors
-    columns = net.relu(columns)
-    features = net.trunk(xp.concatenate([scaled, columns.sum(0) / 4], 1))
+    columns += body.part("colors")  # a bias for each column, [color, 1, unit]
+    columns = xp.relu_(columns)
+    features = body.trunk(xp.concat([scaled, columns.sum(0) / 4], axis=1))
     columns = layer("columns_again", columns)
     columns += layer("context", features)
-    columns = net.relu(columns)
+    columns = xp.relu_(columns)
 
     outputs = layer("logits", features)
     by_color = xp.moveaxis(layer("column_logits", columns), 0, 2)
     carded = shape.action_rows * COLORS
-    cards = outputs[:, :carded].reshape(-1, shape.action_rows, COLORS) + by_color
+    cards = xp.reshape(outputs[:, :carded], (-1, shape.action_rows, COLORS)) + by_color
     own = shape.first_swap // COLORS
-    taking, putting = cards[:, own : own + shape.places], cards[:, own + shape.places :]
-    cards = xp.concatenate([cards[:, :own], *_swap_logits(xp, shape, taking, putting, seen)], 1)
-    return xp.concatenate([cards.reshape(-1, carded), outputs[:, carded:]], 1), features
+    taking, putting = cards[:, own : own + shape.places, :], cards[:, own + shape.places :, :]
+    cards = xp.concat([cards[:, :own, :], *_swap_logits(xp, shape, taking, putting, seen)], axis=1)
+    return xp.concat([xp.reshape(cards, (-1, carded)), outputs[:, carded:]], axis=1), features
 
 
 def _swap_logits(
-    xp: ModuleType, shape: Shape, taking: Values, putting: Values, seen: Values
+    xp: Any, shape: Shape, taking: Values, putting: Values, seen: Values
 ) -> tuple[Values, Values]:
     """From the worth of taking each color from each place, and of putting it there.
 
     A swap is two takings and two puttings. A first pick gets the log-sum-exp of its swaps.
     """
-    cards = seen[:, : shape.places * COLORS].reshape(-1, shape.places, COLORS).clip(0, 1)
-    cards = cards - xp.amin(cards, 2)[:, :, None]  # an absent seat shows every color
-    taken, put = (xp.exp(x.clip(-_LARGEST_PRICE, _LARGEST_PRICE)) for x in (taking, putting))
-    exchanges = (taken * cards).swapaxes(1, 2) @ put  # [color that leaves, color that comes]
+    cards = xp.clip(xp.reshape(seen[:, : shape.places * COLORS], (-1, shape.places, COLORS)), 0, 1)
+    cards = cards - xp.amin(cards, axis=2)[:, :, None]  # an absent seat shows every color
+    taken, put = (xp.exp(xp.clip(x, -_LARGEST_PRICE, _LARGEST_PRICE)) for x in (taking, putting))
+    exchanges = (taken * cards).mT @ put  # [color that leaves, color that comes]
     picks = taking + xp.log(put @ exchanges + 1e-30) - _PARTNERS
 
     end = shape.seen_rows * COLORS

@@ -1,7 +1,8 @@
 """`rainbow export`."""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -13,7 +14,20 @@ from rainbow_agents.commands.flags import (
     game_options,
     point_to_newest,
 )
-from rainbow_envs.support.outputs import check_writable
+from rainbow_agents.loading import load_policy
+from rainbow_agents.networks.weights import MAX_TEMPERATURE, Network
+from rainbow_agents.policies.label import Label
+from rainbow_agents.policies.names import policy_file
+from rainbow_agents.policies.network import NetworkPolicy
+from rainbow_agents.policies.translation import unwrapped
+from rainbow_envs.core.catalog import find_game
+from rainbow_envs.seating.policy import Pool
+from rainbow_envs.support.checks import number, shown
+from rainbow_envs.support.errors import InputError
+from rainbow_envs.support.outputs import output
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
 
 
 def export(
@@ -35,10 +49,72 @@ def export(
     ] = None,
 ) -> None:
     """Write a network as ONNX: from observation and action_mask to logits."""
-    from rainbow_agents.onnx.exporting import export_onnx  # needs the extra
+    from rainbow_agents.networks.onnx_runtime import OnnxScorer  # needs the extra
+    from rainbow_agents.onnx.files import write_model
+    from rainbow_agents.onnx.playing import policy_of
 
-    check_writable(file := file.expanduser(), "FILE.onnx")
-    label = export_onnx(policy, file, game, game_options(players, option), temperature)
-    own = label.options
-    tables = f"up to {own.pad_to}" if own.pad_to else own.num_players
-    typer.echo(f"Wrote {file}, for {label.spec.id} with {tables} players")
+    file, options = file.expanduser(), game_options(players, option)
+    if temperature is not None:
+        temperature = number(temperature, "--temperature", 0, MAX_TEMPERATURE)
+    with output(file.parent, file.name, flag="FILE.onnx") as drafts:
+        if file.suffix.lower() != ".onnx":
+            raise InputError(f"{file} would not be read as ONNX: end its name with .onnx")
+        source = Path(policy).expanduser()
+        is_onnx = source.suffix.lower() == ".onnx" and not source.is_dir()
+        model, label = (_relabelled if is_onnx else _converted)(policy, game, options)
+        label = label if temperature is None else replace(label, temperature=temperature)
+        try:
+            policy_of(policy, OnnxScorer(model), label)
+        except InputError as error:
+            raise InputError(f"cannot export {policy}: {error}") from None
+        write_model(drafts / file.name, model, label)
+    typer.echo(f"Wrote {file}, for {label.tables}")
+    for remark in label.remarks:
+        typer.echo(f"note: {policy} {remark}", err=True)
+
+
+def _relabelled(name: str, game: str | None, options: dict[str, Any]) -> tuple["ModelProto", Label]:
+    from rainbow_agents.onnx.files import label_of, read_model
+
+    model = read_model(Path(name).expanduser())
+    try:
+        label = label_of(model)
+        if label is None and game is None:
+            raise InputError("it does not say what it plays; give --game")
+        label = label or Label(find_game(game), {})
+        if game is not None and (named := find_game(game)) is not label.spec:
+            raise InputError(f"it is labelled for {label.spec.id}, and --game is {named.id}")
+    except InputError as error:
+        raise InputError(f"cannot label {name}: {error}") from None
+    return model, replace(label, stated=label.stated | options)
+
+
+def _converted(name: str, game: str | None, options: dict[str, Any]) -> tuple["ModelProto", Label]:
+    from rainbow_agents.benchmarks.held_out_guard import refuse_held_out
+    from rainbow_agents.onnx.exporting import model_of
+
+    path = Path(name).expanduser()
+    if (file := policy_file(path)).is_file() and path.suffix != ".zip":
+        if options:
+            raise InputError(f"{name} has its own options; leave out --players and --option")
+        stored = Network.load(file)
+        game = game or stored.game
+        options = stored.options if find_game(game).id == stored.game else {}
+    elif game is not None and options.keys() - {"num_players"}:
+        raise InputError(f"{name} has its own options; leave out --option")
+    if game is None:
+        raise InputError(
+            f"{shown(name)} is not a run folder or a weights file; for a built-in, give --game"
+        )
+    policy = unwrapped(load_policy(name, game, **options))
+    if isinstance(policy, Pool):
+        raise policy.refusal()
+    if not isinstance(policy, NetworkPolicy) or policy.label is None:
+        raise InputError(
+            f"{name} does not play by a policy network of ours, so there is none to export; "
+            "rainbow collect can record it, for a network to imitate"
+        )
+    refuse_held_out(policy, name)
+    label, mixed = policy.label, policy.network.mixed_options
+    stated = {key: value for key, value in label.stated.items() if key not in mixed}
+    return model_of(policy.network), replace(label, stated=stated)

@@ -1,80 +1,110 @@
-"""The forward pass of each architecture, in NumPy. `rainbow_training.ppo` has their torch twins.
+"""Forward passes, each written once. The same lines run in torch, in NumPy, and into ONNX.
 
-One takes a network's parts, observations as floats, and `remember`, which it calls once on its
-trunk's features. It gives the logits. The export to ONNX traces these, so they are plain NumPy.
+They call `xp`, which is torch itself, or an `ArrayOps` around another library.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from types import ModuleType
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from rainbow_agents.celestial_rainbows.table_network import Shape, TableParts, table_outputs
 from rainbow_envs.core.record import Array
 
 MAX_STATE_SIZE = 4096  # of a GRU
 
+Values = Any  # arrays or tensors
 Parts = Mapping[str, Array]  # under torch's names, but with each weight as [inputs, outputs]
-Remember = Callable[[Array], Array]
-Forward = Callable[[Parts, Array, Remember], Array]
+Remember = Callable[[Values], Values]
 
 
-def linear(parts: Parts, name: str, values: Array) -> Array:
-    outputs: Array = values @ parts[f"{name}.weight"]
+class Body(NamedTuple):
+    """A network's weights, as a forward pass reaches them."""
+
+    xp: Any
+    part: Callable[[str], Values]
+    layer: Callable[[str, Values], Values]
+    trunk: Callable[[Values], Values]  # the hidden layers, and then any memory
+
+
+#: From observations, as floats, to the logits and the trunk's features.
+Forward = Callable[[Body, Values], tuple[Values, Values]]
+
+
+def shared(body: Body, seen: Values) -> tuple[Values, Values]:
+    features = body.trunk(seen * body.part("scale"))
+    return body.layer("logits", features), features
+
+
+def gru_step(xp: Any, now: Sequence[Values], past: Sequence[Values], state: Values) -> Values:
+    """The next state, from the three gates' parts of the inputs and of the last state."""
+    reset, keep = xp.sigmoid(now[0] + past[0]), xp.sigmoid(now[1] + past[1])
+    return xp.lerp(xp.tanh(xp.addcmul(now[2], reset, past[2])), state, keep)
+
+
+FORWARDS: dict[str, Forward] = {"shared": shared}  # a game's agents may declare more
+ARCHITECTURES = ("mlp", "shared", "table")
+MADE_FOR = {"table": "celestial_rainbows"}
+
+
+class ArrayOps:
+    """A library of the array API standard, with the functions of torch's that it lacks."""
+
+    def __init__(self, library: ModuleType) -> None:
+        self._library, self.amin = library, library.min
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._library, name)
+
+    def relu_(self, values: Values) -> Values:
+        return self.maximum(values, 0.0)
+
+    def sigmoid(self, values: Values) -> Values:
+        return 0.5 + 0.5 * self.tanh(0.5 * values)
+
+    def lerp(self, start: Values, end: Values, weight: Values) -> Values:
+        return start + weight * (end - start)
+
+    def addcmul(self, base: Values, one: Values, other: Values) -> Values:
+        return base + one * other
+
+
+class _NumPyOps(ArrayOps):
+    def relu_(self, values: Values) -> Values:
+        return np.maximum(values, 0, out=values)
+
+
+NUMPY = _NumPyOps(np)
+
+
+def linear(parts: Parts, name: str, values: Values) -> Values:
+    outputs = values @ parts[f"{name}.weight"]
     if f"{name}.bias" in parts:
         outputs += parts[f"{name}.bias"]
     return outputs
 
 
-def relu(values: Array) -> Array:
-    rectified: Array = np.maximum(values, 0)
-    return rectified
+def body_of(parts: Parts, remember: Remember = lambda features: features, xp: Any = NUMPY) -> Body:
+    def trunk(values: Values) -> Values:
+        depth = 0
+        while f"trunk.{depth}.weight" in parts:
+            values = xp.relu_(linear(parts, f"trunk.{depth}", values))
+            depth += 1
+        return remember(values)
+
+    return Body(xp, parts.__getitem__, partial(linear, parts), trunk)
 
 
-def trunk(parts: Parts, values: Array) -> Array:
-    depth = 0
-    while f"trunk.{depth}.weight" in parts:
-        values = relu(linear(parts, f"trunk.{depth}", values))
-        depth += 1
-    return values
-
-
-def recall(parts: Parts, features: Array, memory: Array) -> Array:
-    """One step of a GRU, whose state is added to the features. `memory` is edited in place."""
-    now = np.hsplit(linear(parts, "memory.inputs", features), 3)
-    past = np.hsplit(linear(parts, "memory.state", memory), 3)
-    reset, keep = (0.5 + 0.5 * np.tanh(0.5 * (now[gate] + past[gate])) for gate in range(2))
-    fresh = np.tanh(now[2] + reset * past[2])
-    memory[:] = state = fresh + keep * (memory - fresh)
-    informed: Array = features + linear(parts, "memory.features", state)
-    return informed
-
-
-def shared(parts: Parts, seen: Array, remember: Remember) -> Array:
-    return linear(parts, "logits", remember(trunk(parts, seen * parts["scale"])))
-
-
-def table(parts: Parts, seen: Array, remember: Remember) -> Array:
-    return _table(parts, seen, remember)[0]
-
-
-def table_with_values(parts: Parts, seen: Array) -> tuple[Array, Array]:
-    """For a search, on a network with no memory."""
-    logits, features = _table(parts, seen, lambda features: features)
-    return logits, linear(parts, "value", features)[:, 0]
-
-
-def _table(parts: Parts, seen: Array, remember: Remember) -> tuple[Array, Array]:
-    def features(values: Array) -> Array:
-        return remember(trunk(parts, values))
-
-    shape, layer = Shape.of(len(parts["logits.bias"])), partial(linear, parts)
-    net = TableParts(np, shape, parts["scale"], parts["colors"], layer, relu, features)
-    return table_outputs(net, seen)
-
-
-#: Beside these there is "mlp", which is a `Network`'s own layers.
-FORWARDS: dict[str, Forward] = {"shared": shared, "table": table}
-ARCHITECTURES = ("mlp", *FORWARDS)
-#: For an architecture that reads the fields of one game, that game's name.
-MADE_FOR = {"table": "celestial_rainbows"}
+def recall(parts: Parts, features: Values, state: Values, xp: Any) -> tuple[Values, Values]:
+    """The features with what the GRU adds to them, and its next state."""
+    size = len(parts["memory.state.weight"])
+    now, past = (
+        [gates[:, gate * size : (gate + 1) * size] for gate in range(3)]
+        for gates in (
+            linear(parts, "memory.inputs", features),
+            linear(parts, "memory.state", state),
+        )
+    )
+    state = gru_step(xp, now, past, state)
+    return features + linear(parts, "memory.features", state), state

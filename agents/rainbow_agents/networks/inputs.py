@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
+from rainbow_agents.networks.architectures import NUMPY, Values
 from rainbow_envs.core.layout import Layout
 from rainbow_envs.core.record import Array
 from rainbow_envs.support.checks import choice, items, number, table, whole_number
@@ -38,10 +39,9 @@ class Normalize:
     epsilon: float
     clip: float
 
-    def __call__(self, values: Array) -> Array:
+    def __call__(self, values: Values, xp: Any) -> Values:
         scores = (values - self.moments.mean) / np.sqrt(self.moments.var + self.epsilon)
-        clipped: Array = np.clip(scores, -self.clip, self.clip)
-        return clipped.astype(np.float32)
+        return xp.clip(scores, -self.clip, self.clip).astype(xp.float32)
 
 
 @dataclass(frozen=True)
@@ -55,11 +55,6 @@ class Stack:
     def memory_size(self) -> int:
         return (self.frames - 1) * self.width
 
-    def __call__(self, values: Array, memory: Array) -> Array:
-        stacked = np.hstack([memory, values])
-        memory[:] = stacked[:, self.width :]
-        return stacked
-
 
 Stage: TypeAlias = Normalize | Stack
 
@@ -69,15 +64,19 @@ def memory_size(stages: Sequence[Stage]) -> int:
     return sum(stage.memory_size for stage in stages if isinstance(stage, Stack))
 
 
-def prepared(stages: Sequence[Stage], values: Array, memory: Array) -> Array:
-    """`values` after each stage. `memory` is edited in place."""
+def prepared(
+    stages: Sequence[Stage], values: Values, memory: Values, xp: Any = NUMPY
+) -> tuple[Values, list[Values]]:
+    """`values` after each stage, and the pieces of what the start of `memory` becomes."""
+    kept, start = [], 0
     for stage in stages:
-        if isinstance(stage, Stack):
-            own, memory = np.hsplit(memory, [stage.memory_size])
-            values = stage(values, own)
-        else:
-            values = stage(values)
-    return values
+        if isinstance(stage, Normalize):
+            values = stage(values, xp)
+        elif stage.memory_size:
+            values = xp.concat([memory[:, start : start + stage.memory_size], values], axis=1)
+            kept.append(values[:, stage.width :])
+            start += stage.memory_size
+    return values, kept
 
 
 def checked_memory(memory: Array | None, rows: int, size: int) -> Array:

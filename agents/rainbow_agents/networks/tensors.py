@@ -44,6 +44,15 @@ def read_tensors(path: PathLike, limit: int = MAX_BYTES) -> tuple[Tensors, dict[
     return tensors, header
 
 
+def read_header(path: Path) -> Any:
+    """The header alone, which leaves the checksum untried."""
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            return parse_json(file.metadata()[_KEY], f"the header of {path}")
+    except (OSError, safetensors.SafetensorError, KeyError, TypeError) as error:
+        raise InputError(f"cannot read {path}: {error}") from None
+
+
 def write_tensors(
     path: PathLike, tensors: Tensors, header: dict[str, Any], limit: int = MAX_BYTES
 ) -> None:

@@ -7,7 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from rainbow_agents.networks.architectures import ARCHITECTURES, FORWARDS, Remember, recall
+from rainbow_agents.networks.architectures import NUMPY, Remember, Values, body_of, recall
+from rainbow_agents.networks.by_game import forward_passes
 from rainbow_agents.networks.damage_in_v1 import SHIPPED
 from rainbow_agents.networks.inputs import (
     Stage,
@@ -18,6 +19,7 @@ from rainbow_agents.networks.inputs import (
     stored,
 )
 from rainbow_agents.networks.tensors import read_tensors, write_tensors
+from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.layout import Layout
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.spec import GameSpec
@@ -96,28 +98,41 @@ class Network:
     def logits(self, observations: Array, memory: Array | None = None) -> Array:
         """A policy's whole way from observations. `memory` is edited in place."""
         memory = checked_memory(memory, len(observations), self.memory_size)
-        frames, state = np.hsplit(memory, [memory_size(self.inputs)])
-        return self(prepared(self.inputs, observations, frames), state)
+        inputs, kept = prepared(self.inputs, observations, memory)
+        logits, state = self.forward(inputs, memory[:, memory_size(self.inputs) :])
+        memory[:] = np.hstack([*kept, state])
+        return np.asarray(logits)
 
     def __call__(self, inputs: Array, state: Array | None = None) -> Array:
-        def remember(features: Array) -> Array:
-            if not self.state_size:
-                return features
-            return recall(self.parts, features, checked_memory(state, 0, self.state_size))
+        """The outputs, for inputs that are past the stages."""
+        state = checked_memory(state, len(inputs), self.state_size)
+        outputs: Array = self.forward(inputs, state)[0]
+        return outputs
 
-        values = inputs.astype(np.float32)
+    def forward(self, inputs: Values, state: Values, xp: Any = NUMPY) -> tuple[Values, Values]:
+        """The outputs and the next state."""
+
+        def remember(features: Values) -> Values:
+            nonlocal state
+            if self.state_size:
+                features, state = recall(self.parts, features, state, xp)
+            return features
+
+        values = inputs.astype(xp.float32)
         if self.architecture == "mlp":
-            return self.finish(values @ self.layers[0][0], remember)
-        return FORWARDS[self.architecture](self.parts, values, remember)
+            outputs = self.finish(values @ self.layers[0][0], remember, xp)
+        else:
+            forward = forward_passes(find_game(self.game))[self.architecture]
+            outputs, _ = forward(body_of(self.parts, remember, xp), values)
+        return outputs, state
 
-    def finish(self, values: Array, remember: Remember = lambda features: features) -> Array:
+    def finish(
+        self, values: Values, remember: Remember = lambda features: features, xp: Any = NUMPY
+    ) -> Values:
         """The outputs, from the inputs' product with the first weight. Overwrites `values`."""
         values += self.layers[0][1]
         for depth, (weight, bias) in enumerate(self.layers[1:], 2):
-            if self.activation == "relu":
-                np.maximum(values, 0, out=values)
-            else:
-                np.tanh(values, out=values)
+            values = xp.relu_(values) if self.activation == "relu" else xp.tanh(values)
             values = (remember(values) if depth == len(self.layers) else values) @ weight
             values += bias
         return values
@@ -163,7 +178,9 @@ class Network:
     def _from(cls, tensors: dict[str, Array], header: dict[str, Any]) -> Self:
         keys = table(header, "the header", _REQUIRED, _OPTIONAL)
         network = cls([], **keys)
-        network.architecture = choice(network.architecture, "architecture", ARCHITECTURES)
+        if network.architecture != "mlp":
+            known = ["mlp", *forward_passes(find_game(network.game))]
+            network.architecture = choice(network.architecture, "architecture", known)
         network.take_up(tensors)
         network.kind = choice(network.kind, "kind", ("policy", "value"))
         network.temperature = number(network.temperature, "temperature", 0, MAX_TEMPERATURE)

@@ -1,14 +1,18 @@
-"""From a pattern or a folder to the files and runs that it holds."""
+"""Runs as folders: their policies, and the patterns and folders that name several."""
 
 import glob
 import os
 import re
+import tomllib
+from contextlib import suppress
 from pathlib import Path
 
+from rainbow_agents.networks.tensors import read_header
 from rainbow_envs.support.errors import InputError
+from rainbow_envs.support.files import read_text
 
 RUN_POLICY = "policy.safetensors"  # in a run folder
-RUN_CHECKPOINT = "checkpoint.safetensors"
+RUN_CONFIG, RUN_CHECKPOINT = "config.toml", "checkpoint.safetensors"
 _SUFFIXES = (".safetensors", ".onnx")
 _WILDCARD = re.compile(r"[*?[]")
 
@@ -16,6 +20,22 @@ _WILDCARD = re.compile(r"[*?[]")
 def policy_file(path: Path) -> Path:
     """A run folder stands for the policy that it keeps."""
     return path / RUN_POLICY if path.is_dir() else path
+
+
+def unfinished(path: Path) -> tuple[str, ...]:
+    """A caveat, if this is the policy of a run that has some of its budget left."""
+    file = policy_file(path)
+    if file.name == RUN_POLICY:
+        with suppress(InputError, LookupError, TypeError, ValueError):  # it need not be in a run
+            header = read_header(file.with_name(RUN_CHECKPOINT))
+            done, config = header["run"], header.get("config")
+            config = config or tomllib.loads(read_text(file.with_name(RUN_CONFIG)))  # version 1
+            unit = "steps" if "steps" in config else "minutes"
+            spent = done["steps"] if unit == "steps" else done["seconds"] / 60
+            if spent < config[unit]:
+                share = f"{round(spent, 2):,} of {config[unit]:,} {unit}"
+                return (f"is from an unfinished run ({share})",)
+    return ()
 
 
 def exists(name: str) -> bool:

@@ -1,102 +1,83 @@
-"""Playing a trained policy network, in NumPy."""
+"""A weights file's network as a policy, and as the start of a run."""
 
-import warnings
-from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from rainbow_agents.networks.inputs import memory_size
 from rainbow_agents.networks.weights import Network
+from rainbow_agents.policies.label import Label
 from rainbow_agents.policies.names import RUN_POLICY as RUN_POLICY
 from rainbow_agents.policies.names import policy_file as policy_file
-from rainbow_agents.policies.sampling import DrawingPolicy
-from rainbow_envs.core.catalog import find_game
+from rainbow_agents.policies.scoring import LogitsPolicy
 from rainbow_envs.core.house_rules import check_house_rules
 from rainbow_envs.core.options import BaseOptions, all_options
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.spec import GameSpec
 from rainbow_envs.support.errors import InputError
 
-# A policy plays alike under any value of these, or is refused.
-_UNSEEN_OPTIONS = ("reward", "max_cycles", "first_player", "history", "pad_to", "num_players")
+
+@dataclass
+class NetworkScorer:
+    network: Network
+
+    @property
+    def memory_size(self) -> int:
+        return self.network.memory_size
+
+    def __call__(self, observations: Array, masks: Array, memory: Array) -> Array:
+        return self.network.logits(observations, memory)
 
 
-class NetworkPolicy(DrawingPolicy):
+class NetworkPolicy(LogitsPolicy):
     """Plays as the network's file says, or else at this one temperature."""
 
-    def __init__(self, network: Network, temperature: float | None = None) -> None:
-        self.network, spec = network, find_game(network.game)
-        super().__init__(
-            spec,
-            spec.options_type.from_dict(network.options),
-            network.memory_size,
-            network.temperature if temperature is None else temperature,
-            restless=network.restless and temperature is None,
-        )
+    def __init__(
+        self, network: Network, temperature: float | None = None, label: Label | None = None
+    ) -> None:
+        self.network, label = network, label or Label.of(network)
+        if temperature is not None:
+            label = replace(label, temperature=temperature, restless=False)
+        super().__init__(NetworkScorer(network), label)
 
-    def _logits(self, observations: Array, masks: Array, state: Array) -> Array:
-        return self.network.logits(observations, state)
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        if "label" not in saved:  # as in earlier releases
+            temperature = None if saved.get("_counts_size") else saved["_temperature"]
+            NetworkPolicy.__init__(self, saved["network"], temperature)
+        vars(self).update(saved)
 
 
-def check_fit(
-    network: Network, spec: GameSpec, options: BaseOptions, name: str = "a policy"
-) -> BaseOptions:
-    """Refuse a policy network that cannot play at this table, or give its own options."""
-    own = check_table(network.game, network.options, spec, options)
-    encoding = spec.encoding(own)
+def check_layers(network: Network) -> None:
+    """Refuse a policy network that does not fit its own options."""
+    encoding = Label.of(network).encoding
     sizes = network.num_inputs, network.num_outputs
     wanted = encoding.observation.size + memory_size(network.inputs), encoding.num_actions
     if network.layout != encoding.observation.describe() or sizes != wanted:
-        raise InputError(f"its layers or layout do not fit the observations of {spec.id}")
-    check_rules(network, spec, options)
-    # The built-in agents are baselines under every rule.
-    trained = {"memory": True} if network.is_shipped else all_options(own)
-    if all(all_options(options).get(k) == value for k, value in network.mixed_options.items()):
-        trained |= network.mixed_options
-    warn_of_other_options(trained, options, name)
-    return own
+        raise InputError(f"its layers or layout do not fit the observations of {network.game}")
+
+
+def check_start(network: Network, name: str, options: BaseOptions) -> None:
+    """Refuse a run of its game that cannot start from it, and warn of one under other options."""
+    label = Label.of(network, name)
+    check_house_rules(label.house_rules, label.spec, options, name)
+    trained = label.stated
+    read = options if trained["history"] else replace(options, history=0)  # it may gain one
+    if label.spec.encoding(read).observation.describe() != network.layout:
+        changed = [key for key, value in all_options(read).items() if trained[key] != value]
+        shaping = ("history", "pad_to", "num_players")[: 2 if trained["pad_to"] else 3]
+        kept = [key for key in shaping if key in changed] or changed
+        raise InputError(
+            f"{name} reads other observations than this run's: give it as the teacher, or "
+            f"keep its {', '.join(f'{key}={trained[key]}' for key in kept)}"
+        )
+    if not label.is_built_in:
+        label.warn(read)
 
 
 def check_rules(network: Network, spec: GameSpec, options: BaseOptions) -> None:
-    """Refuse a network that was trained under house rules which are not in force."""
     check_house_rules(network.house_rules, spec, options, "it")
 
 
-def check_table(
-    game: str, trained: Mapping[str, Any], spec: GameSpec, options: BaseOptions
-) -> BaseOptions:
-    """The options of a policy's training, if this table can show it all that they did."""
-    players, room = trained.get("num_players"), trained.get("pad_to")
-    sizes = range(room + 1) if isinstance(room, int) else [players]
-    if game != spec.id or options.num_players not in sizes:
-        table = f"up to {room}" if room else players
-        fix = "" if game != spec.id or room else "; train with pad_to to play several sizes"
-        raise InputError(
-            f"it was trained on {game} with {table} players, "
-            f"and this is {spec.id} with {options.num_players} players{fix}"
-        )
-    own = spec.options_type.from_dict(trained)
-    shown = spec.encoding(replace(options, history=own.history)).observation.slices
-    for field in spec.encoding(own).observation.slices.keys() - shown.keys():
-        raise InputError(f"it reads {field}, which this table lacks; its options were {trained}")
-    return own
+def warn_of_other_options(trained: dict[str, Any], options: BaseOptions, name: str) -> None:
+    from rainbow_envs.core.catalog import find_game
 
-
-def warn_of_other_options(
-    trained: Mapping[str, Any], options: BaseOptions, name: str = "a policy"
-) -> None:
-    """Playing under other rules is a fair experiment, but far more often a forgotten option."""
-    played = all_options(options)
-    if trained.get("memory") is False:  # it is shown no more than it was
-        del played["memory"]
-    differing = [
-        f"{key}={trained[key]!r}, not {value!r}"
-        for key, value in played.items()
-        if key not in _UNSEEN_OPTIONS and trained.get(key, value) != value
-    ]
-    if differing:
-        warnings.warn(
-            f"{name} was trained with {'; '.join(differing)}. "
-            "Train and play under the same options, unless you mean to test it on others",
-            stacklevel=2,
-        )
+    Label(find_game(options.game_id), trained, name=name).warn(options)

@@ -35,7 +35,7 @@ def test_an_sb3_zip_is_never_opened(tmp_path):
         ({}, {"version": 3}, "upgrade rainbow-envs"),
         ({}, {"activation": "sine"}, "activation"),
         ({}, {"layout": []}, "do not fit the observations"),
-        ({}, {"options": 7}, "None players"),
+        ({}, {"options": 7}, "with 4 players"),
         ({}, {"kind": "value"}, "no agent of this game reads"),
         ({}, {"kind": "other"}, "kind"),
         ({}, {"notes": 7}, "notes are not a table"),

@@ -18,11 +18,12 @@ from torch import nn
 from helpers.cli import rainbow, refusal
 from helpers.envs import BUNNY_V1, CELESTIAL
 from rainbow_agents import collect, evaluate, load_policy
-from rainbow_agents.policies.scoring import trial_inputs
+from rainbow_agents.policies.trial import trial_inputs
 from rainbow_envs import InputError, PolicyError, make_batch
 from rainbow_envs.core.catalog import find_game
 from rainbow_training import torch_policy
 
+ONNX_MODULES = ("rainbow_agents.onnx.", "rainbow_agents.networks.onnx_runtime")
 SHORT = {"max_cycles": 4, "reward": "cards"}
 
 
@@ -395,7 +396,7 @@ def test_a_module_needs_no_more_than_torch(monkeypatch):
 
 
 def test_a_missing_extra_is_named(monkeypatch):
-    for name in [name for name in sys.modules if name.startswith("rainbow_agents.foreign.onnx")]:
+    for name in [name for name in sys.modules if name.startswith(ONNX_MODULES)]:
         monkeypatch.delitem(sys.modules, name)
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     Path("mine.onnx").touch()

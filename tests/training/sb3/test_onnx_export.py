@@ -15,9 +15,10 @@ from helpers.cli import rainbow, refusal
 from helpers.envs import BUNNY, BUNNY_V1, CELESTIAL
 from helpers.paths import FIXTURES
 from rainbow_agents import evaluate, load_policy
-from rainbow_agents.networks.architectures import ARCHITECTURES, FORWARDS, MADE_FOR
-from rainbow_agents.onnx.tracing import Graph
+from rainbow_agents.networks.architectures import FORWARDS
+from rainbow_agents.networks.by_game import forward_passes
 from rainbow_envs import make_batch
+from rainbow_envs.core.catalog import find_game
 from rainbow_training import RainbowPPO, as_policy, export_policy, make_vec_env
 
 OPTIONS = {"num_players": 3, "history": 2, "pad_to": 4}
@@ -25,8 +26,7 @@ ROWS, STEPS = 240, 42  # 10,080 observations
 CASES = [
     (game, architecture)
     for game in (CELESTIAL, BUNNY_V1)
-    for architecture in ARCHITECTURES
-    if game.startswith(MADE_FOR.get(architecture, ""))
+    for architecture in ("mlp", *forward_passes(find_game(game)))
 ]
 
 
@@ -150,37 +150,12 @@ def test_mistakes_are_refused(words, message):
 
 
 def test_a_pass_that_is_traced_wrongly_is_not_written(monkeypatch):
-    def shifting(parts, seen, remember):
-        return shared(parts, seen, remember) + (len(seen) > 1000)
+    def shifting(body, seen):
+        logits, features = shared(body, seen)
+        return logits + float(isinstance(seen, np.ndarray)), features
 
     export_policy(untrained(BUNNY_V1, "shared", False, False), "mine.safetensors", BUNNY_V1)
     shared = FORWARDS["shared"]
     monkeypatch.setitem(FORWARDS, "shared", shifting)
     assert "differ from those in NumPy" in refusal("export", "mine.safetensors", "mine.onnx")
     assert not Path("mine.onnx").exists()
-
-
-def edited_through_views(x):
-    _, right = np.hsplit(whole := x + 1, [2])
-    right[:, 1:3] *= 5
-    return whole
-
-
-@pytest.mark.parametrize(
-    "function",
-    [
-        edited_through_views,
-        lambda x: np.amin(np.moveaxis(x.reshape(-1, 1, 2, 3), 1, -1), 2),
-        lambda x: x.reshape(len(x), 2, -1).transpose(1, 0, 2).sum(0),
-        lambda x: (x.reshape(-1, 2, 3).swapaxes(1, -1) @ x.reshape(-1, 2, 3))[..., -1],
-        lambda x: x[:, [4, 0]] / np.sqrt(np.exp(x[:, None, 1::3]).sum(1)),
-        lambda x: np.where(x > 0, np.log(x.clip(0.1, 1)), -x).astype(np.float64),
-        lambda x: np.concatenate(np.split(x, [1, 4], -1)[::-1], -1),
-    ],
-)
-def test_traced_code_gives_what_numpy_does(function):
-    graph, values = Graph(), np.random.default_rng(0).normal(size=(5, 6)).astype(np.float32)
-    model = graph.model(y=function(graph.input("x", 6, np.float32)))
-    onnx.checker.check_model(model, full_check=True)
-    (result,) = ReferenceEvaluator(model).run(None, {"x": values})
-    np.testing.assert_allclose(result, function(values), rtol=1e-5, strict=True)

@@ -10,28 +10,22 @@ from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from sb3_contrib.common.recurrent.policies import RecurrentActorCriticPolicy
 from stable_baselines3.common.base_class import BaseAlgorithm
-from stable_baselines3.common.torch_layers import FlattenExtractor
 from stable_baselines3.common.vec_env import VecEnv
 
-from rainbow_agents.networks.inputs import (
-    checked_memory,
-    memory_size,
-    prepared,
-    seen_without_memory,
-)
+from rainbow_agents.networks.inputs import memory_size, prepared
 from rainbow_agents.networks.weights import MAX_TEMPERATURE, Network
-from rainbow_agents.policies.network import NetworkPolicy, check_fit, warn_of_other_options
-from rainbow_agents.policies.scoring import Label
+from rainbow_agents.policies.label import Label
+from rainbow_agents.policies.network import NetworkScorer, check_layers
+from rainbow_agents.policies.scoring import ForeignPolicy
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.house_rules import house_rules
-from rainbow_envs.core.options import BaseOptions, all_options
+from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.spec import GameSpec
 from rainbow_envs.seating.policy import Policy
 from rainbow_envs.support.checks import flag, number, with_plain_keys
 from rainbow_envs.support.errors import InputError
 from rainbow_envs.support.files import PathLike
-from rainbow_training.ppo.policy import RainbowPolicy, Scaled
 from rainbow_training.sb3.vec_env import nearest_legal
 from rainbow_training.sb3.weights import tensors_of
 from rainbow_training.sb3.wrappers import TrainedWith, trained_with
@@ -57,7 +51,7 @@ def network_of(
         is_plain = (
             isinstance(model, MaskablePPO)
             and policy.activation_fn in _ACTIVATIONS
-            and type(policy.pi_features_extractor) in (FlattenExtractor, Scaled)
+            and policy.features_dim == policy.observation_space.shape[0]
             and isinstance(getattr(policy.mlp_extractor, "policy_net", None), torch.nn.Sequential)
         )
         linears = [*policy.mlp_extractor.policy_net[::2], policy.action_net] if is_plain else []
@@ -86,10 +80,10 @@ def export_policy(
     The temperature is the model's unless told, and 0 if it has none.
     """
     spec, training = find_game(game), trained_with(model, env)
-    checked = _options_for(spec, training, options)
+    checked = _options_for(spec, training.label, options)
     network = _as_played(model, spec, checked, training, temperature)
     try:
-        check_fit(network, spec, checked)
+        check_layers(network)
     except InputError as error:
         fix = "check num_players, or pass env=, wrapped as in training"
         raise InputError(f"cannot export the model: {error}; {fix}") from None
@@ -106,21 +100,20 @@ def _as_played(
 ) -> Network:
     temperature = getattr(model, "temperature", 0) if temperature is None else temperature
     return replace(
-        network_of(model, spec, options, with_value=type(model.policy) is RainbowPolicy),
+        network_of(model, spec, options, with_value=hasattr(model.policy, "architecture")),
         temperature=number(temperature, "temperature", 0, MAX_TEMPERATURE),
         restless=flag(getattr(model, "restless", False), "restless"),
         inputs=training.stages,
     )
 
 
-def _options_for(spec: GameSpec, training: TrainedWith, given: dict[str, Any]) -> BaseOptions:
-    if training.spec is not spec or training.options is None:
+def _options_for(spec: GameSpec, label: Label | None, given: dict[str, Any]) -> BaseOptions:
+    if label is None or label.spec is not spec:
         return spec.options_type.from_dict(given)
-    own = all_options(training.options)
-    checked = spec.options_type.from_dict(own | with_plain_keys(given, "options"))
-    if checked.memory != training.options.memory:
-        raise InputError(f"the model was trained with memory={own['memory']}; leave out memory")
-    warn_of_other_options(own, checked, "the model")
+    checked = spec.options_type.from_dict(label.stated | with_plain_keys(given, "options"))
+    if checked.memory != (memory := label.options.memory):
+        raise InputError(f"the model was trained with memory={memory}; leave out memory")
+    label.warn(checked)
     return checked
 
 
@@ -139,40 +132,30 @@ def _check_agreement(network: Network, model: MaskablePPO) -> None:
         raise InputError(_NOT_EXPORTABLE)
 
 
-class _ModelPolicy:
-    """Its memory holds the stacked frames, and then a GRU's state or an LSTM's two."""
+class _ModelScorer:
+    """Scores only the action that the model predicts.
 
-    def __init__(self, model: BaseAlgorithm, training: TrainedWith) -> None:
-        self.__name__ = type(model).__name__
-        self._policy: Any = model.policy
-        self._training = training
-        self._frames_size = self.memory_size = memory_size(training.stages)
-        if isinstance(model.policy, RecurrentActorCriticPolicy):
+    Its memory holds the stacked frames, and then a GRU's state or an LSTM's two.
+    """
+
+    def __init__(self, policy: Any, training: TrainedWith) -> None:
+        self._policy, self._stages = policy, training.stages
+        self.memory_size = memory_size(training.stages) + getattr(policy, "state_size", 0)
+        if isinstance(policy, RecurrentActorCriticPolicy):
             training.refuse_shared_memory()
-            lstm = model.policy.lstm_actor
-            self.memory_size += 2 * lstm.num_layers * lstm.hidden_size
-        self.memory_size += getattr(model.policy, "state_size", 0)
-        self._seen: Array | None = None
+            self.memory_size += 2 * policy.lstm_actor.num_layers * policy.lstm_actor.hidden_size
         self._idle_action: int | None = None
-        self._label: Label | None = None
-        if training.spec and training.options:
-            rules = house_rules(training.spec, training.options)
-            self._label = Label(training.spec, all_options(training.options), house_rules=rules)
-            encoding = training.spec.encoding(training.options)
-            if not training.options.memory:
-                self._seen = seen_without_memory(encoding.observation)
-            if training.idles_if_illegal:
-                self._idle_action = encoding.action_from_text(training.spec.idle_action)
+        if (label := training.label) and training.idles_if_illegal:
+            self._idle_action = label.encoding.action_from_text(label.spec.idle_action)
 
-    def check_table(self, spec: GameSpec, options: BaseOptions) -> Policy:
-        if self._label is None:
-            return self
-        return self._label.seat(self, f"this {self.__name__}", spec, options)
+    def __call__(self, observations: Array, masks: Array, memory: Array) -> Array:
+        inputs, frames = prepared(self._stages, observations, memory)
+        state = memory[:, memory_size(self._stages) :]
+        actions = self._actions(self._shaped(inputs, masks), masks, state)
+        memory[:] = np.hstack([*frames, state])
+        return np.where(np.arange(masks.shape[1]) == actions[:, None], 0.0, -np.inf)
 
-    def __call__(self, observations: Array, masks: Array, memory: Array | None = None) -> Array:
-        memory = checked_memory(memory, len(masks), self.memory_size)
-        frames, state = np.hsplit(memory, [self._frames_size])
-        inputs = self._inputs(observations, masks, frames)
+    def _actions(self, inputs: Any, masks: Array, state: Array) -> Array:
         if isinstance(self._policy, MaskableActorCriticPolicy):
             before = (state,) if state.shape[1] else None
             actions, after = self._policy.predict(inputs, before, None, True, masks)
@@ -187,10 +170,7 @@ class _ModelPolicy:
             actions = np.where(masks[np.arange(len(masks)), actions], actions, self._idle_action)
         return nearest_legal(actions, masks)
 
-    def _inputs(self, observations: Array, masks: Array, frames: Array) -> Any:
-        if self._seen is not None:
-            observations = observations * self._seen
-        inputs = prepared(self._training.stages, observations, frames)
+    def _shaped(self, inputs: Array, masks: Array) -> Any:
         space = self._policy.observation_space
         if isinstance(space, spaces.Dict):  # as the PettingZoo envs give them
             return {"observation": inputs, "action_mask": masks}
@@ -211,21 +191,21 @@ class _ModelPolicy:
         return np.asarray(actions)
 
 
-class _WarmPolicy(_ModelPolicy):
-    """A model with a temperature plays as the file that `export_policy` would write now."""
+class _ModelPolicy(ForeignPolicy):
+    """Not of `rainbow_agents`, so evaluations know that it runs a user's code."""
 
-    def __init__(self, model: BaseAlgorithm, training: TrainedWith) -> None:
-        super().__init__(model, training)
-        if not training.spec or not training.options:
-            raise InputError("a model with a temperature needs env=, wrapped as in training")
-        self._copy = NetworkPolicy(_as_played(model, training.spec, training.options, training))
-        self.memory_size = self._copy.memory_size
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        if "scorer" in saved:
+            vars(self).update(saved)
+        elif "_copy" in saved:  # these two as earlier releases pickled them
+            vars(self).update(vars(saved["_copy"]), __name__=saved["__name__"])
+        else:
+            training = replace(saved["_training"], label=saved["_label"])
+            scorer = _ModelScorer(saved["_policy"], training)
+            ForeignPolicy.__init__(self, saved["__name__"], scorer, training.label)
 
-    def seed(self, seed: int | None) -> None:
-        self._copy.seed(seed)
 
-    def __call__(self, observations: Array, masks: Array, memory: Array | None = None) -> Array:
-        return self._copy(observations, masks, memory)
+_WarmPolicy = _ModelPolicy  # in those pickles
 
 
 def as_policy(model: BaseAlgorithm, *, env: VecEnv | None = None) -> Policy:
@@ -234,6 +214,12 @@ def as_policy(model: BaseAlgorithm, *, env: VecEnv | None = None) -> Policy:
     Those are read from `env`, or else from the model's own. An illegal action from a model that
     knows no masks is replaced as it was in training.
     """
-    settings = (getattr(model, name, None) for name in ("temperature", "restless"))
-    draws = isinstance(model, MaskablePPO) and any(settings)
-    return (_WarmPolicy if draws else _ModelPolicy)(model, trained_with(model, env))
+    name, training = type(model).__name__, trained_with(model, env)
+    settings = (getattr(model, setting, None) for setting in ("temperature", "restless"))
+    if not isinstance(model, MaskablePPO) or not any(settings):
+        return _ModelPolicy(name, _ModelScorer(model.policy, training), training.label)
+    if (label := training.label) is None:
+        raise InputError("a model with a temperature needs env=, wrapped as in training")
+    # It plays as the file that `export_policy` would write now.
+    network = _as_played(model, label.spec, label.options, training)
+    return _ModelPolicy(name, NetworkScorer(network), Label.of(network, label.name))

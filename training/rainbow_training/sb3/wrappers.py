@@ -26,11 +26,10 @@ from stable_baselines3.common.vec_env import (
 )
 
 from rainbow_agents.networks.inputs import Normalize, Stack, Stage
-from rainbow_envs.core.catalog import GAME_IDS, find_game
-from rainbow_envs.core.options import BaseOptions
-from rainbow_envs.core.spec import GameSpec
+from rainbow_agents.policies.label import Label
+from rainbow_envs.core.catalog import find_game
+from rainbow_envs.core.options import BaseOptions, all_options
 from rainbow_envs.support.errors import InputError
-from rainbow_training.ppo.algorithm import RainbowPPO
 from rainbow_training.sb3.multi_table_env import parts_of
 
 _KEEP_VALUES = (VecMonitor, VecCheckNan, VecVideoRecorder, VecExtractDictObs)
@@ -40,11 +39,8 @@ _CHANGE_VALUES = (gymnasium.ObservationWrapper, gymnasium.ActionWrapper, FrameSt
 
 @dataclass(frozen=True)
 class TrainedWith:
-    """The game and its options are `None` where the env is gone, or is not ours."""
-
     stages: tuple[Stage, ...] = ()
-    spec: GameSpec | None = None
-    options: BaseOptions | None = None
+    label: Label | None = None  # unless the env is gone, or is not ours
     has_every_seat: bool = False  # one trajectory passes through all of them
     idles_if_illegal: bool = False
 
@@ -69,12 +65,13 @@ def trained_with(model: BaseAlgorithm, env: VecEnv | None) -> TrainedWith:
     if normalizer and normalizer.norm_obs and isinstance(normalizer.obs_rms, RunningMeanStd):
         _check_statistics(model, normalizer.obs_rms.count, normalizer.num_envs)
     inner = None if env is None else env.unwrapped
-    spec, options = _game_in(inner)
+    label = _label_of(inner, f"this {type(model).__name__}")
     is_lenient = isinstance(inner, DummyVecEnv | SubprocVecEnv)
     found = TrainedWith(
-        *(stages, spec, options),
+        stages,
+        label,
         has_every_seat=any(part.seats_per_env > 1 for part in parts_of(inner)),
-        idles_if_illegal=is_lenient and spec is not None and spec.forgives_illegal,
+        idles_if_illegal=is_lenient and label is not None and label.spec.forgives_illegal,
     )
     if any(isinstance(stage, Stack) and stage.frames > 1 for stage in stages):
         found.refuse_shared_memory()
@@ -123,7 +120,7 @@ def _warn_left_out(name: str) -> None:
 def _check_normalization(model: BaseAlgorithm, is_at_hand: bool) -> None:
     if is_at_hand:
         is_cut = np.issubdtype(model.observation_space.dtype, np.integer)
-        if is_cut and not isinstance(model, RainbowPPO):
+        if is_cut and not getattr(model, "keeps_floats", False):
             warnings.warn(
                 "SB3 cut this model's normalized observations to whole numbers as it learned. "
                 "Train it on make_vec_env, or put DtypeObservation(env, np.float32) inside",
@@ -150,13 +147,14 @@ def _check_statistics(model: BaseAlgorithm, observations_seen: float, num_envs: 
         )
 
 
-def _game_in(env: VecEnv | None) -> tuple[GameSpec, BaseOptions] | tuple[None, None]:
-    for part in parts_of(env)[:1]:
-        return part.batch.spec, part.batch.options
+def _label_of(env: VecEnv | None, name: str) -> Label | None:
     is_open = isinstance(env, DummyVecEnv) or (isinstance(env, SubprocVecEnv) and not env.closed)
-    if env is not None and is_open and env.has_attr("encoding"):
+    if parts := parts_of(env):
+        options = parts[0].batch.options
+    elif env is not None and is_open and env.has_attr("encoding"):
         options = env.get_attr("options", 0)[0]
-        for spec in map(find_game, GAME_IDS):
-            if type(options) is spec.options_type:
-                return spec, options
-    return None, None
+    else:
+        return None
+    if not isinstance(options, BaseOptions):
+        return None
+    return Label.trained_here(find_game(options.game_id), all_options(options), name)

@@ -4,14 +4,16 @@ import inspect
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import torch
 
 from rainbow_agents.networks.weights import MAX_TEMPERATURE
-from rainbow_agents.policies.scoring import Label, LogitsPolicy
+from rainbow_agents.policies.label import Label
+from rainbow_agents.policies.scoring import ForeignPolicy
+from rainbow_agents.policies.trial import try_out
 from rainbow_envs.core.catalog import find_game
-from rainbow_envs.core.house_rules import house_rules
 from rainbow_envs.core.record import Array
 from rainbow_envs.seating.policy import MAX_MEMORY_SIZE, Policy
 from rainbow_envs.support.checks import number, shown, whole_number
@@ -41,14 +43,15 @@ def torch_policy(
         raise InputError(f"torch_policy takes a torch.nn.Module, not {shown(module)}")
     spec, name = find_game(game), type(module).__name__
     temperature = number(temperature, "temperature", 0, MAX_TEMPERATURE)
-    label = Label(spec, options, temperature, house_rules(spec, Label(spec, options).options))
+    label = replace(Label.trained_here(spec, options, name), temperature=temperature)
     try:
-        return _ModulePolicy(name, _ModuleScorer(module, memory_size), label)
+        try_out(scorer := _ModuleScorer(module, memory_size), spec, label.options)
+        return _ModulePolicy(name, scorer, label)
     except InputError as error:
         raise InputError(f"cannot use this {name}: {error}") from error.__cause__
 
 
-class _ModulePolicy(LogitsPolicy):
+class _ModulePolicy(ForeignPolicy):
     """Not of `rainbow_agents`, so evaluations know that it runs a user's code."""
 
 
