@@ -5,7 +5,8 @@ import inspect
 import os
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -209,19 +210,31 @@ def _searching_with(network: Network, spec: GameSpec, options: BaseOptions) -> P
     raise InputError("no agent of this game reads its features")
 
 
-def _from_module(text: str, spec: GameSpec, options: BaseOptions) -> Policy:
-    """A function or an object is the policy. A class is called, with `options` if it asks."""
+def imported(text: str) -> Any:
+    """What `module:name` stands for. The module may be in the current folder."""
     module_name, _, attribute = text.partition(":")
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
     importlib.invalidate_caches()  # the file may be newer than Python's list of the folder
+    with _loading(text):
+        return getattr(importlib.import_module(module_name), attribute)
+
+
+@contextmanager
+def _loading(text: str) -> Iterator[None]:
     try:
-        policy: Any = getattr(importlib.import_module(module_name), attribute)
+        yield
+    except POLICY_FAILURES as error:
+        raise InputError(f"cannot load {text}: {type(error).__name__}: {error}") from error
+
+
+def _from_module(text: str, spec: GameSpec, options: BaseOptions) -> Policy:
+    """A function or an object is the policy. A class is called, with `options` if it asks."""
+    policy = imported(text)
+    with _loading(text):
         if isinstance(policy, type):
             wants_options = "options" in inspect.signature(policy).parameters
             policy = policy(options=options) if wants_options else policy()
-    except POLICY_FAILURES as error:
-        raise InputError(f"cannot load {text}: {type(error).__name__}: {error}") from error
     if not callable(policy):
         raise InputError(f"{text} is not a policy: it must be callable as (observations, masks)")
     return resolve_policy(policy, spec, options)

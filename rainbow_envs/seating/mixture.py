@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -37,6 +37,12 @@ class Mixture:
             raise InputError("a mixture's weights are all 0; give one member more")
         self.__name__ = "{" + ",".join(f"{name}={weight:g}" for name, _, weight in entries) + "}"
         self._take(entries)
+
+    @staticmethod
+    def of(policies: Sequence[Any], weights: Iterable[float]) -> "Mixture":
+        """For loaded policies, which may be repeated or unhashable."""
+        places = {str(place): weight for place, weight in enumerate(weights)}
+        return Mixture(places).loaded(lambda place: policies[int(place)])
 
     def _take(self, entries: Iterable[tuple[str, Any, float]]) -> None:
         self.members: dict[str, Any] = {}

@@ -45,7 +45,7 @@ class SeatBatch:
         self.batch = batch
         if any(isinstance(policy, Mixture) for policy in pool):
             # Seated one by one, a mixture's scripted members can play inside the kernel.
-            whole = Mixture(dict.fromkeys(range(len(pool)), 1)).loaded(pool.__getitem__)
+            whole = Mixture.of(pool, [1] * len(pool))
             pool, self._shares = [*whole.members.values()], np.array([*whole.weights.values()])
         self.tables = Tables(batch, pool)
         self.learners = np.zeros(batch.num_envs, LEARNER)

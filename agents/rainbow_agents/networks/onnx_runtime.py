@@ -109,6 +109,20 @@ class OnnxScorer:
             )
         return _Input(_TYPES[given.type], tuple(row) if is_state else (-1,))
 
+    def check_carried(self) -> None:
+        """A weights file's graph reads no masks, and must run."""
+        if "action_mask" in self._inputs or not self.sizes[0]:
+            raise InputError("its graph must take observations of one size, and no action_mask")
+        seen, memory = (
+            np.zeros((1, size), np.float32) for size in (self.sizes[0], self.memory_size)
+        )
+        try:
+            logits = self(seen, seen, memory)
+        except Exception as error:  # its errors have no common base
+            raise InputError(f"its graph fails: {' '.join(str(error).split())}") from None
+        if logits.ndim != 2:
+            raise InputError(f"its graph gives logits of shape {logits.shape} for one row")
+
     def __call__(self, observations: Array, masks: Array, memory: Array) -> Array:
         if self._rows is None:
             return self._run(observations, masks, memory)

@@ -17,6 +17,7 @@ from rainbow_envs.support.files import PathLike, parse_json, read_bytes
 from rainbow_envs.support.outputs import write_atomically
 
 VERSION = 2  # of weights files and checkpoints
+GRAPH_VERSION = 3  # of those that carry an ONNX graph
 MAX_BYTES = 512 << 20
 _KEY = "rainbow"
 
@@ -35,7 +36,7 @@ def read_tensors(path: PathLike, limit: int = MAX_BYTES) -> tuple[Tensors, dict[
     header = parse_json(text, f"the header of {path}")
     if not isinstance(header, dict):
         raise InputError(f"{path} is damaged: its header is not a table")
-    version = format_version(header.pop("version", None), str(path), VERSION)
+    version = format_version(header.pop("version", None), str(path), GRAPH_VERSION)
     stored = header.pop("sha256", None)
     if version == 1 and stored is None:
         check_unsummed(Path(path), data, index, tensors, header)

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from rainbow_agents.networks.inputs import (
     restored,
     stored,
 )
-from rainbow_agents.networks.tensors import read_tensors, write_tensors
+from rainbow_agents.networks.tensors import GRAPH_VERSION, read_tensors, write_tensors
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.layout import Layout
 from rainbow_envs.core.record import Array
@@ -27,8 +27,12 @@ from rainbow_envs.support.checks import choice, flag, number, table, whole_numbe
 from rainbow_envs.support.errors import InputError
 from rainbow_envs.support.files import PathLike
 
+if TYPE_CHECKING:
+    from rainbow_agents.networks.onnx_runtime import OnnxScorer
+
 __all__ = [
     "MAX_TEMPERATURE",
+    "ONNX",
     "SHIPPED",
     "Network",
     "layers_in",
@@ -38,6 +42,8 @@ __all__ = [
 ]
 
 MAX_TEMPERATURE = 10
+ONNX = "onnx"  # the architecture of a user's network
+_MODULE = "module."  # in a file, before the names of its weights
 _ACTIVATIONS = ("relu", "tanh")
 _REQUIRED = ("kind", "game", "options", "layout")
 _OPTIONAL = (
@@ -66,12 +72,28 @@ class Network:
     #: By name: another architecture's arrays, those of a memory, and those of a value head.
     parts: dict[str, Array] = field(default_factory=dict)
     restless: bool = False  # its temperature rises while no card is drawn
+    #: Of the architecture "onnx": the model that plays. The parts are then its torch module's.
+    graph: bytes = field(default=b"", repr=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_scorer"}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         vars(self).update({"parts": {}} | saved)  # which an older pickle lacks
 
+    def _graph_scorer(self) -> "OnnxScorer":
+        from rainbow_agents.networks.onnx_runtime import OnnxScorer, checked_model  # an extra
+
+        made_from, scorer = vars(self).get("_scorer", (None, None))
+        if not isinstance(scorer, OnnxScorer) or made_from is not self.graph:
+            scorer = OnnxScorer(checked_model(self.graph, "its graph"))
+            vars(self)["_scorer"] = self.graph, scorer
+        return scorer
+
     @property
     def num_inputs(self) -> int:
+        if self.architecture == ONNX:
+            return self._graph_scorer().sizes[0] or 0
         return len(self.layers[0][0] if self.architecture == "mlp" else self.parts["scale"])
 
     @property
@@ -81,7 +103,9 @@ class Network:
 
     @property
     def state_size(self) -> int:
-        """Of its GRU; 0 if it has none."""
+        """Of its GRU or its graph; 0 if it has none."""
+        if self.graph:
+            return self._graph_scorer().memory_size
         return len(self.parts.get("memory.state.weight", ()))
 
     @property
@@ -121,6 +145,8 @@ class Network:
         values = inputs.astype(xp.float32)
         if self.architecture == "mlp":
             outputs = self.finish(values @ self.layers[0][0], remember, xp)
+        elif self.architecture == ONNX:
+            outputs = self._graph_scorer()(values, values[:, :0], state := state.copy())
         else:
             forward = forward_passes(find_game(self.game))[self.architecture]
             outputs, _ = forward(body_of(self.parts, remember, xp), values)
@@ -138,6 +164,9 @@ class Network:
         return values
 
     def tensors(self, prefix: str = "") -> dict[str, Array]:
+        if self.architecture == ONNX:
+            weights = {prefix + _MODULE + name: array for name, array in self.parts.items()}
+            return weights | {prefix + "graph": np.frombuffer(self.graph, np.uint8)}
         return {prefix + name: array for name, array in self.parts.items()} | {
             f"{prefix}{index}.{part}": array
             for index, layer in enumerate(self.layers)
@@ -148,6 +177,10 @@ class Network:
         """The reverse of `tensors`."""
         own = {key.removeprefix(prefix): tensors[key] for key in tensors if key.startswith(prefix)}
         self.layers = layers_in(tensors, prefix) if self.architecture == "mlp" else []
+        if self.architecture == ONNX:
+            self.graph = own["graph"].tobytes() if "graph" in own else b""
+            self.parts = {k.removeprefix(_MODULE): own[k] for k in own if k.startswith(_MODULE)}
+            return  # a module's buffers may well hold infinities
         self.parts = {key: own[key].astype(np.float32) for key in own if not _NOT_A_PART.match(key)}
         for name, part in self.parts.items():
             if not np.isfinite(part).all():
@@ -162,7 +195,7 @@ class Network:
             self._from(tensors, header)
         except InputError as error:
             raise InputError(f"{path} is not written, since it would not load: {error}") from None
-        write_tensors(path, tensors, header)
+        write_tensors(path, tensors, header | ({"version": GRAPH_VERSION} if self.graph else {}))
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
@@ -179,13 +212,15 @@ class Network:
         keys = table(header, "the header", _REQUIRED, _OPTIONAL)
         network = cls([], **keys)
         if network.architecture != "mlp":
-            known = ["mlp", *forward_passes(find_game(network.game))]
+            known = ["mlp", ONNX, *forward_passes(find_game(network.game))]
             network.architecture = choice(network.architecture, "architecture", known)
         network.take_up(tensors)
         network.kind = choice(network.kind, "kind", ("policy", "value"))
         network.temperature = number(network.temperature, "temperature", 0, MAX_TEMPERATURE)
         network.restless = flag(network.restless, "restless")
         network.activation = choice(network.activation, "activation", _ACTIVATIONS)
+        if network.architecture == ONNX:
+            network._graph_scorer().check_carried()
         try:
             whole_number(network.num_outputs, "the number of its outputs", 1, 1 << 20)
         except (LookupError, TypeError, ValueError) as error:
@@ -193,7 +228,7 @@ class Network:
         network.inputs = restored(network.inputs, tensors, network.num_inputs)
         if network.state_size and len(network.layers) == 1:
             raise InputError("a memory needs a hidden layer before it")
-        if network.kind == "value" and (network.inputs or network.parts):
+        if network.kind == "value" and (network.inputs or network.parts or network.graph):
             raise InputError("a value network reads its features as they are, with its layers")
         network.options = network.options if isinstance(network.options, dict) else {}
         for name in ("notes", "house_rules"):

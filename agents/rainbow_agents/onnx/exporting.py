@@ -4,7 +4,7 @@ import numpy as np
 
 from rainbow_agents.networks.architectures import ArrayOps
 from rainbow_agents.networks.inputs import memory_size, prepared, seen_without_memory
-from rainbow_agents.networks.onnx_runtime import NEXT, OnnxScorer
+from rainbow_agents.networks.onnx_runtime import NEXT, OnnxScorer, checked_model
 from rainbow_agents.networks.weights import Network
 from rainbow_agents.policies.label import Label
 from rainbow_agents.policies.trial import trial_inputs
@@ -20,6 +20,13 @@ _CHECKED_STEPS = 3  # so that what it remembers is checked too
 
 def model_of(network: Network) -> ModelProto:
     """What the forward pass does to ndonnx's arrays, which record it."""
+    if network.graph and network.inputs:
+        raise InputError(
+            "its normalization or frame stack cannot be joined to a graph of your own; "
+            "use its weights file, which every command accepts"
+        )
+    if network.graph:
+        return checked_model(network.graph, "its graph")
     label, xp = Label.of(network), ArrayOps(ndonnx)
     layout, num_actions = label.encoding.observation, label.encoding.num_actions
     observations = ndonnx.argument(shape=("rows", layout.size), dtype=ndonnx.int8)

@@ -32,7 +32,7 @@ def test_an_sb3_zip_is_never_opened(tmp_path):
 @pytest.mark.parametrize(
     ("tensors", "header", "message"),
     [
-        ({}, {"version": 3}, "upgrade rainbow-envs"),
+        ({}, {"version": 4}, "upgrade rainbow-envs"),
         ({}, {"activation": "sine"}, "activation"),
         ({}, {"layout": []}, "do not fit the observations"),
         ({}, {"options": 7}, "with 4 players"),
