@@ -1,6 +1,5 @@
 """Policies seated at the games of a batch."""
 
-import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,6 +8,7 @@ import numpy as np
 from rainbow_envs.core.batch import Batch, Step, keep_history
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.rng import derive_seed
+from rainbow_envs.jit.compiling import clock_without_compiling
 from rainbow_envs.seating.policy import Policy, SeatedPolicy
 from rainbow_envs.seating.wanted import history_wanted
 
@@ -69,9 +69,9 @@ class Tables:
         actions = np.zeros(seats.shape, np.int64) if out is None else out
         for index, seated in enumerate(self.seated):
             if len(rows := (choosers.ravel() == index).nonzero()[0]):
-                started = time.perf_counter()
+                started = clock_without_compiling()
                 asked = seats.take(rows), observations.take(rows, 0), masks.take(rows, 0)
                 actions.put(rows, seated.act(self.batch, rows // seats.shape[1], *asked))
-                self.seconds[index] += time.perf_counter() - started
+                self.seconds[index] += clock_without_compiling() - started
                 self.decisions[index] += len(rows)
         return actions
