@@ -8,15 +8,16 @@ import re
 from pathlib import Path
 
 from rainbow_agents import benchmark
-from rainbow_agents.benchmarks import tracks
-from rainbow_agents.benchmarks.references import references
+from rainbow_agents.benchmarks.definitions import SUITES
 from rainbow_agents.loading import POOLS, agents_for, ladder, pool_entries
 from rainbow_agents.networks.weights import SHIPPED, Network
-from rainbow_agents.reports.tables import figure_of, marked_figure
-from rainbow_agents.reports.track_tables import matrix_table, share_figure, short_name
+from rainbow_agents.reports.cells import PERCENT, Cell, interval, style_of
+from rainbow_agents.reports.tables import short_name
+from rainbow_agents.reports.track_tables import matrix_table
 from rainbow_envs.core.catalog import find_game
 
 PAGE = Path(__file__).parents[2] / "docs" / "benchmark.md"
+SUITE = SUITES[2]
 
 
 def markdown(header, rows):
@@ -25,17 +26,18 @@ def markdown(header, rows):
 
 
 def cells(spec, track, result):
-    if track == tracks.SELF_PLAY:
-        return {track: figure_of(spec, result)}
-    worst = f"{marked_figure(spec, result.lowest)}, {short_name(result.lowest['against'])}"
-    share = {"share": share_figure(result.share)} if result.share else {}
-    return {track: figure_of(spec, result), **share, "worst": worst}
+    found = {track: Cell(result.to_dict(), style_of(spec))}
+    if result.share:
+        found["share"] = interval(result.share["mean"], result.share["ci95"], PERCENT)
+    if worst := result.lowest:
+        found["worst"] = f"{Cell(worst, style_of(spec))}, {short_name(worst['against'])}"
+    return found
 
 
 def rows_of(spec, size, names, deals, workers):
     """By policy: its mean on the last track, which orders the rows, and its cells."""
     settings = {"game": spec.id, "num_players": size, "deals": deals, "workers": workers}
-    note = "" if deals == tracks.SUITE_DEALS else f", `--deals {deals}`"
+    note = "" if deals == SUITE.deals else f", `--deals {deals}`"
     rows = {}
     for table in benchmark(names, suite=2, progress=True, **settings) if names else []:
         for result in table.results:
@@ -57,8 +59,8 @@ def leaderboard(spec, size, args):
 
 def cross_play(spec):
     """Two players, where a partner matters most."""
-    table = matrix_table(spec, "", references(spec.id, 2)["cross_play"])
-    return f"{markdown([f'`{spec.id}`', *table.header[1:]], table.rows)}\n\n{table.note}"
+    table = matrix_table(spec, "", SUITE.stored(spec.id, 2)["cross_play"])
+    return f"{markdown([f'`{spec.id}`', *table.header[1:]], table.rows)}\n\n{table.legend}"
 
 
 def described(entry):
@@ -86,14 +88,14 @@ def replace_block(name, text):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("searching", nargs="*", metavar="POLICY", help="more, such as champion@0")
-    parser.add_argument("--deals", type=int, default=tracks.SUITE_DEALS)
+    parser.add_argument("--deals", type=int, default=SUITE.deals)
     parser.add_argument("--search-deals", type=int, help="fewer for each POLICY")
     parser.add_argument("--game", help="both, unless told")
     parser.add_argument("--workers", type=int)
     parser.add_argument("--write", action="store_true", help="put the tables into the page")
     args = parser.parse_args()
-    for spec in map(find_game, [args.game] if args.game else tracks.GAMES):
-        boards = [leaderboard(spec, n, args) for n in tracks.SUITE_PLAYERS]
+    for spec in map(find_game, [args.game] if args.game else SUITE.games):
+        boards = [leaderboard(spec, n, args) for n in SUITE.players]
         blocks = {"leaderboard": "\n\n".join(boards), "cross-play": cross_play(spec)}
         for name, text in (blocks | {"players": players(spec)}).items():
             print(text, end="\n\n")

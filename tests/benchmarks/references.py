@@ -16,17 +16,25 @@ import sys
 import tempfile
 from pathlib import Path
 
-from rainbow_agents.benchmarks import references, tracks
-from rainbow_agents.evaluation.evaluate import player_from, players_from
+from rainbow_agents.benchmarks import tracks
+from rainbow_agents.benchmarks.definitions import SUITES
+from rainbow_agents.evaluation.evaluate import player_from, players_from, rows_of_results
+from rainbow_agents.evaluation.matches import Match
 from rainbow_agents.evaluation.runners import LocalRunner
 from rainbow_agents.loading import HELD_OUT, agents_for, ladder
 from rainbow_envs import __version__
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.support.outputs import write_atomically
 
+SUITE, VERSION = SUITES[2], 1
 
-def played(args, *matches):
-    return tracks.each_with_each(*matches, LocalRunner(args.workers), True)
+
+def played(args, spec, options, rows, columns, games, deals):
+    matches = [
+        [Match(spec, options, one, others, games, deals, rotate=False) for others in columns]
+        for one in rows
+    ]
+    return rows_of_results(matches, LocalRunner(args.workers), True)
 
 
 def trained_beside(spec, options, partner, args):
@@ -36,7 +44,7 @@ def trained_beside(spec, options, partner, args):
     from rainbow_training.runs.participants import Company
     from rainbow_training.runs.starting import Session
 
-    rules = {"num_players": options.num_players, **tracks.GAMES[spec.id]}
+    rules = {"num_players": options.num_players, **SUITE.games[spec.id].options}
     settings = {"minutes": args.train, "others": ["greedy"], "options": rules}
     settings |= {"start": args.start, "snapshots": 0}
     config = make_config(spec.id, "quick", args.config, settings)
@@ -102,19 +110,19 @@ def save(known):
         lines = (f"{' ' * depth} {json.dumps(k)}: {text(v, depth + 1)}" for k, v in value.items())
         return "{\n" + ",\n".join(lines) + f"\n{' ' * depth}}}"
 
-    write_atomically(references.PATH, text(known, 0) + "\n")
+    write_atomically(SUITE.references, text(known, 0) + "\n")
 
 
 def main(args):
-    known = {"tables": {}} if args.afresh else json.loads(references.PATH.read_bytes())
+    known = {"tables": {}} if args.afresh else json.loads(SUITE.references.read_bytes())
     commands = [*known.get("commands", []), shlex.join(["references.py", *sys.argv[1:]])]
-    header = {"version": references.VERSION, "release": __version__, "commands": commands}
+    header = {"version": VERSION, "release": __version__, "commands": commands}
     known = header | {"tables": known["tables"]}
-    for spec in map(find_game, [args.game] if args.game else tracks.GAMES):
-        for players in [args.players] if args.players else tracks.SUITE_PLAYERS:
-            options = tracks.standard_options(spec, players)
+    for spec in map(find_game, [args.game] if args.game else SUITE.games):
+        for players in [args.players] if args.players else SUITE.players:
+            options = SUITE.options(spec, players)
             held_out = players_from(HELD_OUT, spec, options)
-            table = known["tables"].setdefault(references.table_name(spec.id, players), {})
+            table = known["tables"].setdefault(f"{spec.id} {players}p", {})
             matrix = table.get("cross_play", {})
             table["cross_play"] = cross_play(spec, options, held_out, matrix, args)
             save(known)
@@ -131,7 +139,7 @@ def arguments(words=None):
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=formatter)
     parser.add_argument("responders", nargs="*", metavar="RESPONDER")
     parser.add_argument("--game", help="both, unless told")
-    parser.add_argument("--players", type=int, choices=tracks.SUITE_PLAYERS)
+    parser.add_argument("--players", type=int, choices=SUITE.players)
     parser.add_argument("--deals", type=int, default=2000, help="to pick; twice as many to measure")
     parser.add_argument("--matrix-deals", type=int, default=1000)
     parser.add_argument("--train", type=float, metavar="MINUTES", help="for each partner and size")

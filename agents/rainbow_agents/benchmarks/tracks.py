@@ -1,68 +1,45 @@
-"""Benchmark suite 2: self-play, ad-hoc teamwork with held-out partners, and held-out rivals.
+"""Playing a suite's tracks at one table."""
 
-Changing its tables, deals or held-out players makes figures incomparable, so it would be suite 3.
-"""
-
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from rainbow_agents.benchmarks.references import references
-from rainbow_agents.evaluation.evaluate import players_from, results_of
+from rainbow_agents.benchmarks.definitions import Suite, Track
+from rainbow_agents.evaluation.evaluate import players_from, rows_of_results
+from rainbow_agents.evaluation.figures import Figure
 from rainbow_agents.evaluation.matches import Match, Player
-from rainbow_agents.evaluation.results import Result, TableResults, add_differences
-from rainbow_agents.evaluation.runners import Runner
-from rainbow_agents.evaluation.seeds import cross_play_entries, held_out_entry
-from rainbow_agents.evaluation.statistics import (
-    interquartile_rows,
-    lowest_estimate,
-    mean_estimate,
+from rainbow_agents.evaluation.results import (
+    Result,
+    TableResults,
+    add_differences,
+    combined,
+    figure_of,
+    named_figure,
 )
-from rainbow_agents.loading import HELD_OUT
+from rainbow_agents.evaluation.runners import Runner
+from rainbow_agents.evaluation.seeds import cross_play_figures, mean_of_runs
+from rainbow_agents.evaluation.statistics import (
+    Estimate,
+    interquartile_rows,
+    lowest_of,
+    mean_estimate,
+    score_estimate,
+)
+from rainbow_agents.loading import agents_for, ladder, trained_for
 from rainbow_envs.core.house_rules import house_rules
-from rainbow_envs.core.options import BaseOptions
+from rainbow_envs.core.options import BaseOptions, all_options
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.spec import GameSpec
-from rainbow_envs.text.counts import ReplyCounts
+from rainbow_envs.support.checks import normalized
 
-SUITE = 2
-SUITE_PLAYERS = (2, 4)
-SUITE_DEALS = 4000  # each held-out player meets the first half
-#: With the options that are not the game's defaults.
-GAMES: dict[str, dict[str, Any]] = {
-    "celestial_rainbows_v0": {"magic_powers": "inert"},
-    "bunny_bop_v1": {},
-}
-SELF_PLAY, AD_HOC, RIVALS = "self-play", "ad-hoc", "rivals"
+Rows = Sequence[Sequence[Result]]  # a row for each policy, and a column for each that it met
 
 
-@dataclass(frozen=True)
-class HeldOutResult(Result):
-    """One seat among copies of each held-out player in turn. `scores` has an entry for each deal.
-
-    `mean` is the interquartile mean over partners, or the mean over rivals.
-    """
-
-    each: list[dict[str, Any]] = field(default_factory=list)  # the figures with each of them
-    lowest: dict[str, Any] = field(default_factory=dict)  # the worst of those
-    share: dict[str, Any] | None = None  # as `mean`, of the shares of the best known responses
-    lowest_share: dict[str, Any] | None = None
-
-
-@dataclass(frozen=True)
-class TrackResults(TableResults):
-    track: str
-    seeds: list[dict[str, Any]]  # the method's figures, if the policies are its seeds
-    cross_play: dict[str, Any] | None  # of the seeds in self-play, else of the held-out players
-
-
-def standard_options(spec: GameSpec, players: int) -> BaseOptions:
-    return spec.options_type.from_dict({"num_players": players, **GAMES[spec.id]})
-
-
-def matrix_entry(matrix: Sequence[Sequence[Result]]) -> dict[str, Any]:
+def matrix_entry(matrix: Rows) -> dict[str, Any]:
     """One seat of each row's policy at a table of each column's, as JSON values."""
     return {
         "policies": [row[0].policy for row in matrix],
@@ -73,141 +50,166 @@ def matrix_entry(matrix: Sequence[Sequence[Result]]) -> dict[str, Any]:
     }
 
 
-def each_with_each(
-    spec: GameSpec,
-    options: BaseOptions,
-    rows: Sequence[Player],
-    columns: Sequence[Player | None],
-    games: int,
-    deals: str,
-    runner: Runner,
-    progress: bool,
-) -> list[list[Result]]:
-    """Each deal is played once, and the row's seat moves on with the deal."""
-    matches = [
-        Match(spec, options, one, others, games, deals, rotate=False)
-        for one in rows
-        for others in columns
-    ]
-    cells = iter(results_of(matches, runner, progress))
-    return [[next(cells) for _ in columns] for _ in rows]
-
-
 @dataclass(frozen=True)
-class Sitting:
-    """The tracks of one game at one size of table."""
+class SuiteTable:
+    """One game of a suite, with one number of players."""
 
+    suite: Suite
     spec: GameSpec
     options: BaseOptions
-    players: list[Player]
-    skipped: list[str]
+    players: list[Player]  # the caller's policies that fit it
+    skipped: list[str]  # why the others do not
     deals: int
     are_seeds: bool
 
-    def play(self, runner: Runner, progress: bool) -> list[TrackResults]:
-        def among(columns: Sequence[Player | None], games: int) -> list[list[Result]]:
-            table = self.spec, self.options, self.players, columns
-            return each_with_each(*table, games, f"benchmark {SUITE}", runner, progress)
+    def play(self, runner: Runner, progress: bool) -> list[TableResults]:
+        tracks = self.suite.games[self.spec.id].tracks
+        return [self._play(track, runner, progress) for track in tracks]
 
-        half = -(-self.deals // 2)
-        held_out = players_from(HELD_OUT, self.spec, self.options)
-        strangers = self._held_out_track(among(held_out, half))
-        if not self.spec.cooperative:
-            return [strangers]
-        alone = [result for (result,) in among([None], self.deals)]
-        if not self._has_seeds:
-            return [self._track(SELF_PLAY, alone, [], None), strangers]
-        matrix = among(self.players, self.deals)
-        for index, result in enumerate(alone):  # so that the track has one figure for self-play
-            matrix[index][index] = result
-        seeds = cross_play_entries(matrix, self._best_score)
-        return [self._track(SELF_PLAY, alone, seeds, matrix_entry(matrix)), strangers]
+    def _play(self, track: Track, runner: Runner, progress: bool) -> TableResults:
+        entrants, count = [*self.players, *self._ladder()], len(self.players)
+        others: Sequence[Player | None] = [None]
+        if track.against:
+            others = players_from(track.against, self.spec, self.options)
+        matches = [[self._match(track, one, each) for each in others] for one in entrants]
+        rows = rows_of_results(matches, runner, progress)
+        has_pool, has_seeds = len(rows[0]) > 1, self.are_seeds and count > 1
+        results = [self._with_pool(track, row) if has_pool else row[0] for row in rows]
+
+        seeds, cross_play = [], self._stored.get("cross_play") if has_pool else None
+        if has_seeds and track.against:
+            seeds = [self._method(track, results[:count], rows[:count])]
+        elif has_seeds:
+            matrix = self._cross_play(track, results[:count], runner, progress)
+            seeds, cross_play = cross_play_figures(matrix, self._top), matrix_entry(matrix)
+        results.sort(key=lambda result: -result.mean)
+        add_differences(results)
+        table = self.spec.id, self.options.to_dict(), not self._caveats, results
+        entered = [player.name for player in self.players]
+        return TableResults(
+            *table, entered, self.skipped, track.name, seeds, cross_play, self.suite.number
+        )
+
+    def _ladder(self) -> list[Player]:
+        left_out = {normalized(player.name) for player in self.players}
+        left_out |= {*trained_for(self.spec), *agents_for(self.spec).SEARCHING}
+        rungs = ladder(self.spec, self.options.num_players) if self.suite.has_ladder else []
+        names = [name for name in rungs if name not in left_out]
+        return players_from(names, self.spec, self.options) if names else []
+
+    def _match(self, track: Track, player: Player, others: Player | None) -> Match:
+        match = Match(self.spec, self.options, player, others, 0, "", rotate=track.rotate)
+        games = math.ceil(track.deals * self.deals) * match.rotations
+        deals = f"benchmark {self.suite.number}"
+        return replace(match, games=games, deals=deals, caveats=self._caveats)
+
+    def _cross_play(
+        self, track: Track, alone: list[Result], runner: Runner, progress: bool
+    ) -> Rows:
+        """Its diagonal is `alone`, so that the track has one figure for self-play."""
+        matches = [
+            [self._match(track, one, other) for other in self.players if other is not one]
+            for one in self.players
+        ]
+        rows = rows_of_results(matches, runner, progress)
+        return [[*row[:index], alone[index], *row[index:]] for index, row in enumerate(rows)]
+
+    # What is standard
+
+    @cached_property
+    def _other_rules(self) -> list[str]:
+        players = self.options.num_players
+        usual = all_options(self.suite.options(self.spec, players))
+        return [
+            *([self.spec.id] if self.suite.games[self.spec.id].is_guest else []),
+            *([] if players in self.suite.players else [f"{players} players"]),
+            *(f"{k} = {v}" for k, v in all_options(self.options).items() if v != usual[k]),
+            *(["house rules"] if house_rules(self.spec, self.options) else []),
+        ]
+
+    @cached_property
+    def _caveats(self) -> tuple[str, ...]:
+        deals = f"{self.deals:,} deals in place of {self.suite.deals:,}"
+        changes = [*self._other_rules, *([] if self.deals == self.suite.deals else [deals])]
+        advice = "Not the standard suite, so compare only with runs of the same settings"
+        return (f"{advice}: {', '.join(changes)}.",) if changes else ()
+
+    @cached_property
+    def _stored(self) -> dict[str, Any]:
+        """They were measured under the standard rules, and hold for no others."""
+        return (
+            {} if self._other_rules else self.suite.stored(self.spec.id, self.options.num_players)
+        )
+
+    # Figures over a pool
 
     @property
-    def _has_seeds(self) -> bool:
-        return self.are_seeds and len(self.players) > 1
-
-    @property
-    def _best_score(self) -> int:
+    def _top(self) -> int:
         return self.spec.best_score(self.options)
 
-    @property
-    def _has_standard_rules(self) -> bool:
-        players = self.options.num_players
-        is_usual = players in SUITE_PLAYERS and self.options == standard_options(self.spec, players)
-        return is_usual and not house_rules(self.spec, self.options)
-
-    @property
-    def _references(self) -> dict[str, Any]:
-        """They were measured under the standard rules, and hold for no others."""
-        stored = references(self.spec.id, self.options.num_players)
-        return stored if self._has_standard_rules else {}
-
-    def _track(
-        self,
-        name: str,
-        results: Sequence[Result],
-        seeds: list[dict[str, Any]],
-        cross_play: dict[str, Any] | None,
-    ) -> TrackResults:
-        results = sorted(results, key=lambda result: -result.mean)
-        add_differences(results)
-        standard = self._has_standard_rules and self.deals == SUITE_DEALS
-        entered = [player.name for player in self.players]
-        table = self.spec.id, self.options.to_dict(), standard, results, entered, self.skipped
-        return TrackResults(*table, name, seeds, cross_play)
-
-    def _held_out_track(self, rows: list[list[Result]]) -> TrackResults:
-        top, units = self._best_score, self._best_responses(rows[0])
-        results = [self._summed_up(row, units) for row in rows]
-        seeds = [held_out_entry(results, rows, top, units)] if self._has_seeds else []
-        name = AD_HOC if self.spec.cooperative else RIVALS
-        return self._track(name, results, seeds, self._references.get("cross_play"))
-
-    def _best_responses(self, cells: list[Result]) -> Array | None:
-        known = self._references.get("best_responses", {})
+    def _best_responses(self, cells: Sequence[Result]) -> Array | None:
+        known = self._stored.get("best_responses", {})
         if not all(cell.against in known for cell in cells):
             return None
         return np.array([known[cell.against]["mean"] for cell in cells])
 
-    def _summed_up(self, cells: list[Result], units: Array | None) -> HeldOutResult:
-        scores, top = np.array([cell.scores for cell in cells]), self._best_score
-        by_deal = interquartile_rows(scores) if self.spec.cooperative else scores.mean(axis=0)
-        keys = ("against", "games", "mean", "ci95", "truncations", "draws")
-        fields = vars(cells[0]) | _totals(cells) | mean_estimate(by_deal, 1, 0, top)._asdict()
-        fields.update(against=HELD_OUT, scores=by_deal)
-        result = HeldOutResult(
-            **fields,
-            each=[{key: getattr(cell, key) for key in keys} for cell in cells],
-            lowest=_lowest(cells, top, np.ones(len(cells))),
+    def _with_pool(self, track: Track, cells: Sequence[Result]) -> Result:
+        scores, top = np.array([cell.scores for cell in cells]), self._top
+
+        def lowest(units: Array) -> Figure:
+            return _lowest(
+                [cells], lambda i, tail: score_estimate(scores[i], 1, top, tail) / units[i]
+            )
+
+        by_deal = _average(track, scores)
+        result = combined(
+            cells,
+            mean_estimate(by_deal, 1, 0, top),
+            against=track.against,
+            scores=by_deal,
+            undecided=np.concatenate([cell.undecided for cell in cells]),
+            truncated=np.concatenate([cell.truncated for cell in cells]),
+            histogram=np.sum([cell.histogram for cell in cells], axis=0).tolist(),
+            seconds_per_move=float(np.mean([cell.seconds_per_move for cell in cells])),
+            each=[figure_of([cell]) for cell in cells],
+            lowest=lowest(np.ones(len(cells))),
         )
-        if units is None:
+        if (units := self._best_responses(cells)) is None:
             return result
-        known = self._references["best_responses"]
-        for entry, unit in zip(result.each, units.tolist(), strict=True):
-            entry["best_response"] = {"policy": known[entry["against"]]["policy"], "mean": unit}
-            ends = tuple(end / unit for end in entry["ci95"])
-            entry["share"] = {"mean": entry["mean"] / unit, "ci95": ends}
-        shares = interquartile_rows(scores / units[:, None])
-        share = mean_estimate(shares, 1, 0, float(top / units.min()))
-        return replace(result, share=share._asdict(), lowest_share=_lowest(cells, top, units))
+        for figure, cell, unit in zip(result.each, cells, units, strict=True):
+            known = self._stored["best_responses"][cell.against]
+            figure["best_response"] = {key: known[key] for key in ("policy", "mean")}
+            figure["share"] = figure_of([cell], Estimate(cell.mean, cell.ci95) / unit)
+        shares = _average(track, scores / units[:, None])
+        share = figure_of([result], mean_estimate(shares, 1, 0, float(top / units.min())))
+        return replace(result, share=share, lowest_share=lowest(units))
+
+    def _method(self, track: Track, results: Sequence[Result], rows: Rows) -> Figure:
+        """Its worst is the member of the pool with whom the runs' mean is lowest."""
+        by_run, top = np.array([result.scores for result in results]), self._top
+        mean = mean_of_runs(by_run, top, rotations=results[0].rotations)
+        method = named_figure(f"mean of {len(results)} runs", results, mean)
+        scores = np.array([[cell.scores for cell in row] for row in rows])
+
+        def lowest(values: Array, high: float) -> Figure:
+            worst = _lowest(rows, lambda i, tail: mean_of_runs(values[:, i], high, tail))
+            return worst | {"policy": method["policy"]}
+
+        if len(rows[0]) > 1:
+            method["lowest"] = lowest(scores, top)
+        if (units := self._best_responses(rows[0])) is not None:
+            shares, high = scores / units[:, None], float(top / units.min())
+            share = mean_of_runs(np.array([_average(track, run) for run in shares]), high)
+            method["share"] = figure_of(results, share, policy=method["policy"])
+            method["lowest_share"] = lowest(shares, high)
+        return method
 
 
-def _totals(cells: Sequence[Result]) -> dict[str, Any]:
-    def each(name: str) -> list[Any]:
-        return [getattr(cell, name) for cell in cells]
-
-    replies = list(filter(None, each("replies")))
-    return {
-        **{name: sum(each(name)) for name in ("games", "truncations", "draws")},
-        **{name: np.concatenate(each(name)) for name in ("undecided", "truncated")},
-        "histogram": np.sum(each("histogram"), axis=0).tolist(),
-        "seconds_per_move": float(np.mean(each("seconds_per_move"))),
-        "replies": sum(replies, ReplyCounts()) if replies else None,
-    }
+def _average(track: Track, scores: Array) -> Array:
+    """For each deal, from `scores[member of the pool, deal]`."""
+    return interquartile_rows(scores) if track.interquartile else np.asarray(scores.mean(axis=0))
 
 
-def _lowest(cells: Sequence[Result], top: int, units: Array) -> dict[str, Any]:
-    index, estimate = lowest_estimate(np.array([cell.scores for cell in cells]), top, units)
-    keys = ("against", "games", "truncations")
-    return {key: getattr(cells[index], key) for key in keys} | estimate._asdict()
+def _lowest(rows: Rows, estimate: Callable[[int, float], Estimate]) -> Figure:
+    index, lowest = lowest_of(estimate, len(rows[0]))
+    return figure_of([row[index] for row in rows], lowest)

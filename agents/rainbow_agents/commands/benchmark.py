@@ -2,12 +2,11 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Option
 
-from rainbow_agents.commands.evaluate import saving_failures
 from rainbow_agents.commands.flags import (
     POLICY_HELP,
     GameOptions,
@@ -20,10 +19,7 @@ from rainbow_agents.commands.flags import (
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.render.lettering import printable
 from rainbow_envs.support.errors import InputError
-from rainbow_envs.support.outputs import check_writable, unused_folder
-
-if TYPE_CHECKING:
-    from rainbow_agents.evaluation.results import TableResults
+from rainbow_envs.support.outputs import output, unused_folder
 
 
 def benchmark(
@@ -45,47 +41,37 @@ def benchmark(
 ) -> None:
     """Play a fixed suite of tables, and write a JSON, CSV and HTML report."""
     from rainbow_agents.benchmarks import suites
+    from rainbow_agents.evaluation.matches import saving_failures
     from rainbow_agents.reports import files as report
+    from rainbow_agents.reports.terminal import print_tables
+    from rainbow_agents.reports.track_tables import track_tables
 
     game = None
     with suppress(InputError):
         if len(policies) > 1:
             game, policies = find_game(point_to_newest(policies[0])).id, policies[1:]
     out = out or unused_folder("benchmark")
-    if not overwrite and any((out / name).exists() for name in report.FILES):
-        raise InputError(f"{out} already holds a report; pass --overwrite, or choose another --out")
     if option and not game:
         raise InputError("--option needs a game: put its name before the policies")
-    for name in report.FILES:
-        check_writable(out / name, "--out")
+    options = game_options(players, option)
+    players = options.pop("num_players", None)
 
-    settings = {"game": game, "deals": deals, "progress": True, **game_options(players, option)}
-    with saving_failures(out), runner_for(workers, ray_address) as runner:
-        measured = suites.benchmark(
-            policies, runner=runner, suite=suite, aggregate=aggregate, **settings
-        )
-    try:
-        report.write_report(measured, out)
-    finally:  # a full disk must not cost the figures
-        for table in measured:
+    with saving_failures(out), output(out, *report.FILES, flag="--out") as drafts:
+        if not overwrite and any((out / name).exists() for name in report.FILES):
+            fix = "pass --overwrite, or choose another --out"
+            raise InputError(f"{out} already holds a report; {fix}")
+        with runner_for(workers, ray_address) as runner:
+            chosen = suites.find_suite(suite)
+            tables = suites.seat(chosen, policies, game, players, deals, aggregate, options)
+            measured = [track for table in tables for track in table.play(runner, progress=True)]
+        for table in measured:  # first, since a full disk must not cost the figures
             if not as_json:
-                _print_figures(table)
+                print_tables(track_tables(table)[0])
             for reason in table.skipped:
                 typer.echo(f"Skipped at this table: {printable(reason)}\n", err=as_json)
         if as_json:
             print(report.as_one_list(measured))
-    if suite == 1 and not as_json:
+        report.write_report(measured, drafts)
+    if chosen.has_ladder and not as_json:
         typer.echo("For play with strangers, add --suite 2")
     typer.echo(f"Wrote {', '.join(report.FILES)} in {out}", err=as_json)
-
-
-def _print_figures(table: "TableResults") -> None:
-    from rainbow_agents.benchmarks import tracks
-    from rainbow_agents.reports import tables as summaries
-    from rainbow_agents.reports import track_tables
-
-    if isinstance(table, tracks.TrackResults):
-        summaries.print_tables(track_tables.main_tables(table))
-    else:
-        spec, size = find_game(table.game), table.options["num_players"]
-        summaries.print_tables(summaries.summary_tables(spec, size, table.results)[:1])

@@ -1,9 +1,6 @@
 """`rainbow evaluate`."""
 
-import json
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -24,23 +21,8 @@ from rainbow_agents.loading import POOLS, pool_entries
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.spec import GameSpec
 from rainbow_envs.support.checks import normalized
-from rainbow_envs.support.errors import InputError, PolicyError
-from rainbow_envs.support.outputs import check_writable
-
-JSON_VERSION = 1
-
-
-@contextmanager
-def saving_failures(folder: Path | None) -> Iterator[None]:
-    """If a policy fails, save the game up to that move, and say where."""
-    from rainbow_agents.evaluation.matches import PolicyFailedError
-
-    try:
-        yield
-    except PolicyFailedError as error:
-        path = (folder or Path(tempfile.mkdtemp(prefix="rainbow-"))) / "failure.jsonl"
-        error.replay.save(path)
-        raise PolicyError(f"{error}. The game up to that move is in {path}") from error
+from rainbow_envs.support.errors import InputError
+from rainbow_envs.support.outputs import output
 
 
 def evaluate(
@@ -68,12 +50,14 @@ def evaluate(
 ) -> None:
     """Measure policies on the same deals, with 95% intervals."""
     # SciPy takes a second to import, and other commands should not wait for it.
-    from rainbow_agents.evaluation import evaluate as comparing
+    from rainbow_agents.evaluation import evaluate as evaluating
     from rainbow_agents.evaluation import results, seeds
-    from rainbow_agents.reports import tables as summaries
+    from rainbow_agents.evaluation.matches import saving_failures
+    from rainbow_agents.reports import formats, tables
+    from rainbow_agents.reports.terminal import print_tables
 
-    spec, options = find_game(game), game_options(players, option)
-    num_players = spec.options_type.from_dict(options).num_players
+    spec = find_game(game)
+    options = spec.options_type.from_dict(game_options(players, option))
     if matrix and (against or replays or not rotate):
         raise InputError("for a matrix, drop --against, --replays and --no-rotate")
     count = sum(_how_many(name, spec) for name in policies)
@@ -81,45 +65,43 @@ def evaluate(
         raise InputError("--aggregate needs two or more policies")
     if aggregate:
         seeds.refuse_repeated_runs(policies)
-    files = _replay_files(replays, count) if replays else []
-    for path in files:
-        check_writable(path, "--replays")
-    settings = {"games": games, "seed": seed, "progress": True, **options}
+    files = [f"{n}-{kind}.jsonl" for n in range(1, count + 1) for kind in ("best", "worst")]
+    saving = output(replays, *files, flag="--replays") if replays else nullcontext()
 
-    with saving_failures(replays), runner_for(workers, ray_address) as runner:
-        settings["runner"] = runner
+    with saving_failures(replays), saving as drafts:
+        with runner_for(workers, ray_address) as runner:
+            settings = options.to_dict()
+            settings |= {"games": games, "seed": seed, "runner": runner, "progress": True}
+            if matrix:
+                rows = evaluating.cross_play(game, policies, **settings)
+                measured = [result for row in rows for result in row]
+            else:
+                settings |= {"against": against, "rotate": rotate, "keep_replays": bool(replays)}
+                measured = evaluating.evaluate(game, policies, **settings)
         if matrix:
-            rows = comparing.cross_play(game, policies, **settings)
-            measured = [result for row in rows for result in row]
-            texts = summaries.matrix_tables(spec, rows)
+            method = seeds.cross_play_figures(rows, spec.max_score) if aggregate else []
+            texts = tables.matrix_tables(spec, rows)
+            texts += [tables.seeds_table(spec, method)] if aggregate else []
         else:
-            others = against[0] if against and len(against) == 1 else against or None
-            settings |= {"against": others, "rotate": rotate, "keep_replays": replays is not None}
-            measured = comparing.evaluate(game, policies, **settings)
-            texts = summaries.summary_tables(spec, num_players, measured)
-    entries = [result.to_dict() for result in measured]
-    if aggregate and matrix:
-        entries += (summed := seeds.cross_play_entries(rows, spec.max_score))
-        texts.append(summaries.seeds_table(spec, summed))
-    elif aggregate:
-        entries.append(results.aggregate_entry(measured))
-        texts[0].rows.append(summaries.summary_row(spec, entries[-1]))
-    if as_json:
-        header = {"format": "rainbow-evaluation", "version": JSON_VERSION}
-        print(json.dumps(header | {"results": entries}))
-    else:
-        summaries.print_tables(texts)
-    kept = [replay for result in measured for replay in (result.best, result.worst) if replay]
-    for replay, path in zip(kept, files, strict=True):
-        replay.save(path)
+            name = f"interquartile mean of {count} runs"
+            method = (
+                [results.named_figure(name, measured, results.aggregate(measured))]
+                if aggregate
+                else []
+            )
+            texts = tables.summary_tables(spec, options.num_players, measured, method)
+        if as_json:
+            figures = [result.to_dict() for result in measured]
+            print(formats.as_json("evaluation", results=figures + method))
+        else:
+            print_tables(texts)
+        if drafts:
+            kept = [each for result in measured for each in (result.best, result.worst) if each]
+            for replay, file in zip(kept, files, strict=True):
+                replay.save(drafts / file)
 
 
 def _how_many(name: str, spec: GameSpec) -> int:
     """A pool stands for each of its members."""
     pools = {normalized(pool): pool_entries(spec, pool) for pool in POOLS}
     return len(pools.get(normalized(name)) or [name])
-
-
-def _replay_files(folder: Path, policies: int) -> list[Path]:
-    numbers = range(1, policies + 1)
-    return [folder / f"{number}-{kind}.jsonl" for number in numbers for kind in ("best", "worst")]

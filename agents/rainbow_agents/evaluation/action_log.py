@@ -14,7 +14,7 @@ _BYTES_IN_MEMORY = 4 << 20  # once compressed; the rest goes to a temporary file
 _ACTION = np.dtype(np.int16)
 
 
-class History:
+class ActionLog:
     """Reading it ends the writing."""
 
     def __init__(self, actors: int) -> None:

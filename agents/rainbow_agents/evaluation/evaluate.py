@@ -8,7 +8,7 @@ from typing import Any
 from rainbow_agents.evaluation.matches import Match, Player, members_of
 from rainbow_agents.evaluation.ratings import rated
 from rainbow_agents.evaluation.results import Result, add_differences, result_of
-from rainbow_agents.evaluation.runners import LocalRunner, Runner, play_matches
+from rainbow_agents.evaluation.runners import Runner, play_matches, runner_or_workers
 from rainbow_agents.loading import label, load_policy
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.options import BaseOptions
@@ -47,6 +47,8 @@ def players_from(policies: Any, spec: GameSpec, options: BaseOptions) -> list[Pl
 
 
 def _others_from(against: Any, spec: GameSpec, options: BaseOptions) -> Player:
+    if isinstance(against, list | tuple) and len(against) == 1:
+        [against] = against  # a pool keeps its name
     if not isinstance(against, list | tuple | Mapping):
         return player_from(against, spec, options)
     if not against:
@@ -76,7 +78,14 @@ def results_of(matches: Sequence[Match], runner: Runner, progress: bool) -> list
     return [result_of(*pair) for pair in zip(matches, outcomes, strict=True)]
 
 
-def _deals(seed: int) -> str:
+def rows_of_results(
+    rows: Sequence[Sequence[Match]], runner: Runner, progress: bool
+) -> list[list[Result]]:
+    results = iter(results_of([match for row in rows for match in row], runner, progress))
+    return [[next(results) for _ in row] for row in rows]
+
+
+def deals_of(seed: int) -> str:
     return f"evaluation {whole_number(seed, 'seed', 0, MAX_SEED)}"
 
 
@@ -100,12 +109,12 @@ def evaluate(
     seat. Without, it takes every seat of a cooperative game, and meets `greedy` in a race.
     `against` may be a list or a pool, from which each deal draws each of the other seats.
     """
-    spec = find_game(game)
+    spec, runner = find_game(game), runner_or_workers(runner, workers)
     checked = spec.options_type.from_dict(options)
     players = players_from(policies, spec, checked)
-    matches = matches_of(spec, checked, players, against, games, _deals(seed))
+    matches = matches_of(spec, checked, players, against, games, deals_of(seed))
     matches = [replace(match, keep_replays=keep_replays, rotate=rotate) for match in matches]
-    results = results_of(matches, runner or LocalRunner(workers), progress)
+    results = results_of(matches, runner, progress)
     add_differences(results)
     return results
 
@@ -126,11 +135,10 @@ def cross_play(
     In a race this is a round robin, and each result carries its policy's Bradley-Terry `rating`:
     `None` if it finished no game with another policy.
     """
-    spec = find_game(game)
+    spec, runner = find_game(game), runner_or_workers(runner, workers)
     checked = spec.options_type.from_dict(options)
     players = players_from(policies, spec, checked)
-    rows = matches_of(spec, checked, players, None, games, _deals(seed))
-    matches = [replace(row, others=others) for row in rows for others in players]
-    cells = iter(results_of(matches, runner or LocalRunner(workers), progress))
-    matrix = [[next(cells) for _ in players] for _ in players]
+    rows = matches_of(spec, checked, players, None, games, deals_of(seed))
+    matches = [[replace(row, others=others) for others in players] for row in rows]
+    matrix = rows_of_results(matches, runner, progress)
     return matrix if spec.cooperative else rated(matrix, checked.num_players)

@@ -2,15 +2,18 @@
 
 import copy
 import math
-from collections.abc import Iterable
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from rainbow_agents.evaluation.action_log import History
+from rainbow_agents.evaluation.action_log import ActionLog
 from rainbow_agents.policies.text import TextPolicy
 from rainbow_agents.policies.translation import unwrapped
 from rainbow_envs.core.batch import Batch
@@ -52,6 +55,17 @@ class PolicyFailedError(PolicyError):
         return type(self), (str(self), self.replay)
 
 
+@contextmanager
+def saving_failures(folder: Path | None) -> Iterator[None]:
+    """If a policy fails, save the game up to that move, and say where."""
+    try:
+        yield
+    except PolicyFailedError as error:
+        path = (folder or Path(tempfile.mkdtemp(prefix="rainbow-"))) / "failure.jsonl"
+        error.replay.save(path)
+        raise PolicyError(f"{error}. The game up to that move is in {path}") from error
+
+
 @dataclass(frozen=True)
 class Match:
     """`player` in every seat, or in one seat among `others` and then in each seat of each deal.
@@ -67,6 +81,7 @@ class Match:
     deals: str  # names the series of deals: equal names give equal deals
     keep_replays: bool = False
     rotate: bool = True  # if false, each deal is played once, and the seat moves on with the deal
+    caveats: tuple[str, ...] = ()  # that its result must carry
 
     @property
     def rotations(self) -> int:
@@ -128,8 +143,8 @@ class Outcome(NamedTuple):
 
 def play_chunk(match: Match, chunk: range) -> Outcome:
     # One thread keeps a network's rounding the same in every process.
-    with threadpool_limits(1), History(match.spec.num_actors(match.options)) as history:
-        return _Chunk(match, chunk, history).play()
+    with threadpool_limits(1), ActionLog(match.spec.num_actors(match.options)) as log:
+        return _Chunk(match, chunk, log).play()
 
 
 def _counting_anew(policy: Policy) -> Policy:
@@ -143,8 +158,8 @@ def _counting_anew(policy: Policy) -> Policy:
 class _Chunk:
     """Some of a match's games, one a row."""
 
-    def __init__(self, match: Match, chunk: range, history: History) -> None:
-        self.match, self.history = match, history
+    def __init__(self, match: Match, chunk: range, log: ActionLog) -> None:
+        self.match, self.log = match, log
         self.rows = np.arange(len(chunk))
         self.deals = np.array(chunk) // match.rotations
         self.seats = np.array(chunk) % match.options.num_players  # the measured player's
@@ -173,7 +188,7 @@ class _Chunk:
             policy.replies if isinstance(policy, TextPolicy) else ReplyCounts()
             for policy in self.policies
         )
-        checksum = self.history.checksum
+        checksum = self.log.checksum
         return Outcome(scores, truncated, drawn, *thinking, best, worst, checksum, replies)
 
     def _play_out(self) -> tuple[Array, Array]:
@@ -181,7 +196,7 @@ class _Chunk:
         tables, live = self.tables, self.rows  # `live` are the rows still in the batch
         scores, truncated = np.zeros(self.seating.shape, np.int8), np.zeros(len(live), bool)
         step = tables.batch.reset(self.seeds)
-        self.history.keep_only(live)
+        self.log.keep_only(live)
         while True:
             playing = ~(step.terminated | step.truncated)
             if playing.sum() <= len(live) // 8:  # so that a few long games carry no dead weight
@@ -189,14 +204,14 @@ class _Chunk:
                 if not playing.any():
                     return scores, truncated
                 step, live, playing = tables.keep_only(playing), live[playing], playing[playing]
-                self.history.keep_only(live)
+                self.log.keep_only(live)
             try:
                 actions = tables.choose(step, playing)
             except PolicyError as error:
                 row = int(live[error.game or 0])
                 where = f"{self.match.title}, deal {self.deals[row]} (seed {self.seeds[row]})"
                 raise PolicyFailedError(f"{where}: {error}", self._replay(row)) from error
-            self.history.append(actions)
+            self.log.append(actions)
             step = tables.batch.step(actions.reshape(tables.batch.action_shape))
 
     def _replay(self, row: int) -> Replay:
@@ -205,7 +220,7 @@ class _Chunk:
         notes = {"players": names, "deal": int(self.deals[row]), "picked_from": match.games}
         game = match.spec.game_type(seed=self.seeds[row], **match.options.to_dict())
         replay = Replay(game.clone(), notes=notes)
-        for actions in self.history.of(row):
+        for actions in self.log.of(row):
             if game.is_over:
                 break
             game.step(actions)
@@ -214,7 +229,7 @@ class _Chunk:
         return replay
 
 
-def joined(outcomes: Iterable[Outcome]) -> Outcome:
+def merge_outcomes(outcomes: Iterable[Outcome]) -> Outcome:
     """One outcome from a match's chunks. Only two replays are held at any time."""
     parts: list[Outcome] = []
     highest, lowest = -math.inf, math.inf
@@ -237,3 +252,6 @@ def joined(outcomes: Iterable[Outcome]) -> Outcome:
             sum(side, ReplyCounts()) for side in zip(*(part.replies for part in parts), strict=True)
         ),
     )
+
+
+joined = merge_outcomes

@@ -1,11 +1,11 @@
 """Ratings from the payoffs of a round robin."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from rainbow_agents.evaluation.results import Result
+from rainbow_agents.evaluation.figures import Figure
+from rainbow_agents.evaluation.results import Result, figure_of
 from rainbow_agents.evaluation.statistics import bradley_terry, by_deal
 
 
@@ -18,7 +18,7 @@ def rated(matrix: list[list[Result]], players: int) -> list[list[Result]]:
     ]
 
 
-def _ratings(matrix: list[list[Result]], players: int) -> dict[int, dict[str, Any]]:
+def _ratings(matrix: list[list[Result]], players: int) -> dict[int, Figure]:
     """By row, for the policies that finished a game with another."""
     has_finished = np.array([[cell.truncations < cell.games for cell in row] for row in matrix])
     np.fill_diagonal(has_finished, False)
@@ -30,8 +30,6 @@ def _ratings(matrix: list[list[Result]], players: int) -> dict[int, dict[str, An
     won = np.array([[cell.scores + cell.undecided / players for cell in row] for row in rows])
     estimates = bradley_terry(by_deal(won, players), by_deal(1 - won, players), players)
     return {
-        index: estimate._asdict()
-        | {"games": sum(cell.games for cell in row)}
-        | {"truncations": sum(cell.truncations for cell in row)}
+        index: figure_of(row, estimate, against=None)
         for index, row, estimate in zip(field, rows, estimates, strict=True)
     }

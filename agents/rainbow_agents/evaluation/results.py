@@ -1,11 +1,12 @@
-"""What an evaluation reports."""
+"""What an evaluation reports, and the figures that are made from several results."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, cast
 
 import numpy as np
 
+from rainbow_agents.evaluation.figures import Figure
 from rainbow_agents.evaluation.matches import Match, Outcome
 from rainbow_agents.evaluation.statistics import (
     Estimate,
@@ -18,10 +19,17 @@ from rainbow_envs.core.replay import Replay
 from rainbow_envs.support.errors import InputError
 from rainbow_envs.text.counts import ReplyCounts
 
+_REPLIES = ("replies", "others_replies")
+_WITH_EACH = ("each", "lowest", "share", "lowest_share")
+
 
 @dataclass(frozen=True)
 class Result:
-    """One policy at one kind of table. Truncated games and draws count, with the score they had."""
+    """One policy at one kind of table. Truncated games and draws count, with the score they had.
+
+    On a track of held-out players, the policy meets each in turn, and `scores` has an entry for
+    each deal.
+    """
 
     policy: str
     against: str | None  # who holds the other seats; `None` if the policy holds them all
@@ -35,8 +43,8 @@ class Result:
     draws: int
     seconds_per_move: float  # per action, with games batched
     cheating: bool
-    differences: list[dict[str, Any]] = field(default_factory=list)  # this less each other policy
-    rating: dict[str, Any] | None = None  # in a round robin, unless the policy is unrated
+    differences: list[Figure] = field(default_factory=list)  # this less each other policy
+    rating: Figure | None = None  # in a round robin, unless the policy is unrated
     scores: Array = field(default_factory=lambda: np.zeros(0), repr=False, compare=False)
     undecided: Array = field(default_factory=lambda: np.zeros(0), repr=False, compare=False)
     best: Replay | None = field(default=None, repr=False, compare=False)
@@ -45,16 +53,23 @@ class Result:
     house_rules: dict[str, str] = field(default_factory=dict)  # a label for each replaced power
     replies: ReplyCounts | None = None  # if the policy is a `TextPolicy`
     others_replies: ReplyCounts | None = None  # if `against` is one
+    caveats: tuple[str, ...] = ()  # all that a reader of `mean` must be told, in sentences
+    each: Sequence[Figure] = ()  # with each held-out player
+    lowest: Figure | None = None  # the worst of those
+    share: Figure | None = None  # as `mean`, of the shares of the best known responses
+    lowest_share: Figure | None = None
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Figure:
         """The figures as JSON values."""
-        values = {entry.name: getattr(self, entry.name) for entry in fields(self) if entry.repr}
-        return values | _replies_entries([self])
+        names = [f.name for f in fields(self) if f.repr and (self.each or f.name not in _WITH_EACH)]
+        values = {name: getattr(self, name) for name in names}
+        replies = {name: values[name] and values[name].to_dict() for name in _REPLIES}
+        return cast(Figure, values | replies)
 
 
 @dataclass(frozen=True)
 class TableResults:
-    """One table of a suite, with `results` from the best mean to the worst."""
+    """One track of a suite at one table, with `results` from the best mean to the worst."""
 
     game: str
     options: dict[str, Any]
@@ -62,14 +77,10 @@ class TableResults:
     results: Sequence[Result]
     entered: list[str]  # the caller's policies; the rest are the ladder
     skipped: list[str]  # why some of the caller's policies could not sit here
-
-
-def _replies_entries(results: Sequence[Result]) -> dict[str, Any]:
-    entries = {}
-    for name in ("replies", "others_replies"):
-        counted = [counts for result in results if (counts := getattr(result, name))]
-        entries[name] = sum(counted, ReplyCounts()).to_dict() if counted else None
-    return entries
+    track: str = "ladder"
+    seeds: Sequence[Figure] = ()  # the method's figures, if the policies are its seeds
+    cross_play: dict[str, Any] | None = None  # of the seeds in self-play, else of the held-out
+    suite: int = 1
 
 
 def result_of(match: Match, outcome: Outcome) -> Result:
@@ -96,19 +107,77 @@ def result_of(match: Match, outcome: Outcome) -> Result:
         house_rules=match.house_rules,
         replies=replies,
         others_replies=others_replies,
+        caveats=tuple(dict.fromkeys(_caveats(match, outcome))),
     )
+
+
+def _caveats(match: Match, outcome: Outcome) -> Iterator[str]:
+    """They hold no counts of games, so they stay true of any figure made from this result."""
+    yield from match.caveats
+    if match.house_rules:
+        yield house_rules_caveat(match.house_rules)
+    for name, policy in match.players:
+        if getattr(policy, "cheats", False):
+            yield f"{name} sees hidden cards."
+    if outcome.truncated.any():
+        counts = (
+            "with the score that it had" if match.spec.cooperative else "as no win for any seat"
+        )
+        yield f"A truncated game ran into max_cycles, and counts {counts}."
+    if outcome.truncated.mean() > 0.5:
+        yield "Where most games are truncated, a figure says little about skill."
+    if any(side.moves for side in outcome.replies):
+        yield "A random move stands in for replies that were unreadable or illegal."
+
+
+def house_rules_caveat(house_rules: dict[str, str]) -> str:
+    replaced = (f"{power} replaced by {label}" for power, label in house_rules.items())
+    return f"Played under house rules: {', '.join(replaced)}."
+
+
+def combined(results: Sequence[Result], estimate: Estimate, **changes: Any) -> Result:
+    """The first result, with an estimate that rests on them all, and their counts and caveats."""
+
+    def each(name: str) -> list[Any]:
+        return [getattr(result, name) for result in results]
+
+    totals: dict[str, Any] = {name: sum(each(name)) for name in ("games", "truncations", "draws")}
+    for name in _REPLIES:
+        counted = list(filter(None, each(name)))
+        totals[name] = sum(counted, ReplyCounts()) if counted else None
+    totals["cheating"] = any(each("cheating"))
+    totals["caveats"] = tuple(dict.fromkeys(one for own in each("caveats") for one in own))
+    return replace(results[0], **totals | estimate._asdict() | changes)
+
+
+def figure_of(
+    results: Sequence[Result], estimate: Estimate | None = None, **changes: Any
+) -> Figure:
+    """A figure that rests on these results. Without an estimate, it is the first one's."""
+    whole = combined(results, estimate or Estimate(results[0].mean, results[0].ci95), **changes)
+    entries = whole.to_dict().items()
+    return cast(Figure, {key: value for key, value in entries if key in Figure.__required_keys__})
+
+
+def named_figure(
+    name: str, results: Sequence[Result], estimate: Estimate, **changes: Any
+) -> Figure:
+    is_fair = not any(result.cheating for result in results)
+    return figure_of(results, estimate, policy=name if is_fair else f"{name} (cheating)", **changes)
 
 
 def add_differences(results: Sequence[Result]) -> None:
     """Compare results game by game. They were played on the same deals, in the same seats."""
     for result in results:
-        top = len(result.histogram) - 1
-        for other in results:
-            if other is not result:
-                gap = mean_estimate(result.scores - other.scores, result.rotations, -top, top)
-                entry = {"policy": other.policy, **gap._asdict()}
-                entry["truncations"] = int((result.truncated | other.truncated).sum())
-                result.differences.append(entry)
+        result.differences[:] = [_lead(result, other) for other in results if other is not result]
+
+
+def _lead(result: Result, other: Result) -> Figure:
+    top, truncated = len(result.histogram) - 1, result.truncated | other.truncated
+    gap = mean_estimate(result.scores - other.scores, result.rotations, -top, top)
+    drawn = (result.undecided | other.undecided) & ~truncated
+    pairs = {"games": result.games, "truncations": int(truncated.sum()), "draws": int(drawn.sum())}
+    return figure_of([other, result], gap, **pairs)
 
 
 def aggregate(results: list[Result]) -> Estimate:
@@ -118,20 +187,3 @@ def aggregate(results: list[Result]) -> Estimate:
     if any(result.house_rules != results[0].house_rules for result in results):
         raise InputError("these results were played under different house rules")
     return interquartile_mean(np.array([r.scores for r in results]), results[0].rotations)
-
-
-def aggregate_entry(results: list[Result]) -> dict[str, Any]:
-    """`aggregate` as JSON values, with the totals that a reader needs beside it."""
-    return summed_entry(f"interquartile mean of {len(results)} runs", aggregate(results), results)
-
-
-def summed_entry(name: str, estimate: Estimate, results: Sequence[Result]) -> dict[str, Any]:
-    return {
-        "policy": f"{name} (cheating)" if any(result.cheating for result in results) else name,
-        "games": sum(result.games for result in results),
-        **estimate._asdict(),
-        "truncations": sum(result.truncations for result in results),
-        "draws": sum(result.draws for result in results),
-        "house_rules": results[0].house_rules,
-        **_replies_entries(results),
-    }

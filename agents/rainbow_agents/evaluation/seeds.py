@@ -1,61 +1,43 @@
 """Figures for a method, from several training seeds of it."""
 
 import os
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from rainbow_agents.evaluation.results import Result, summed_entry
-from rainbow_agents.evaluation.statistics import Estimate, interquartile_rows, lowest_of, over_runs
+from rainbow_agents.evaluation.figures import Figure
+from rainbow_agents.evaluation.results import Result, named_figure
+from rainbow_agents.evaluation.statistics import TAIL, Estimate, over_runs
 from rainbow_agents.policies.network import policy_file
 from rainbow_envs.core.record import Array
+from rainbow_envs.support.checks import normalized
 from rainbow_envs.support.errors import InputError
 
 
-def refuse_repeated_runs(policies: Iterable[object]) -> None:
-    names = [each for each in policies if isinstance(each, str | os.PathLike)]
-    # Unlike Path's methods, these never raise, whatever was typed.
-    paths = [
-        Path(path).resolve() for path in filter(os.path.exists, map(os.path.expanduser, names))
-    ]
-    files = Counter(map(policy_file, paths))
-    for file in (file for file, count in files.items() if count > 1):
-        raise InputError(f"{file} is named twice, which would narrow the interval; name it once")
+def refuse_repeated_runs(runs: Iterable[object]) -> None:
+    seen = set()
+    for run in runs:
+        if (identity := _identity(run)) in seen:
+            raise InputError(f"{run} is named twice, which would narrow the interval; name it once")
+        seen.add(identity)
 
 
-def held_out_entry(
-    results: Sequence[Result], cells: Sequence[Sequence[Result]], top: int, units: Array | None
-) -> dict[str, Any]:
-    """The method's figures with strangers. `cells[run][stranger]` is summed up in `results[run]`.
-
-    Its worst is the stranger with whom the runs' mean is lowest. `units` are the best responses.
-    """
-    scores, runs = np.array([[cell.scores for cell in row] for row in cells]), len(results)
-
-    def mean(by_run: Array, high: float, *tail: float) -> Estimate:
-        return over_runs(lambda kept: by_run[kept].mean(axis=0), runs, 1, 1, (0, high), *tail)
-
-    def lowest(values: Array, high: float) -> dict[str, Any]:
-        index, estimate = lowest_of(lambda i, tail: mean(values[:, i], high, tail), len(cells[0]))
-        column = [row[index] for row in cells]
-        totals = {
-            key: sum(getattr(cell, key) for cell in column) for key in ("games", "truncations")
-        }
-        return {"against": column[0].against} | totals | estimate._asdict()
-
-    overall = mean(np.array([result.scores for result in results]), top)
-    entry = summed_entry(f"mean of {runs} runs", overall, results) | {"lowest": lowest(scores, top)}
-    if units is not None:
-        shares, high = scores / units[:, None], float(top / units.min())
-        entry["share"] = mean(np.array(list(map(interquartile_rows, shares))), high)._asdict()
-        entry["lowest_share"] = lowest(shares, high)
-    return entry
+def _identity(run: object) -> object:
+    if not isinstance(run, str | os.PathLike):
+        return id(run)
+    path = os.path.expanduser(run)  # noqa: PTH111 - unlike Path's methods, these never raise
+    return policy_file(Path(path).resolve()) if os.path.exists(path) else normalized(path)  # noqa: PTH110
 
 
-def cross_play_entries(matrix: Sequence[Sequence[Result]], top: int) -> list[dict[str, Any]]:
+def mean_of_runs(scores: Array, high: float, tail: float = TAIL, rotations: int = 1) -> Estimate:
+    """From `scores[run, game]`, which lie between 0 and `high`."""
+    return over_runs(
+        lambda kept: scores[kept].mean(axis=0), len(scores), 1, rotations, (0, high), tail
+    )
+
+
+def cross_play_figures(matrix: Sequence[Sequence[Result]], top: int) -> list[Figure]:
     """The seeds' mean with themselves, their mean with each other, and the gap between the two."""
     scores, runs = np.array([[cell.scores for cell in row] for row in matrix]), len(matrix)
 
@@ -73,10 +55,11 @@ def cross_play_entries(matrix: Sequence[Sequence[Result]], top: int) -> list[dic
         ("gap", lambda kept: alone(kept) - mixed(kept), 2, -top, own + others),
     ]
     return [
-        summed_entry(
+        named_figure(
             f"{name} of {runs} runs",
-            over_runs(by_game, runs, fewest, own[0].rotations, (low, top)),
             cells,
+            over_runs(by_game, runs, fewest, own[0].rotations, (low, top)),
+            against=None,
         )
         for name, by_game, fewest, low, cells in figures
     ]

@@ -1,6 +1,9 @@
-"""95% intervals. The rotations of a deal are not independent, so the deal is the unit."""
+"""95% intervals. The rotations of a deal are not independent, so the deal is the unit.
 
-from collections.abc import Callable
+Interquartile means and probabilities over runs are as Agarwal et al. (2021) recommend them.
+"""
+
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +12,8 @@ from scipy import optimize, special, stats
 from rainbow_envs.core.record import Array
 
 RESAMPLES = 2000
-_TAIL = 0.025  # the chance of a miss on each side
+MAX_POINTS = 200  # of a learning curve
+TAIL = 0.025  # the chance of a miss on each side
 ELO = 400 / np.log(10)
 _PRIOR = 1e-2  # keeps the rating of a policy that never wins finite
 
@@ -17,6 +21,13 @@ _PRIOR = 1e-2  # keeps the rating of a policy that never wins finite
 class Estimate(NamedTuple):
     mean: float
     ci95: tuple[float, float]
+
+    def __truediv__(self, unit: float) -> "Estimate":
+        mean, low, high = (float(value / unit) for value in (self.mean, *self.ci95))
+        return Estimate(mean, (low, high))
+
+
+Curve = list[tuple[int, Estimate]]  # by steps of training
 
 
 def by_deal(values: Array, rotations: int) -> Array:
@@ -34,7 +45,7 @@ def _standard_error(values: Array, rotations: int) -> tuple[float, int]:
 
 
 def mean_estimate(
-    values: Array, rotations: int, low: float, high: float, tail: float = _TAIL
+    values: Array, rotations: int, low: float, high: float, tail: float = TAIL
 ) -> Estimate:
     """Student's interval for the mean of values from `low` to `high`."""
     mean = float(values.mean())
@@ -48,7 +59,7 @@ def mean_estimate(
     return Estimate(mean, (max(mean - reach, low), min(mean + reach, high)))
 
 
-def rate_estimate(hits: Array, rotations: int, tail: float = _TAIL) -> Estimate:
+def rate_estimate(hits: Array, rotations: int, tail: float = TAIL) -> Estimate:
     """Wilson's interval, for as many independent games as would give the spread between deals."""
     rate = float(hits.mean())
     error, deals = _standard_error(hits, rotations)
@@ -59,7 +70,7 @@ def rate_estimate(hits: Array, rotations: int, tail: float = _TAIL) -> Estimate:
     return Estimate(rate, (max(min(middle - reach, rate), 0), min(max(middle + reach, rate), 1)))
 
 
-def score_estimate(scores: Array, rotations: int, best: int, tail: float = _TAIL) -> Estimate:
+def score_estimate(scores: Array, rotations: int, best: int, tail: float = TAIL) -> Estimate:
     """Of whole scores from 0 to `best`, which are wins if that is 1."""
     if best == 1:
         return rate_estimate(scores, rotations, tail)
@@ -78,21 +89,10 @@ def lowest_of(estimate: Callable[[int, float], Estimate], rows: int) -> tuple[in
 
     The row that looks lowest may only have been unlucky, so the upper end allows for their number.
     """
-    each = [estimate(row, _TAIL) for row in range(rows)]
+    each = [estimate(row, TAIL) for row in range(rows)]
     index = int(np.argmin([mean for mean, _ in each]))
-    high = min(estimate(row, _TAIL / rows).ci95[1] for row in range(rows))
+    high = min(estimate(row, TAIL / rows).ci95[1] for row in range(rows))
     return index, Estimate(each[index].mean, (min(low for _, (low, _) in each), high))
-
-
-def lowest_estimate(scores: Array, best: int, units: Array) -> tuple[int, Estimate]:
-    """The lowest of the rows of `[row, deal]`, each in its own unit."""
-
-    def estimate(row: int, tail: float) -> Estimate:
-        mean, (low, high) = score_estimate(scores[row], 1, best, tail)
-        unit = float(units[row])
-        return Estimate(mean / unit, (low / unit, high / unit))
-
-    return lowest_of(estimate, len(scores))
 
 
 def over_runs(
@@ -101,7 +101,7 @@ def over_runs(
     fewest: int,
     rotations: int,
     bounds: tuple[float, float],
-    tail: float = _TAIL,
+    tail: float = TAIL,
 ) -> Estimate:
     """The mean of `by_game(indices of runs)`, which needs `fewest` runs, as a method's figure.
 
@@ -124,10 +124,44 @@ def interquartile_mean(scores: Array, rotations: int) -> Estimate:
     rng = np.random.default_rng(0)
     draws = np.empty((RESAMPLES, len(scores)))
     for draw in draws:
-        weights = redrawn(len(counts), rng)
+        weights = _redrawn(len(counts), rng)
         draw[:] = rng.choice(sums @ weights / (counts @ weights), len(scores))
-    middle = float(stats.trim_mean(scores.mean(axis=1), 0.25))
-    return Estimate(middle, middle_95(np.asarray(stats.trim_mean(draws, 0.25, axis=1))))
+    return _middle_half(scores.mean(axis=1), draws.T)
+
+
+def _middle_half(means: Array, draws: Array) -> Estimate:
+    """From `means[run]`, and `draws[run, bootstrap sample]` of them."""
+    middles = np.asarray(stats.trim_mean(draws, 0.25))
+    return Estimate(float(stats.trim_mean(means, 0.25)), _middle_95(middles))
+
+
+def mean_curve(curves: Sequence[Array]) -> Curve:
+    """The interquartile mean of curves with rows of steps and score, where all of them have one."""
+    first, last = max(curve[0, 0] for curve in curves), min(curve[-1, 0] for curve in curves)
+    steps = np.unique(np.concatenate([curve[:, 0] for curve in curves]))
+    steps = steps[(first <= steps) & (steps <= last)]
+    if len(steps) > MAX_POINTS:
+        steps = np.linspace(first, last, MAX_POINTS).round()
+    scores = np.array([np.interp(steps, *curve.T) for curve in curves])
+    picks = np.random.default_rng(0).integers(len(curves), size=(len(curves), RESAMPLES))
+    return [(int(n), _middle_half(at, at[picks])) for n, at in zip(steps, scores.T, strict=True)]
+
+
+def probability_of_beating(ours: Array, theirs: Array, rotations: int) -> Estimate:
+    """That a run of one method outscores a run of another, from `scores[run, game]` of each.
+
+    A tie counts half. The bootstrap redraws each method's runs, and for both the deals they share.
+    """
+    sums = [by_deal(scores, rotations) for scores in (ours, theirs)]
+    rng, draws = np.random.default_rng(0), np.empty(RESAMPLES)
+    for index in range(RESAMPLES):
+        weights = _redrawn(sums[0].shape[1], rng)
+        draws[index] = _share_ahead(*(rng.choice(each @ weights, len(each)) for each in sums))
+    return Estimate(_share_ahead(*(each.sum(axis=1) for each in sums)), _middle_95(draws))
+
+
+def _share_ahead(ours: Array, theirs: Array) -> float:
+    return float(np.sign(ours[:, None] - theirs).mean() + 1) / 2
 
 
 def bradley_terry(wins: Array, losses: Array, players: int) -> list[Estimate]:
@@ -154,24 +188,24 @@ def bradley_terry(wins: Array, losses: Array, players: int) -> list[Estimate]:
     rng, doubts = np.random.default_rng(0), np.random.default_rng(1)
     draws = np.empty((RESAMPLES // 4, len(wins)))
     for draw in draws:
-        weights = redrawn(deals, rng)
+        weights = _redrawn(deals, rng)
         # Redrawing deals that all ended alike shows no doubt, so such a cell draws its rate.
         doubted = doubts.beta(deals * rate + 0.5, deals * (1 - rate) + 0.5) * (games @ weights)
         won = np.where(is_flat, doubted, wins @ weights)
         draw[:] = fit(won, games @ weights - won)
     ratings = fit(wins.sum(axis=2), losses.sum(axis=2)).tolist()
-    intervals = map(middle_95, draws.T)
+    intervals = map(_middle_95, draws.T)
     return [
         Estimate(rating, (min(low, rating), max(high, rating)))
         for rating, (low, high) in zip(ratings, intervals, strict=True)
     ]
 
 
-def redrawn(deals: int, rng: np.random.Generator) -> Array:
+def _redrawn(deals: int, rng: np.random.Generator) -> Array:
     """How often each deal comes up in one bootstrap sample."""
     return np.bincount(rng.integers(deals, size=deals), minlength=deals)
 
 
-def middle_95(draws: Array) -> tuple[float, float]:
+def _middle_95(draws: Array) -> tuple[float, float]:
     low, high = np.quantile(draws, [0.025, 0.975]).tolist()
     return low, high

@@ -1,27 +1,21 @@
 """Tables of text on a terminal of any width, or in a file of any encoding."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from rainbow_agents.reports.cells import TextTable
 from rainbow_envs.render.lettering import printable
 
 _WIDTH_OF_A_FILE = 10_000  # so that no row is folded
 _GAP = 3  # between columns
 
 
-class TextTable(NamedTuple):
-    title: str
-    header: list[str]
-    rows: list[list[str]]
-    note: str = ""  # how to read it
-
-
 def print_tables(tables: Sequence[TextTable]) -> None:
+    """A caveat is printed once, under the first table that it applies to."""
     console = Console()
     console.width = console.width if console.is_terminal else _WIDTH_OF_A_FILE
 
@@ -29,12 +23,14 @@ def print_tables(tables: Sequence[TextTable]) -> None:
         encodable = printable(words).encode(console.encoding, "backslashreplace")
         return Text(encodable.decode(console.encoding))
 
-    for title, header, rows, note in tables:
-        lines = [[text(cell) for cell in line] for line in (header, *rows)]
-        console.print(text(title), style="bold")
+    told: set[str] = set()
+    for table in tables:
+        lines = [[text(cell) for cell in line] for line in (table.header, *table.rows)]
+        console.print(text(table.title), style="bold")
         console.print(_grid(lines) if _narrowest(lines) <= console.width else _list(lines))
-        if note:
+        for note in filter(None, [table.legend, *(c for c in table.caveats if c not in told)]):
             console.print(text(note))
+        told.update(table.caveats)
         console.print()
 
 

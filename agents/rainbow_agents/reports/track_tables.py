@@ -1,128 +1,85 @@
-"""Suite 2's tracks as tables of plain text cells, for the terminal, the report and the docs."""
+"""A suite's tracks as tables, for the terminal, the report and the docs."""
 
 from typing import Any
 
-from rainbow_agents.benchmarks.tracks import HeldOutResult, TrackResults
-from rainbow_agents.evaluation.results import TableResults
+from rainbow_agents.benchmarks.definitions import SUITES
+from rainbow_agents.evaluation.figures import truncation_mark
+from rainbow_agents.evaluation.results import Result, TableResults
+from rainbow_agents.reports.cells import PERCENT, Cell, TextTable, style_of
 from rainbow_agents.reports.tables import (
-    caveats,
+    columns_of,
     differences_table,
-    figure,
-    marked_figure,
     seeds_table,
+    short_name,
     summary_tables,
-    truncation_note,
 )
-from rainbow_agents.reports.terminal import TextTable
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.spec import GameSpec
 
-_HOW_TO_READ_SHARES = (
-    "A share is of the best known response to that partner, so it can pass 100%. "
-    "IQM is the mean of the middle half of the partners."
-)
 
-
-def track_title(table: TrackResults) -> str:
+def track_title(table: TableResults) -> str:
     return f"{table.track}: {find_game(table.game).title}, {table.options['num_players']} players"
 
 
-def deals_played(table: TableResults) -> str:
-    first = table.results[0]
-    return f"{first.deals:,} deals" + (" with each" if isinstance(first, HeldOutResult) else "")
+def average_of(table: TableResults) -> str:
+    tracks = {track.name: track for track in SUITES[table.suite].games[table.game].tracks}
+    return "IQM" if tracks[table.track].interquartile else "mean"
 
 
-def held_out_results(table: TrackResults) -> list[HeldOutResult]:
-    return [result for result in table.results if isinstance(result, HeldOutResult)]
+def track_tables(table: TableResults) -> tuple[list[TextTable], list[TextTable]]:
+    """The track's figures, with the method's if the policies are its seeds, and its details."""
+    spec, players, first = find_game(table.game), table.options["num_players"], table.results[0]
+    method = [seeds_table(spec, table.seeds)] if table.seeds else []
+    if not first.each:
+        main, *details = summary_tables(spec, players, table.results)
+        return [main._replace(title=f"{table.track}: {main.title}"), *method], details
+    figures = [result.to_dict() for result in table.results]
+    header, rows = columns_of(spec, figures, f"{spec.score_name}, {average_of(table)}")
+    title = f"{track_title(table)}, {first.deals:,} deals with each"
+    details = [differences_table(spec, figures)] if first.differences else []
+    details += [_with_each(spec, result) for result in table.results]
+    return [TextTable(title, ["policy", *header], rows, pool_legend(table)), *method], details
 
 
-def main_tables(table: TrackResults) -> list[TextTable]:
-    """The track's figures, and the method's if the policies are its seeds."""
-    spec, results = find_game(table.game), held_out_results(table)
-    players, title = table.options["num_players"], f"{track_title(table)}, {deals_played(table)}"
-    if results:
-        first = _headlines(spec, results, players)
+def pool_legend(table: TableResults) -> str:
+    if not find_game(table.game).cooperative:
+        legend = f"Par is {1 / table.options['num_players']:.0%}."
+    elif table.results[0].share:
+        legend = "A share is of the best known response to that partner, so it can pass 100%."
     else:
-        first = summary_tables(spec, players, table.results)[0]
-    first = first._replace(title=title)
-    if not table.seeds:
-        return [first]
-    method = seeds_table(spec, table.seeds)
-    if results:
-        rows = [_headline(spec, entry) for entry in table.seeds]
-        method = method._replace(header=["figure", *first.header[1:]], rows=rows)
-    return [first, method]
+        legend = "No best responses are known for this table, so there are no shares."
+    if average_of(table) == "IQM":
+        legend += " IQM is the mean of the middle half of the partners."
+    return legend
 
 
-def detail_tables(table: TrackResults) -> list[TextTable]:
-    spec, results = find_game(table.game), held_out_results(table)
-    if not results:
-        return summary_tables(spec, table.options["num_players"], table.results)[1:]
-    tables = [_with_each(spec, result) for result in results]
-    return [*tables, differences_table(spec, results)] if len(results) > 1 else tables
-
-
-def share_figure(share: dict[str, Any]) -> str:
-    low, high = share["ci95"]
-    return f"{share['mean']:.1%} [{low:.1%}, {high:.1%}]"
-
-
-def short_name(name: str) -> str:
-    """A held-out player's, where that goes without saying."""
-    return name.removeprefix("held-out/")
-
-
-def _headline(spec: GameSpec, entry: dict[str, Any]) -> list[str]:
-    worst = f"{marked_figure(spec, entry['lowest'])} ({short_name(entry['lowest']['against'])})"
-    row = [entry["policy"], marked_figure(spec, entry), worst]
-    if lowest := entry.get("lowest_share"):
-        worst = f"{share_figure(lowest)} ({short_name(lowest['against'])})"
-        row += [share_figure(entry["share"]), worst]
-    return row
-
-
-def _headlines(spec: GameSpec, results: list[HeldOutResult], players: int) -> TextTable:
-    average = "IQM" if spec.cooperative else "mean"
-    header = ["policy", f"{spec.score_name}, {average} [95%]", "worst [95%]"]
-    rows = [_headline(spec, result.to_dict()) for result in results]
-    if not spec.cooperative:
-        note = f"Par is {1 / players:.0%}."
-    elif results[0].share:
-        header, note = [*header, "share, IQM [95%]", "worst share [95%]"], _HOW_TO_READ_SHARES
-    else:
-        note = "No best responses are known for this table, so there are no shares."
-    return TextTable("", header, rows, f"{note} {caveats(spec, results)}".strip())
-
-
-def _with_each(spec: GameSpec, result: HeldOutResult) -> TextTable:
+def _with_each(spec: GameSpec, result: Result) -> TextTable:
     word, who = ("beside", "partner") if spec.cooperative else ("against", "rival")
     header, rows = [who, f"{spec.score_name} [95%]"], []
-    for entry in result.each:
-        rows.append([short_name(entry["against"]), marked_figure(spec, entry)])
-        if best := entry.get("best_response"):
-            rows[-1] += [share_figure(entry["share"]), f"{best['mean']:.2f} ({best['policy']})"]
+    for each in result.each:
+        rows.append([short_name(each["against"]), Cell(each, style_of(spec))])
+        if share := each.get("share"):
+            rows[-1] += [
+                Cell(share, PERCENT),
+                "{mean:.2f} ({policy})".format(**each["best_response"]),
+            ]
     header += ["share [95%]", "best known response"] if result.share else []
     return TextTable(f"{result.policy} {word} each held-out {who}", header, rows)
 
 
 def matrix_table(spec: GameSpec, whose: str, matrix: dict[str, Any]) -> TextTable:
     """The columns are numbered as the rows, so that a dozen of them fit a page."""
-    rows, reach = [], 0.0
+    rows, reach, style = [], 0.0, style_of(spec)
     listed = zip(matrix["policies"], matrix["means"], matrix["ci95"], strict=True)
     for number, (name, means, intervals) in enumerate(listed, 1):
-        rows.append([f"{number} {short_name(name)}", *(_bare(spec, mean) for mean in means)])
+        rows.append([f"{number} {short_name(name)}", *(f"{mean:{style}}" for mean in means)])
         for mean, (low, high) in zip(means, intervals, strict=True):
             reach = max(reach, mean - low, high - mean)
     games = matrix["games"]
-    note = (
+    legend = (
         f"The {spec.score_name} of one seat of the row's policy at a table of the column's, over "
-        f"{games:,} deals. No 95% interval reaches further than {_bare(spec, reach)} either way."
+        f"{games:,} deals. No 95% interval reaches further than {reach:{style}} either way."
     )
-    if truncated := truncation_note(matrix["truncations"], games * len(rows) ** 2):
-        note += f" ({truncated})"
+    legend += truncation_mark(matrix["truncations"] / (games * len(rows) ** 2))
     header = ["", *map(str, range(1, len(rows) + 1))]
-    return TextTable(f"Cross-play of {whose}", header, rows, note)
-
-
-def _bare(spec: GameSpec, mean: float) -> str:
-    return figure(spec, mean, (mean, mean)).partition(" ")[0]
+    return TextTable(f"Cross-play of {whose}", header, rows, legend)

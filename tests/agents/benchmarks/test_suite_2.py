@@ -4,6 +4,7 @@ import csv
 import json
 import shutil
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,8 +13,7 @@ from scipy import stats
 from helpers.cli import rainbow, refusal
 from helpers.envs import BUNNY_V1, CELESTIAL
 from rainbow_agents import benchmark, evaluate
-from rainbow_agents.benchmarks import tracks
-from rainbow_agents.benchmarks.references import references
+from rainbow_agents.benchmarks.definitions import SUITES, Suite, SuiteGame, Track
 from rainbow_agents.loading import HELD_OUT, pool_entries
 from rainbow_agents.networks.weights import SHIPPED
 from rainbow_envs import InputError
@@ -28,7 +28,7 @@ def tables():
 
 
 def test_the_ad_hoc_track_sums_up_its_partners(tables):
-    known = references(CELESTIAL, 2)["best_responses"]
+    known = SUITES[2].stored(CELESTIAL, 2)["best_responses"]
     assert tables["ad-hoc"].options["magic_powers"] == "inert"
     for result in tables["ad-hoc"].results:
         means = {each["against"]: each["mean"] for each in result.each}
@@ -64,18 +64,18 @@ def test_suite_2_never_changes(tables):
     }
 
 
-@pytest.mark.parametrize("players", tracks.SUITE_PLAYERS)
+@pytest.mark.parametrize("players", SUITES[2].players)
 @pytest.mark.parametrize(("game", "fewest"), [(CELESTIAL, 8), (BUNNY_V1, 6)])
 def test_the_references_cover_every_held_out_player(game, fewest, players):
     """After adding one, run tests/benchmarks/references.py."""
-    spec, stored = find_game(game), references(game, players)
+    spec, stored = find_game(game), SUITES[2].stored(game, players)
     assert stored["cross_play"]["policies"] == list(names := pool_entries(spec, HELD_OUT))
     assert len(names) >= fewest
     assert set(stored.get("best_responses", {})) == set(names if spec.cooperative else ())
 
 
 def test_other_rules_are_not_standard_and_have_no_shares(monkeypatch):
-    monkeypatch.setattr(tracks, "SUITE_DEALS", 2)
+    monkeypatch.setitem(SUITES, 2, replace(SUITES[2], deals=2))
     usual, other = (
         benchmark("greedy", game=CELESTIAL, deals=2, **QUICK, **options)[1]
         for options in ({}, {"magic_powers": "house"})
@@ -83,6 +83,33 @@ def test_other_rules_are_not_standard_and_have_no_shares(monkeypatch):
     assert (usual.standard, other.standard) == (True, False)
     assert usual.results[0].share
     assert other.results[0].share is other.cross_play is None
+
+
+def test_a_suite_is_only_data(monkeypatch, tmp_path):
+    tracks = Track("crowd", "training-pool", deals=0.5), Track("duel", "random", rotate=True)
+    suite = Suite(3, {BUNNY_V1: SuiteGame(tracks, {"cards_per_color": 1})}, (3,), deals=4)
+    monkeypatch.setitem(SUITES, 3, suite)
+    words = "greedy", "heuristic", "--suite=3", "--deals=4", "--aggregate", "--out", tmp_path
+    results = json.loads(rainbow("benchmark", *words, "--json").out)["results"]
+    members = len(pool_entries(find_game(BUNNY_V1), "training-pool"))
+    assert [(each["track"], each["games"]) for each in results] == [
+        (track, runs * games)
+        for track, games in (("crowd", 2 * members), ("duel", 12))
+        for runs in (1, 1, 2)
+    ]
+    assert {(each["suite"], each["players"], each["standard"]) for each in results} == {
+        (3, 3, True)
+    }
+    assert "Suite 3" in (tmp_path / "report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("game", [CELESTIAL, "bunny_bop_v0"])
+def test_suite_1_sums_up_the_seeds_and_not_the_ladder(game):
+    seeds = ["greedy", "heuristic"]
+    (table,) = benchmark(seeds, game=game, num_players=3, deals=6, aggregate=True, workers=1)
+    means = [result.mean for result in table.results if result.policy in seeds]
+    assert len(table.results) > len(means)
+    assert table.seeds[0]["mean"] == pytest.approx(np.mean(means))
 
 
 def test_json_is_all_that_is_printed_and_seeds_get_their_gap(tmp_path):
@@ -145,7 +172,6 @@ def test_a_size_that_no_policy_fits_is_left_out_with_a_warning():
     [
         ("greedy --suite=3", "suite must be a whole number from 1 to 2"),
         ("bunny-bop greedy --suite=2", "plays celestial-rainbows and bunny-bop-v1"),
-        ("greedy heuristic --aggregate", "only suite 2"),
         ("greedy --suite=2 --aggregate", "two or more"),
     ],
 )

@@ -8,6 +8,7 @@ from helpers.cli import rainbow, refusal
 from rainbow_agents import PolicyFailedError, aggregate, benchmark, cross_play, evaluate
 from rainbow_agents.reports import files as report
 from rainbow_agents.reports import tables as summaries
+from rainbow_agents.reports.terminal import print_tables
 from rainbow_envs import InputError, Replay
 from rainbow_envs.core.catalog import find_game
 
@@ -136,9 +137,7 @@ def test_names_stay_text_in_every_report(tmp_path, capsys):
     assert "http" not in page
     with (tmp_path / "results.csv").open(newline="", encoding="utf-8") as file:
         assert {NASTY, "'=1+1", "greedy"} < {row["policy"] for row in csv.DictReader(file)}
-    summaries.print_tables(
-        summaries.summary_tables(find_game("celestial-rainbows"), 3, measured[0].results)
-    )
+    print_tables(summaries.summary_tables(find_game("celestial-rainbows"), 3, measured[0].results))
     shown = capsys.readouterr().out
     assert NASTY in shown
     assert "[red]x?[2J" in shown
@@ -176,7 +175,7 @@ def test_json_is_all_that_the_command_prints(tmp_path):
     arguments = "Bunny_Bop", "HEURISTIC", "random", "--games", 40, "--players", 2, "--json"
     ran = rainbow("evaluate", *arguments, "--option", "speeds=1,2", "--replays", tmp_path)
     printed = json.loads(ran.out)
-    assert list(printed) == ["format", "version", "results"]
+    assert list(printed) == ["format", "version", "release", "results"]
     for result in printed["results"]:
         assert result["games"] == 40
         assert result["ci95"][0] <= result["mean"] <= result["ci95"][1]

@@ -10,7 +10,10 @@ import pytest
 
 from helpers.cli import rainbow
 from rainbow_agents import cross_play, evaluate, load_policy
+from rainbow_agents.evaluation.figures import truncation_mark
 from rainbow_agents.reports import tables as summaries
+from rainbow_agents.reports.cells import TextTable
+from rainbow_agents.reports.terminal import print_tables
 from rainbow_envs import bunny_bop_v0
 from rainbow_envs.core.catalog import GAME_IDS, find_game
 
@@ -94,8 +97,8 @@ def test_every_row_with_truncated_games_says_so(game):
 
 
 def test_rounding_hides_no_truncation_and_shows_no_negative_zero():
-    notes = [summaries.truncation_note(count, 4000) for count in (0, 1, 1000, 3999, 4000)]
-    assert [note.removesuffix(" truncated") for note in notes] == ["", "<1%", "25%", ">99%", "100%"]
+    marks = [truncation_mark(count / 4000) for count in (0, 1, 1000, 3999, 4000)]
+    assert marks == ["", *(f" ({share} truncated)" for share in ("<1%", "25%", ">99%", "100%"))]
     assert summaries.figure(BUNNY, -1e-4, (-2e-4, -0.0), "+") == "+0.0% [+0.0%, +0.0%]"
     assert summaries.figure(CELESTIAL, -1e-3, (-0.1, 0.1), "+") == "+0.00 [-0.10, +0.10]"
 
@@ -114,9 +117,7 @@ def test_a_narrow_terminal_breaks_no_number(width, monkeypatch, capsys):
     monkeypatch.setenv("FORCE_COLOR", "1")
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setenv("COLUMNS", str(width))
-    summaries.print_tables(
-        [summaries.TextTable("Wins", ["", *"abcdef"], [["heuristic", *figures]])]
-    )
+    print_tables([TextTable("Wins", ["", *"abcdef"], [["heuristic", *figures]])])
     shown = re.sub(r"\x1b\[[\d;]*m", "", capsys.readouterr().out)
     assert set(" ".join(["heuristic", *figures]).split()) <= set(shown.split())
     assert max(map(len, shown.splitlines())) <= width
@@ -124,7 +125,7 @@ def test_a_narrow_terminal_breaks_no_number(width, monkeypatch, capsys):
 
 def test_a_legacy_code_page_keeps_names_apart_and_columns_straight(monkeypatch):
     monkeypatch.setattr(sys, "stdout", file := io.TextIOWrapper(io.BytesIO(), "cp1252"))
-    summaries.print_tables([summaries.TextTable("Wins", ["policy", "n"], [["λ", "1"], ["é", "2"]])])
+    print_tables([TextTable("Wins", ["policy", "n"], [["λ", "1"], ["é", "2"]])])
     *_, first, second = file.buffer.getvalue().decode("cp1252").strip("\r\n").splitlines()
     assert (first.split()[0], second.split()[0]) == ("\\u03bb", "é")
     assert len(first) == len(second)

@@ -7,7 +7,7 @@ from rainbow_agents.evaluation.statistics import (
     bradley_terry,
     interquartile_mean,
     interquartile_rows,
-    lowest_estimate,
+    lowest_of,
     mean_estimate,
     over_runs,
     rate_estimate,
@@ -87,7 +87,11 @@ def test_the_middle_and_the_worst_of_many_partners_have_honest_intervals(spread)
     samples = [rng.binomial(7, chances + rng.uniform(-0.1, 0.1, 80)) for _ in range(200)]
     middles = [mean_estimate(interquartile_rows(each), 1, 0, 7) for each in samples]
     assert 0.91 < coverage(middles, 7 * chances.mean()) < 0.995
-    assert coverage([lowest_estimate(each, 7, np.ones(8))[1] for each in samples], 2.8) > 0.93
+    worst = [
+        lowest_of(lambda row, tail, s=s: mean_estimate(s[row], 1, 0, 7, tail), 8)[1]
+        for s in samples
+    ]
+    assert coverage(worst, 2.8) > 0.93
 
 
 def test_three_runs_give_an_honest_interval():

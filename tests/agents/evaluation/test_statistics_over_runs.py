@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from rainbow_agents.evaluation.statistics import interquartile_mean
-from rainbow_agents.evaluation.statistics_over_runs import (
+from rainbow_agents.evaluation.statistics import (
     MAX_POINTS,
+    interquartile_mean,
     mean_curve,
     probability_of_beating,
 )

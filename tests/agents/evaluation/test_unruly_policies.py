@@ -225,4 +225,4 @@ def test_a_full_disk_does_not_cost_the_figures(module, monkeypatch):
 
     monkeypatch.setattr(report, "write_report", fail)
     ran = rainbow("benchmark", "bunny-bop", "greedy", "--players=3", "--deals=2")
-    assert (ran.code, "win rate" in ran.out, "No space left" in ran.err) == (1, True, True)
+    assert (ran.code, "win rate" in ran.out, "No space left" in ran.err) == (2, True, True)

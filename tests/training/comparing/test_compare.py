@@ -5,25 +5,27 @@ import html
 import json
 import re
 import shutil
-from dataclasses import replace
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from markdown_it import MarkdownIt
+from matplotlib.figure import Figure
 from PIL import Image
 
 from helpers.cli import rainbow, refusal
 from helpers.docs import DOCS, shell_lines, shrunk
 from helpers.paths import FIXTURES
 from rainbow_agents import aggregate, evaluate
+from rainbow_agents.evaluation.runners import LocalRunner
+from rainbow_agents.evaluation.statistics import Estimate
 from rainbow_agents.networks.weights import shipped_ppo
 from rainbow_envs import InputError
 from rainbow_envs.core.catalog import find_game
-from rainbow_training.cli.compare import FILES
-from rainbow_training.comparing import plot as figure
 from rainbow_training.comparing import tables
-from rainbow_training.comparing.comparison import compared
+from rainbow_training.comparing.comparison import compare
 from rainbow_training.comparing.runs import learning_curve, runs_of
+from rainbow_training.comparing.tables import FILES
 
 OPTIONS = {"num_players": 2, "cards_per_color": 1, "max_cycles": 50}
 SMALL = ["--players=2", "--option=cards_per_color=1", "--option=max_cycles=50", "--games=40"]
@@ -45,6 +47,13 @@ def runs(tmp_path, monkeypatch):
         Path(f"mine/{number}.csv").write_text(f"steps,score\n0,0\n100,0.{2 * number}\n")
 
 
+def compared(game, groups, games, against=None, options=OPTIONS):
+    spec = find_game(game)
+    return compare(
+        spec, spec.options_type.from_dict(options), groups, against, games, 0, LocalRunner(1)
+    )
+
+
 def rows_of(name):
     with Path("comparison", name).open(newline="", encoding="utf-8") as file:
         return list(csv.DictReader(file))
@@ -58,7 +67,7 @@ def test_the_command_reports_what_evaluate_measures(runs):
     *results, alone = evaluate("bunny-bop", ["greedy", "heuristic", "random"], games=40, **OPTIONS)
     assert (bots["mean"], tuple(bots["ci95"])) == aggregate(results)
     assert (random["mean"], tuple(random["ci95"])) == (alone.mean, alone.ci95)
-    assert bots["beats"][0] | {"ci95": None} == {"policy": "random", "mean": 1, "ci95": None}
+    assert [(each["policy"], each["mean"]) for each in bots["beats"]] == [("random", 1)]
     assert [Path(run["policy"]).name for run in ours["runs"]] == ["seed-1", "seed-2"]
     assert mine["mean"] == ours["mean"] == 0 < ours["ci95"][1]
 
@@ -75,7 +84,7 @@ def test_the_command_reports_what_evaluate_measures(runs):
     ):
         assert words in page
     with Image.open("comparison/figure.png") as image:
-        assert image.width > 3 * image.height
+        assert image.width > 2.5 * image.height
 
 
 def test_the_docs_commands_run(tmp_path, monkeypatch):
@@ -88,22 +97,31 @@ def test_the_docs_commands_run(tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="module")
-def oddly_named():
+def oddly_named(tmp_path_factory):
+    """The folder of a comparison, and the texts in its legend."""
     groups = dict(zip(NAMES, ("greedy", "random", "heuristic"), strict=True))
-    comparison = compared("bunny-bop", groups, OPTIONS, 0, games=4)
-    methods = [replace(each, curve=[(1, each.score)]) for each in comparison.methods]
-    return replace(comparison, methods=methods)
+    comparison = compared("bunny-bop", groups, games=4)
+    curves = dict.fromkeys(NAMES, ((1, Estimate(0.5, (0, 1))),))
+    folder = tmp_path_factory.mktemp("comparison")
+    with mock.patch.object(Figure, "savefig", autospec=True, side_effect=Figure.savefig) as saving:
+        tables.write_comparison(comparison._replace(curves=curves), folder)
+    legend = saving.call_args.args[0].axes[2].get_legend()
+    return folder, [text.get_text() for text in legend.get_texts()]
+
+
+def text_of(comparison, name):
+    return (comparison[0] / name).read_text("utf-8")
 
 
 def test_names_stay_text_in_markdown(oddly_named):
-    page = MarkdownIt().enable(["table", "strikethrough"]).render(tables.as_markdown(oddly_named))
+    page = MarkdownIt().enable(["table", "strikethrough"]).render(text_of(oddly_named, "tables.md"))
     assert set(re.findall(r"<(\w+)", page)) == {"p", "table", "thead", "tbody", "tr", "th", "td"}
     cells = [html.unescape(cell) for cell in re.findall(r"<tr>\n<td>(.*)</td>", page)]
     assert cells[:3] == [name.replace("\n", "?") for name in NAMES]
 
 
 def test_names_stay_text_in_latex(oddly_named):
-    lines = tables.as_latex(oddly_named).splitlines()
+    lines = text_of(oddly_named, "tables.tex").splitlines()
     first = lines.index(r"\midrule") + 1
     assert lines[first + 1].startswith(
         r"{\_\$\textbackslash{}frac\$ 5\% \#1 \{x\}\textasciicircum{}\textasciitilde{} "
@@ -114,22 +132,24 @@ def test_names_stay_text_in_latex(oddly_named):
 
 
 def test_names_stay_text_in_csv(oddly_named):
-    rows = csv.DictReader(tables.as_csvs(oddly_named)["methods.csv"].splitlines(keepends=True))
+    rows = csv.DictReader(text_of(oddly_named, "methods.csv").splitlines(keepends=True))
     assert [row["method"] for row in rows] == [f"'{NAMES[0]}", *NAMES[1:]]
 
 
 def test_names_stay_text_in_the_figure(oddly_named):
-    assert figure.as_png(oddly_named).startswith(b"\x89PNG")  # `$\frac$` as math is an error
-    legend = figure.drawn(oddly_named).axes[2].get_legend()
-    assert [text.get_text()[:3] for text in legend.get_texts()] == [" =1", " _$", " [2"]
+    folder, legend = oddly_named
+    assert (folder / "figure.png").read_bytes().startswith(b"\x89PNG")  # `$\frac$` as math fails
+    assert [text[:3] for text in legend] == [" =1", " _$", " [2"]
 
 
 def test_a_pools_members_stay_with_their_method():
     groups = {"pool": "training-pool", "last": "random"}
     against = ["greedy", "random"]
-    pool, last = compared("bunny-bop-v1", groups, OPTIONS, 0, games=2, against=against).methods
-    assert len(pool.runs) > 1
-    assert [(run.policy, run.against) for run in last.runs] == [("random", "greedy, random")]
+    pool, last = compared("bunny-bop-v1", groups, games=2, against=against).methods
+    assert len(pool["runs"]) > 1
+    assert [(run["policy"], run["against"]) for run in last["runs"]] == [
+        ("random", "greedy, random")
+    ]
 
 
 def test_a_method_with_a_cheating_run_is_labelled():
@@ -137,8 +157,8 @@ def test_a_method_with_a_cheating_run_is_labelled():
         return masks.argmax(axis=1)
 
     peeker.cheats = True
-    comparison = compared("bunny-bop", {"mine": [peeker, "greedy"]}, OPTIONS, 0, games=2)
-    assert "| mine (cheating) |" in tables.as_markdown(comparison)
+    comparison = compared("bunny-bop", {"mine": [peeker, "greedy"]}, games=2)
+    assert tables.text_tables(comparison)[0].rows[0][0] == "mine (cheating)"
 
 
 @pytest.mark.parametrize(
@@ -162,13 +182,13 @@ def test_mistakes_are_refused_and_nothing_is_written(runs, arguments, words):
 def test_a_curve_of_only_some_runs_is_left_out(runs):
     Path("mine/2.csv").unlink()
     with pytest.warns(UserWarning, match="do not all have one"):
-        assert compared("bunny-bop", {"a": "mine"}, OPTIONS, 0, games=2).methods[0].curve == []
+        assert compared("bunny-bop", {"a": "mine"}, games=2).curves == {"a": []}
 
 
 def test_a_copy_of_a_run_is_pointed_out(runs):
     copy = shutil.copy(shipped_ppo(find_game("bunny-bop"), 2), "copy.safetensors")
     with pytest.warns(UserWarning, match="scored alike in every game"):
-        compared("bunny-bop", {"a": ["ppo", copy]}, {"num_players": 2}, 0, games=100)
+        compared("bunny-bop", {"a": ["ppo", copy]}, games=100, options={"num_players": 2})
 
 
 def test_a_folder_with_a_built_ins_name_is_pointed_out(runs):

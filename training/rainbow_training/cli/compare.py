@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from rainbow_agents.commands.evaluate import saving_failures
 from rainbow_agents.commands.flags import (
     GameArgument,
     GameOptions,
@@ -16,15 +15,12 @@ from rainbow_agents.commands.flags import (
     game_options,
     runner_for,
 )
+from rainbow_envs.core.catalog import find_game
 from rainbow_envs.support.checks import shown
 from rainbow_envs.support.errors import InputError
-from rainbow_envs.support.outputs import check_writable, write_atomically
+from rainbow_envs.support.outputs import output
 from rainbow_training.extra import require_training
 
-FILES = (
-    *("tables.md", "tables.tex", "figure.png"),
-    *("methods.csv", "probabilities.csv", "runs.csv", "curves.csv"),
-)
 _METHODS_HELP = "RUNS is a folder of runs or of networks, a pattern, or a policy. A NAME may recur."
 
 
@@ -47,33 +43,22 @@ def compare(
 ) -> None:
     """Compare methods over their seeds, with the tables and the figure for a paper."""
     require_training()
+    from rainbow_agents.evaluation.matches import saving_failures
+    from rainbow_agents.reports import formats
     from rainbow_agents.reports.terminal import print_tables
-    from rainbow_training.comparing import plot as figure
-    from rainbow_training.comparing import tables
-    from rainbow_training.comparing.comparison import compared
+    from rainbow_training.comparing import comparison, tables
 
-    groups, options = _groups(methods), game_options(players, option)
-    for name in FILES:
-        check_writable(out / name, "--out")
-    others = against[0] if against and len(against) == 1 else against or None
-    with saving_failures(None), runner_for(workers, ray_address) as runner:
-        settings = {"against": others, "games": games, "runner": runner, "progress": True}
-        comparison = compared(game, groups, options, seed, **settings)
-    if as_json:
-        print(tables.as_json(comparison))
-    else:
-        print_tables(tables.text_tables(comparison))
-    texts = tables.as_csvs(comparison)
-    texts |= {
-        "tables.md": tables.as_markdown(comparison),
-        "tables.tex": tables.as_latex(comparison),
-    }
-    # A name from the command line can hold bytes that are not UTF-8.
-    contents = {name: text.encode(errors="backslashreplace") for name, text in texts.items()}
-    contents["figure.png"] = figure.as_png(comparison)
-    for name in FILES:
-        write_atomically(out / name, contents[name])
-    typer.echo(f"Wrote {', '.join(FILES)} in {out}", err=True)
+    spec, groups = find_game(game), _groups(methods)
+    options = spec.options_type.from_dict(game_options(players, option))
+    with saving_failures(None), output(out, *tables.FILES, flag="--out") as drafts:
+        with runner_for(workers, ray_address) as runner:
+            found = comparison.compare(spec, options, groups, against, games, seed, runner)
+        if as_json:
+            print(formats.as_json("comparison", results=found.methods))
+        else:
+            print_tables(tables.text_tables(found))
+        tables.write_comparison(found, drafts)
+    typer.echo(f"Wrote {', '.join(tables.FILES)} in {out}", err=True)
 
 
 def _groups(arguments: list[str]) -> dict[str, list[str]]:

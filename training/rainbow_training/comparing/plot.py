@@ -1,86 +1,67 @@
-"""A comparison as one figure: scores, probabilities and learning curves, side by side."""
+"""A comparison as one picture: scores, probabilities and learning curves, side by side."""
 
-import io
 import textwrap
 from collections.abc import Sequence
+from pathlib import Path
 
-import matplotlib
-import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter
 
-from rainbow_agents.evaluation.statistics import Estimate
+from rainbow_agents.evaluation.figures import Figure, marks
 from rainbow_envs.render.lettering import printable
 from rainbow_training.comparing.comparison import Comparison
-from rainbow_training.comparing.tables import remark, setting
+from rainbow_training.runs.curves import draw_curves, picture
 
-_NAMES_ARE_TEXT = {"text.parse_math": False, "text.usetex": False}
 _NAME_WIDTH = 24
 
 
-def as_png(comparison: Comparison) -> bytes:
-    image = io.BytesIO()
-    with matplotlib.rc_context(_NAMES_ARE_TEXT):  # type: ignore[arg-type,unused-ignore]
-        drawn(comparison).savefig(image, format="png")
-    return image.getvalue()
-
-
-def drawn(comparison: Comparison) -> Figure:
+def plot_comparison(comparison: Comparison, path: Path) -> None:
+    methods = comparison.methods
     panels = [_scores]
-    panels += [_probabilities] if comparison.contests else []
-    panels += [_curves] if any(method.curve for method in comparison.methods) else []
-    height = max(3.2, 1.2 + 0.45 * max(len(comparison.methods), len(comparison.contests)))
-    figure = Figure(figsize=(4.6 * len(panels), min(height, 60)), dpi=200, layout="constrained")
-    figure.suptitle(setting(comparison), fontsize="medium", wrap=True)
-    for index, draw in enumerate(panels):
-        axes = figure.add_subplot(1, len(panels), index + 1)
-        axes.spines[["top", "right"]].set_visible(False)
-        draw(axes, comparison)
-    return figure
+    panels += [_probabilities] if len(methods) > 1 else []
+    panels += [_curves] if any(comparison.curves.values()) else []
+    bars = max(len(methods), sum(len(method["beats"]) for method in methods))
+    inches = 4.6 * len(panels), max(3.2, 1.2 + 0.45 * bars)
+    caveats = [caveat for method in methods for caveat in method["caveats"]]
+    with picture(path, inches, comparison.setting, caveats) as canvas:
+        for index, draw in enumerate(panels):
+            axes = canvas.add_subplot(1, len(panels), index + 1)
+            axes.spines[["top", "right"]].set_visible(False)
+            draw(axes, comparison)
 
 
 def _scores(axes: Axes, comparison: Comparison) -> None:
     methods = comparison.methods
-    names = [_wrapped(method.name + remark(method)) for method in methods]
-    _intervals(axes, names, [method.score for method in methods], is_colored=True)
+    _intervals(axes, [(_wrapped(each["policy"] + marks(each)), each) for each in methods])
     for row, method in enumerate(methods):
-        means = [run.mean for run in method.runs]
+        means = [run["mean"] for run in method["runs"]]
         axes.plot(means, [row + 0.3] * len(means), ".", color=f"C{row}")
     axes.set_xlabel(f"{comparison.spec.score_name}: interquartile mean, 95%\n(a dot is a run)")
 
 
 def _probabilities(axes: Axes, comparison: Comparison) -> None:
-    names = [f"{_wrapped(one)}\n> {_wrapped(other)}" for one, other, _ in comparison.contests]
-    _intervals(axes, names, [each.probability for each in comparison.contests], is_colored=False)
+    chances = [
+        (f"{_wrapped(method['policy'])}\n> {_wrapped(each['policy'])}", each)
+        for method in comparison.methods
+        for each in method["beats"]
+    ]
+    _intervals(axes, chances, "gray")
     axes.axvline(0.5, color="gray", linestyle=":")
     axes.set(xlim=(-0.03, 1.03), xlabel="probability of a higher score, 95%")
 
 
-def _intervals(
-    axes: Axes, names: list[str], estimates: Sequence[Estimate], is_colored: bool
-) -> None:
-    for row, (middle, (low, high)) in enumerate(estimates):
-        color = f"C{row}" if is_colored else "gray"
-        axes.fill_between([low, high], row - 0.2, row + 0.2, color=color, alpha=0.5, linewidth=0)
-        axes.vlines(middle, row - 0.2, row + 0.2, color="black")
-    axes.set_yticks(range(len(names)), names)
-    axes.set_ylim(len(names) - 0.5, -0.5)
+def _intervals(axes: Axes, named: Sequence[tuple[str, Figure]], color: str = "") -> None:
+    for row, (_, figure) in enumerate(named):
+        edges = row - 0.2, row + 0.2
+        axes.fill_between(figure["ci95"], *edges, color=color or f"C{row}", alpha=0.5, linewidth=0)
+        axes.vlines(figure["mean"], *edges, color="black")
+    axes.set_yticks(range(len(named)), [name for name, _ in named])
+    axes.set_ylim(len(named) - 0.5, -0.5)
     axes.grid(axis="x", alpha=0.3)
 
 
 def _curves(axes: Axes, comparison: Comparison) -> None:
-    for index, method in enumerate(comparison.methods):
-        if method.curve:
-            rows = [(steps, middle, *ci95) for steps, (middle, ci95) in method.curve]
-            steps, middle, low, high = np.array(rows).T
-            label = f" {_wrapped(method.name)}"  # a legend drops a label that starts with _
-            axes.plot(steps, middle, ".-" if len(rows) < 30 else "-", c=f"C{index}", label=label)
-            axes.fill_between(steps, low, high, color=f"C{index}", alpha=0.2, linewidth=0)
-    axes.set(xlabel="steps", ylabel=f"{comparison.spec.score_name}\nin the runs' own evaluations")
-    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    axes.grid(alpha=0.3)
-    axes.legend(frameon=False)
+    curves = [(_wrapped(name), curve) for name, curve in comparison.curves.items()]
+    draw_curves(axes, curves, f"{comparison.spec.score_name}\nin the runs' own evaluations")
 
 
 def _wrapped(name: str) -> str:

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from rainbow_agents.evaluation.seeds import refuse_repeated_runs
 from rainbow_envs.core.record import Array
 from rainbow_envs.support.checks import normalized, one_or_more, shown
 from rainbow_envs.support.errors import InputError
@@ -27,12 +28,7 @@ def runs_of(method: str, given: Any, built_ins: Collection[str]) -> list[Any]:
     runs = [run for each in one_or_more(given) for run in _expanded(each, built_ins)]
     if not runs:
         raise InputError(f"the method {shown(method)} has no runs; name at least one")
-    seen = set()
-    for run in runs:
-        key = run.resolve() if isinstance(run, Path) else run if isinstance(run, str) else id(run)
-        if key in seen:
-            raise InputError(f"{shown(method)} has {run} twice, which would narrow its interval")
-        seen.add(key)
+    refuse_repeated_runs(runs)
     return runs
 
 
@@ -71,8 +67,7 @@ def learning_curve(run: Any) -> Array | None:
     if not isinstance(run, Path):
         return None
     if RunFolder(run).config.exists():
-        curve = curve_of(RunFolder(run))
-        rows = list(zip(*map(curve.column, _COLUMNS), strict=True))
+        rows = curve_of(RunFolder(run)).points.tolist()
     else:
         beside = run.with_suffix(".csv") if run.is_file() else None
         rows = _read_curve(beside) if beside and beside.exists() else []
