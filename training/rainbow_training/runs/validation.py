@@ -1,17 +1,24 @@
 """A run's true score: on held-out deals, at its own tables, among its own partners or rivals."""
 
 import math
+from typing import Any
 
-from rainbow_agents.evaluation.evaluate import matches_of, results_of
+from rainbow_agents.evaluation.evaluate import evaluate, matches_of, results_of
 from rainbow_agents.evaluation.matches import Match, Player
 from rainbow_agents.evaluation.runners import LocalRunner
 from rainbow_agents.networks.weights import Network
 from rainbow_agents.policies.network import NetworkPolicy
+from rainbow_agents.reports.tables import summary_tables
+from rainbow_agents.reports.terminal import print_tables
+from rainbow_envs.core.options import BaseOptions
+from rainbow_envs.core.spec import GameSpec
 from rainbow_envs.seating.policy import Policy
 from rainbow_training.runs.checkpoint import RunState
 from rainbow_training.runs.config import Config
 from rainbow_training.runs.evaluation_log import Row
 from rainbow_training.runs.participants import Company, Table
+
+CLOSING_GAMES = 4000
 
 
 def examine(network: Network, config: Config, company: Company, state: RunState) -> Row:
@@ -41,3 +48,13 @@ def _examiners(table: Table, config: Config, state: RunState) -> list[tuple[Poli
     if table.examiners and state.meets_pool:
         return list(table.examiners)
     return [(table.examiners[0][0] if table.examiners and config.spec.cooperative else None, 1)]
+
+
+def print_closing_table(
+    spec: GameSpec, options: BaseOptions, policies: Any, against: Any, games: int = CLOSING_GAMES
+) -> None:
+    """`policies` and `against` are as for `evaluate`, so the other seats draw from a whole pool."""
+    results = evaluate(
+        spec.id, policies, against=against or None, games=games, progress=True, **options.to_dict()
+    )
+    print_tables(summary_tables(spec, options.num_players, results)[:1])
