@@ -35,14 +35,12 @@ class Played:
 
     def chose(self, kind: str) -> "Tensor":
         """Where the action is of this kind, which is a field of the actions' layout."""
-        return (self.counted_from(kind) >= 0) & (self.actions < self._actions_of(kind).stop)
+        own = self.encoding.actions.slices[kind]
+        return self.actions.ge(own.start) & self.actions.lt(own.stop)
 
     def counted_from(self, kind: str) -> "Tensor":
         """The actions, numbered from the first of this kind."""
-        return self.actions - self._actions_of(kind).start
-
-    def _actions_of(self, kind: str) -> slice:
-        return self.encoding.actions.slices[kind]
+        return self.actions.sub(self.encoding.actions.slices[kind].start)
 
     def _field(self, observations: "Tensor", name: str) -> "Tensor":
         layout = self.encoding.observation
