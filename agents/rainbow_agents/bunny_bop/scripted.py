@@ -95,10 +95,10 @@ def heuristic(seen: Array, mask: Array, players: int) -> int:
 class Greedy(ScriptedPolicy):
     """Plays on the first place that fits, or else flips."""
 
-    choose = greedy
+    choose = staticmethod(greedy)
 
 
 class Heuristic(ScriptedPolicy):
     """Plays if it can, and holds a card while rivals' top cards are about to make it fit."""
 
-    choose = heuristic
+    choose = staticmethod(heuristic)
