@@ -1,16 +1,14 @@
 """`rainbow train-champion`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from typer import Option
 
 from rainbow_agents.networks.weights import Network
-from rainbow_envs.support.errors import InputError
-from rainbow_envs.support.outputs import write_atomically
+from rainbow_training.champions.job import Job
 from rainbow_training.extra import require_training
-from rainbow_training.runs.command_line import command_line
 
 Schedule = tuple[float, float]
 Out = Annotated[Path, typer.Argument(help="The safetensors file to write.")]
@@ -28,19 +26,6 @@ train_champion = typer.Typer(
 )
 
 
-def _check_writable(out: Path) -> None:
-    """Before the training, which would be lost."""
-    if out.exists():
-        raise InputError(f"{out} exists; name a new file")
-    write_atomically(out, b"")
-    out.unlink()
-
-
-def _notes(start: Network | None = None) -> dict[str, Any]:
-    earlier = start.notes.get("commands", []) if start else []
-    return {"commands": [*earlier, command_line()]}
-
-
 @train_champion.command()
 def bunny_bop(
     out: Out,
@@ -51,8 +36,7 @@ def bunny_bop(
     require_training()
     from rainbow_training.champions.bunny_bop_v0.champion import train_values
 
-    _check_writable(out)
-    train_values(out, games, seed, _notes(), typer.echo)
+    train_values(Job([out], seed, typer.echo), games)
 
 
 @train_champion.command()
@@ -66,11 +50,7 @@ def bunny_bop_v1(
     require_training()
     from rainbow_training.champions.bunny_bop_v1.expert import train_expert
 
-    if expert.resolve() == judge.resolve():
-        raise InputError("the expert and the judge need a file each; name two")
-    _check_writable(expert)
-    _check_writable(judge)
-    train_expert(expert, judge, ticks, seed, _notes(), typer.echo)
+    train_expert(Job([expert, judge], seed, typer.echo), ticks)
 
 
 @train_champion.command()
@@ -80,8 +60,7 @@ def bunny_bop_v1_habits(
     """Count the habits of the players that the search of bunny-bop-v1 knows."""
     from rainbow_training.champions.bunny_bop_v1.habits import train_habits
 
-    _check_writable(out)
-    train_habits(out, games, seed, _notes())
+    train_habits(Job([out], seed, typer.echo), games)
 
 
 @train_champion.command()
@@ -90,9 +69,9 @@ def celestial_rainbows(
     minutes: float = 60,
     seed: Seed = 0,
     device: str = "cpu",
-    threads: Annotated[int, Option(min=1, max=256, help="Threads that play.")] = 1,
+    threads: Annotated[int, Option(min=1, max=256, help="Threads that play; one more learns.")] = 1,
     games_per_thread: Annotated[int, Option(min=1, max=65536)] = 256,
-    batch_size: Annotated[int, Option(min=1)] = 512,
+    batch_size: Annotated[int, Option(min=1, help="The most moves in one update.")] = 512,
     learning_rate: Annotated[Schedule, Option(help="First and last.")] = (1e-3, 2e-5),
     noise: Annotated[Schedule, Option(help="Exploration in rainbows.")] = (0.02, 0.004),
     karma_bonus: Annotated[
@@ -106,10 +85,8 @@ def celestial_rainbows(
     require_training()
     from rainbow_training.champions.celestial_rainbows_v0.champion import Settings, train_values
 
-    network = None if start is None else Network.load(start)
+    schedules = learning_rate, noise, karma_bonus
     settings = Settings(
-        *(minutes, seed, device, threads, games_per_thread, batch_size),
-        *(learning_rate, noise, karma_bonus, decay, cheating),
+        minutes, device, threads, games_per_thread, batch_size, *schedules, decay, cheating
     )
-    _check_writable(out)
-    train_values(settings, out, network, _notes(network), typer.echo)
+    train_values(Job([out], seed, typer.echo, Network.load(start) if start else None), settings)

@@ -1,24 +1,22 @@
 """Teaching the Bunny Bop champion's network who wins, from games of the ladder's other players."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from torch import nn
 
 from rainbow_agents.bunny_bop.v0.rivals import STYLE_NAMES
-from rainbow_agents.bunny_bop.win_chances import SEAT_FACTS, TITLE, V0_FACTS, write_facts
+from rainbow_agents.bunny_bop.win_chances import V0_FACTS
 from rainbow_agents.loading import ladder, load_policy
-from rainbow_agents.networks.weights import Network
 from rainbow_envs.bunny_bop.game import SPEC
 from rainbow_envs.core.batch import Batch, records_of
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.rng import derive_seed
-from rainbow_envs.jit.compiling import kernel
 from rainbow_envs.seating.tables import Tables
-from rainbow_training.torch_modules.global_state import borrowed_globals, seed_globals
+from rainbow_training.champions.bunny_bop_judge import JudgeNet, facts_of, log_chances
+from rainbow_training.champions.fitting import descend, seeded
+from rainbow_training.champions.job import Job, value_network_of
 
 #: Options, and their share of the games.
 TABLES: tuple[tuple[dict[str, Any], float], ...] = (
@@ -31,7 +29,6 @@ TABLES: tuple[tuple[dict[str, Any], float], ...] = (
     ({"num_players": 6}, 0.06),
     ({"num_players": 8}, 0.05),
 )
-WIDTH = 32  # of the hidden layers
 #: Each game draws a row, and then each seat's player from `STYLE_NAMES` with its chances.
 MIXES = np.array([[0, 0.02, 0.98], [0, 0.02, 0.98], [0.3, 0.45, 0.25]])
 GAMES_AT_ONCE = 2048
@@ -55,12 +52,6 @@ class Record(NamedTuple):
     wins: Array  # [game, seat]
 
 
-@kernel(TITLE)
-def _write_all_facts(states: Array, styles: Array, tables: Array) -> None:
-    for game in range(len(states)):
-        write_facts(states[game], styles[game], tables[game])
-
-
 def _draw_styles(styles: int, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
     mixes = MIXES if styles == len(STYLE_NAMES) else MIXES[-1:, :styles]
     limits = (mixes / mixes.sum(axis=1, keepdims=True)).cumsum(axis=1)[:, :-1]
@@ -78,72 +69,40 @@ def record_games(options: dict[str, Any], games: int, seed: int) -> Record:
     step, moments, quiet, tick = batch.reset(), [], np.zeros(games, int), 0
     while (going := ~(step.terminated | step.truncated) & (quiet < FROZEN_TICKS)).any():
         if tick % SAMPLE_TICKS == 0:
-            facts = np.empty(styles[going].shape, SEAT_FACTS)
-            _write_all_facts(records_of(batch)[going], styles[going], facts)
-            moments.append(
-                Moment(
-                    np.flatnonzero(going),
-                    torch.from_numpy(facts["row"][..., : V0_FACTS.size].copy()),
-                )
-            )
+            facts = facts_of(records_of(batch)[going], styles[going])[..., : V0_FACTS.size]
+            moments.append(Moment(np.flatnonzero(going), torch.tensor(facts)))
         step, tick = batch.step(tables.choose(step, going), where=going), tick + 1
         quiet = np.where(going & (records_of(batch)["shed"] != 0), 0, quiet + 1)
     return Record(moments, batch.scores.astype(np.float32))
 
 
-class OutlookNet(nn.Module):
-    def __init__(self, sample: torch.Tensor, width: int = WIDTH) -> None:
-        super().__init__()
-        self.center, self.spread = sample.mean(0), sample.std(0) + 1e-3
-        facts = sample.shape[1]
-        self.layers = nn.Linear(facts, width), nn.Linear(width, WIDTH), nn.Linear(WIDTH, 1)
-        self._registered = nn.ModuleList(self.layers)
-
-    def scores(self, facts: torch.Tensor) -> torch.Tensor:
-        first, second, last = self.layers
-        hidden = second(first((facts - self.center) / self.spread).relu_()).relu_()
-        return torch.squeeze(last(hidden), -1)
-
-    def forward(self, facts: torch.Tensor) -> torch.Tensor:
-        """The log of each seat's chance to win, and last of all nobody's."""
-        return nn.functional.pad(self.scores(facts), (0, 1)).log_softmax(-1)
-
-    def to_layers(self) -> list[tuple[Array, Array]]:
-        layers = [(x.weight.detach().numpy().T, x.bias.detach().numpy()) for x in self.layers]
-        weight = layers[0][0] / self.spread.numpy()[:, None]
-        return [(weight, layers[0][1] - self.center.numpy() @ weight), *layers[1:]]
-
-
 @torch.no_grad()
-def _targets(net: OutlookNet, record: Record, decay: float) -> torch.Tensor:
+def _targets(net: JudgeNet, record: Record, decay: float) -> torch.Tensor:
     """The lambda-return of each moment, which varies far less than who won."""
     later = torch.from_numpy(np.column_stack([record.wins, 1 - record.wins.sum(axis=1)]))
     targets = []
     for games, facts in reversed(record.moments):
         targets.append(later[games])
-        later[games] = decay * later[games] + (1 - decay) * net(facts).exp()
+        later[games] = decay * later[games] + (1 - decay) * log_chances(net.scores(facts)).exp()
     return torch.cat(targets[::-1])
 
 
-def train_values(
-    out: Path, games: int, seed: int, notes: dict[str, Any], report: Callable[[str], None]
-) -> None:
-    records = [
-        record_games(options, min(GAMES_AT_ONCE, left), derive_seed("champion", seed, table, left))
-        for table, (options, share) in enumerate(TABLES)
-        for left in range(max(round(games * share), 1), 0, -GAMES_AT_ONCE)
-    ]
-    with borrowed_globals("cpu"):
-        seed_globals(seed, "cpu")
-        net = _fit(records, report)
-    Network(net.to_layers(), "value", SPEC.id, {}, V0_FACTS.describe(), notes=notes).save(out)
+def train_values(job: Job, games: int) -> None:
+    with seeded(job.seed):
+        records = [
+            record_games(
+                options, min(GAMES_AT_ONCE, left), derive_seed("champion", job.seed, n, left)
+            )
+            for n, (options, share) in enumerate(TABLES)
+            for left in range(max(round(games * share), 1), 0, -GAMES_AT_ONCE)
+        ]
+        job.save(value_network_of(_fit(records, job.report).to_layers(), SPEC, V0_FACTS))
 
 
-def _fit(records: list[Record], report: Callable[[str], None]) -> OutlookNet:
-    net = OutlookNet(torch.cat([m.facts[:8].flatten(0, 1) for r in records for m in r.moments]))
+def _fit(records: list[Record], report: Callable[[str], None]) -> JudgeNet:
+    net = JudgeNet(torch.cat([m.facts[:8].flatten(0, 1) for r in records for m in r.moments]))
     optimizer = torch.optim.Adam(net.parameters(), fused=True)
     for epoch in range(EPOCHS):
-        optimizer.param_groups[0]["lr"] = LEARNING_RATE * (1 - epoch / EPOCHS) ** 2
         batches = []
         for record in records:
             facts = torch.cat([moment.facts for moment in record.moments])
@@ -153,10 +112,8 @@ def _fit(records: list[Record], report: Callable[[str], None]) -> OutlookNet:
         total = 0.0
         for index in torch.randperm(len(batches)).tolist():
             facts, targets = batches[index]
-            loss = -(net(facts) * targets).sum() / BATCH_SIZE
-            optimizer.zero_grad()
-            loss.backward()
-            optimizer.step()
+            loss = -(log_chances(net.scores(facts)) * targets).sum() / BATCH_SIZE
+            descend(optimizer, loss, LEARNING_RATE * (1 - epoch / EPOCHS) ** 2)
             total += loss.item()
         report(f"epoch {epoch + 1} of {EPOCHS}: log loss {total / len(batches):.4f}")
     return net

@@ -4,10 +4,6 @@ Trying both from one position, with the same luck, is far less noisy than a poli
 tries are short, so a judge that learns alongside says who would have won.
 """
 
-from collections.abc import Callable
-from pathlib import Path
-from typing import Any
-
 import numpy as np
 import torch
 from torch import nn
@@ -19,7 +15,7 @@ from rainbow_agents.networks.weights import Network
 from rainbow_envs.bunny_bop_v1 import SPEC
 from rainbow_envs.core.record import MAX_PLAYERS, Array
 from rainbow_envs.core.rng import derive_seed
-from rainbow_training.champions.bunny_bop_v0.champion import OutlookNet
+from rainbow_training.champions.bunny_bop_judge import JudgeNet, log_chances
 from rainbow_training.champions.bunny_bop_v1.habits import (
     SCRIPTED_STYLES,
     count_choices,
@@ -27,7 +23,8 @@ from rainbow_training.champions.bunny_bop_v1.habits import (
 )
 from rainbow_training.champions.bunny_bop_v1.network import ExpertNet
 from rainbow_training.champions.bunny_bop_v1.practice import OPTIONS, UNDECIDED, Practice
-from rainbow_training.torch_modules.global_state import borrowed_globals, seed_globals
+from rainbow_training.champions.fitting import descend, seeded
+from rainbow_training.champions.job import Job, value_network_of
 
 ENCODING = SPEC.encoding(OPTIONS)
 GAMES_FOR_HABITS = 3000
@@ -54,17 +51,16 @@ class JudgeInTraining:
         self._games = np.arange(len(practice.seated))
         self._earlier = practice.facts(self._games, judged_as)
         practice.take_winners(self._games)
-        self.net = OutlookNet(torch.from_numpy(self._earlier[practice.seated]), JUDGE_WIDTH)
+        self.net = JudgeNet(torch.from_numpy(self._earlier[practice.seated]), JUDGE_WIDTH)
         self.net.spread.clamp_(min=0.1)
-        self.optimizer = torch.optim.Adam(self.net.parameters(), fused=True)
+        self._optimizer = torch.optim.Adam(self.net.parameters(), fused=True)
 
     def _log_chances(self, facts: Array, seated: Array) -> torch.Tensor:
-        """Each seat's, and last of all nobody's."""
         scores = self.net.scores(torch.from_numpy(facts[seated]))
         table = torch.full(seated.shape, -1e4).masked_scatter(torch.from_numpy(seated), scores)
-        return nn.functional.pad(table, (0, 1)).log_softmax(dim=1)
+        return log_chances(table)
 
-    def learn(self, tick: int) -> None:
+    def learn(self, tick: int, rate: float) -> None:
         games = self._games[tick % JUDGE_TICKS :: JUDGE_TICKS]
         seated, winners = self._practice.seated[games], self._practice.take_winners(games)
         facts, ended = self._practice.facts(games, self._judged_as), winners != UNDECIDED
@@ -72,11 +68,11 @@ class JudgeInTraining:
             targets = self._log_chances(facts, seated).exp().numpy()
         targets[ended] = np.eye(MAX_PLAYERS + 1)[winners[ended]]
         guesses = self._log_chances(self._earlier[games], seated)
-        _descend(self.optimizer, -(guesses * torch.from_numpy(targets)).sum(dim=1).mean())
+        descend(self._optimizer, -(guesses * torch.from_numpy(targets)).sum(dim=1).mean(), rate)
         self._earlier[games] = facts
 
-    def network(self, notes: dict[str, Any]) -> Network:
-        return Network(self.net.to_layers(), "value", SPEC.id, {}, V1_FACTS.describe(), notes=notes)
+    def network(self) -> Network:
+        return value_network_of(self.net.to_layers(), SPEC, V1_FACTS)
 
 
 class ExpertInTraining:
@@ -84,7 +80,7 @@ class ExpertInTraining:
 
     def __init__(self, rng: np.random.Generator) -> None:
         self.net, self._rng = ExpertNet(ENCODING), rng
-        self.optimizer = torch.optim.Adam(self.net.parameters(), fused=True)
+        self._optimizer = torch.optim.Adam(self.net.parameters(), fused=True)
         self._seen = np.zeros((MEMORY, ENCODING.observation.size), np.int8)
         self._pairs, self._leads = np.zeros((MEMORY, 2), np.int64), np.zeros(MEMORY, np.float32)
         self.tries = 0
@@ -111,46 +107,27 @@ class ExpertInTraining:
         self.tries += len(rows)
         practice.play(self._drawn(scores, TEMPERATURE).argmax(axis=1), search, counts)
 
-    def learn(self) -> None:
+    def learn(self, rate: float) -> None:
         slots = self._rng.integers(min(self.tries, MEMORY), size=BATCH_SIZE)
         first, second = (
             self.net(self._seen[slots]).gather(1, torch.from_numpy(self._pairs[slots])).T
         )
         leads = torch.from_numpy(self._leads[slots])
         regrets = leads.abs() * nn.functional.softplus(leads.sign() * (second - first))
-        _descend(self.optimizer, regrets.mean())
+        descend(self._optimizer, regrets.mean(), rate)
 
-    def network(self, notes: dict[str, Any]) -> Network:
+    def network(self) -> Network:
         layers, layout = self.net.to_layers(1 / TEMPERATURE), ENCODING.observation.describe()
-        return Network(
-            layers, "policy", SPEC.id, OPTIONS.to_dict(), layout, temperature=1.0, notes=notes
-        )
+        return Network(layers, "policy", SPEC.id, OPTIONS.to_dict(), layout, temperature=1.0)
 
 
-def _descend(optimizer: torch.optim.Optimizer, loss: torch.Tensor) -> None:
-    optimizer.zero_grad()
-    loss.backward()
-    optimizer.step()
-
-
-def train_expert(
-    out: Path,
-    judge_out: Path,
-    ticks: int,
-    seed: int,
-    notes: dict[str, Any],
-    report: Callable[[str], None],
-) -> None:
-    """Both files are written anew with each report."""
-    with borrowed_globals("cpu"):
-        seed_globals(seed, "cpu")
-        torch.set_num_threads(1)  # its layers are too small to gain from more
-        rng = np.random.default_rng(derive_seed("expert", seed))
-        counts = count_choices([*SCRIPTED_STYLES, "heuristic"], GAMES_FOR_HABITS, seed)
-        own_style, judged_as = (
-            len(counts) - 1,
-            np.array([GREEDY] * len(SCRIPTED_STYLES) + [TRAINED]),
-        )
+def train_expert(job: Job, ticks: int) -> None:
+    """The expert and the judge are saved with each report."""
+    with seeded(job.seed):
+        rng = np.random.default_rng(derive_seed("expert", job.seed))
+        counts = count_choices([*SCRIPTED_STYLES, "heuristic"], GAMES_FOR_HABITS, job.seed)
+        own_style = len(SCRIPTED_STYLES)
+        judged_as = np.array([GREEDY] * own_style + [TRAINED])
         practice, expert = Practice(own_style, rng), ExpertInTraining(rng)
         unjudged: Layers = (np.zeros((V1_FACTS.size + 1, 8), np.float32),) * 3
         search = Search.using(habits_from(counts), own_style, judged_as, unjudged)
@@ -161,15 +138,12 @@ def train_expert(
             if tick % REFRESH == 0:
                 habits = search.habits
                 habits[:, :, own_style:] = habits_from(counts[own_style:])
-                search = Search.using(habits, own_style, judged_as, packed(judge.network({})))
+                search = Search.using(habits, own_style, judged_as, packed(judge.network()))
                 counts[own_style] *= 0.8
             left = 1 - tick / ticks
-            expert.optimizer.param_groups[0]["lr"] = LEARNING_RATE * left
-            judge.optimizer.param_groups[0]["lr"] = JUDGE_LEARNING_RATE * left**2
             expert.play(practice, search, counts[own_style])
-            expert.learn()
-            judge.learn(tick)
+            expert.learn(LEARNING_RATE * left)
+            judge.learn(tick, JUDGE_LEARNING_RATE * left**2)
             if (tick + 1) * REPORTS // ticks > tick * REPORTS // ticks:
-                expert.network(notes).save(out)
-                judge.network(notes).save(judge_out)
-                report(f"tick {tick + 1:,} of {ticks:,}: {expert.tries:,} pairs of moves tried")
+                job.save(expert.network(), judge.network())
+                job.report(f"tick {tick + 1:,} of {ticks:,}: {expert.tries:,} pairs of moves tried")

@@ -1,10 +1,10 @@
 """Counting what known players do in each situation, for the search's first guess at a rival."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from rainbow_agents.bunny_bop.v1 import SCRIPTED, TRAINING_POOL
 from rainbow_agents.bunny_bop.v1.habits import NO_CHOICE, PLAY, TABLE_KINDS, choices_in, table_kind
@@ -20,7 +20,6 @@ from rainbow_agents.bunny_bop.v1.situations import (
 )
 from rainbow_agents.bunny_bop.win_chances import TITLE
 from rainbow_agents.loading import load_policy
-from rainbow_agents.networks.weights import Network
 from rainbow_envs.bunny_bop.legality import legal_moves
 from rainbow_envs.bunny_bop_v1 import SPEC
 from rainbow_envs.core.batch import Batch, records_of
@@ -28,6 +27,7 @@ from rainbow_envs.core.record import MAX_PLAYERS, Array, State
 from rainbow_envs.core.rng import derive_seed
 from rainbow_envs.jit.compiling import compiled, kernel
 from rainbow_envs.seating.tables import Tables
+from rainbow_training.champions.job import Job, value_network_of
 
 #: Options, and their share of the games.
 TABLES: tuple[tuple[dict[str, Any], float], ...] = (
@@ -97,11 +97,11 @@ def habits_from(counts: Array) -> Array:
     return np.ascontiguousarray(np.moveaxis(chances.reshape(counts.shape), 0, 2), np.float32)
 
 
-def train_habits(out: Path, games: int, seed: int, notes: dict[str, Any]) -> None:
+def train_habits(job: Job, games: int) -> None:
     """They are stored as one layer, whose input is the situation."""
     styles = [*SCRIPTED_STYLES, *TRAINED_STYLES]
-    habits = habits_from(count_choices(styles, games, seed))
+    with threadpool_limits(1):  # as in an evaluation
+        habits = habits_from(count_choices(styles, games, job.seed))
     chances = habits.swapaxes(0, 1).reshape(SITUATIONS.size, -1).astype(np.float16)
     layer = chances, np.zeros_like(chances[0])
-    notes = notes | {"styles": styles, "trained": TRAINED_STYLES}
-    Network([layer], "value", SPEC.id, {}, SITUATIONS.describe(), notes=notes).save(out)
+    job.save(value_network_of([layer], SPEC, SITUATIONS, styles=styles, trained=TRAINED_STYLES))

@@ -7,6 +7,7 @@ from torch import nn
 from rainbow_envs.core.cards import WILD
 from rainbow_envs.core.layout import Encoding
 from rainbow_envs.core.record import Array
+from rainbow_training.torch_modules.layers import layers_of
 
 RIVAL_WIDTH, TABLE_WIDTH, LAST_WIDTH = 24, 192, 128
 SILENCE = 100.0  # taken off a unit's input, which no weights make up for
@@ -55,12 +56,11 @@ class ExpertNet(nn.Module):
         """The same function, times `gain`."""
         probes = np.eye(len(self._columns) + 1, len(self._columns), dtype=np.int8)
         table, each = self._first_layer(probes)
-        first = torch.cat([table, each.flatten(1)], dim=1)
-        last = self.last.weight.T
-        second = torch.cat([last[:TABLE_WIDTH], last[TABLE_WIDTH:].repeat(self._rivals[0], 1)])
-        layers = (
+        first = torch.cat([table, each.flatten(1)], dim=1).numpy()
+        (second, bias), moves = layers_of([self.last, self.moves])
+        each_rival = np.tile(second[TABLE_WIDTH:], (self._rivals[0], 1))
+        return [
             (first[:-1] - first[-1], first[-1]),
-            (second, self.last.bias),
-            (self.moves.weight.T * gain, self.moves.bias * gain),
-        )
-        return [(weight.numpy().copy(), bias.numpy().copy()) for weight, bias in layers]
+            (np.vstack([second[:TABLE_WIDTH], each_rival]), bias),
+            (moves[0] * gain, moves[1] * gain),
+        ]

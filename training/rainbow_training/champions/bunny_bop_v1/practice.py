@@ -7,7 +7,7 @@ import numpy as np
 from rainbow_agents.bunny_bop.v1.habits import RIVAL, draw_move, table_kind
 from rainbow_agents.bunny_bop.v1.search import Search
 from rainbow_agents.bunny_bop.v1.situations import write_situations
-from rainbow_agents.bunny_bop.win_chances import SEAT_FACTS, TITLE, chance_to_win, write_facts
+from rainbow_agents.bunny_bop.win_chances import TITLE, chance_to_win
 from rainbow_envs.bunny_bop.encoding import write_observation
 from rainbow_envs.bunny_bop.legality import legal_moves
 from rainbow_envs.bunny_bop.rules import deal, play_tick
@@ -16,6 +16,7 @@ from rainbow_envs.bunny_bop_v1 import SPEC, Options
 from rainbow_envs.core.record import MAX_PLAYERS, PLAYING, Array, State
 from rainbow_envs.core.rng import next_seed, seed_game
 from rainbow_envs.jit.compiling import compiled, inlined, kernel
+from rainbow_training.champions.bunny_bop_judge import facts_of
 from rainbow_training.champions.bunny_bop_v1.habits import tally
 
 OPTIONS = Options(pad_to=MAX_PLAYERS)
@@ -92,10 +93,7 @@ class Practice:
         _play(self.games, moves, search, counts)
 
     def facts(self, games: Array, judged_as: Array) -> Array:
-        """`[game, seat, fact]`, with zeros for absent seats."""
-        facts = np.zeros((len(games), MAX_PLAYERS), SEAT_FACTS)
-        _write_all_facts(self.games.states[games], judged_as[self.games.styles[games]], facts)
-        return np.asarray(facts["row"])
+        return facts_of(self.games.states[games], judged_as[self.games.styles[games]])
 
     def take_winners(self, games: Array) -> Array:
         """A seat, MAX_PLAYERS for a draw, or UNDECIDED."""
@@ -125,12 +123,6 @@ def _observe(games: Games, seen: Array, masks: Array) -> None:
         legal = legal_moves(state, seat)
         for move in range(masks.shape[1]):
             masks[row, move] = legal >> move & 1
-
-
-@kernel(TITLE)
-def _write_all_facts(states: Array, styles: Array, tables: Array) -> None:
-    for game in range(len(states)):
-        write_facts(states[game], styles[game], tables[game])
 
 
 @compiled

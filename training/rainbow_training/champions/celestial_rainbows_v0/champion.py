@@ -3,11 +3,11 @@
 import copy
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
 from itertools import pairwise
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -31,8 +31,11 @@ from rainbow_training.champions.celestial_rainbows_v0.self_play import (
     Steps,
     value_targets,
 )
+from rainbow_training.champions.fitting import descend, seeded
+from rainbow_training.champions.job import Job, value_network_of
 from rainbow_training.errors import DivergedError
-from rainbow_training.torch_modules.global_state import borrowed_globals, check_device, seed_globals
+from rainbow_training.torch_modules.global_state import check_device
+from rainbow_training.torch_modules.layers import layers_of
 
 HIDDEN = (384, 256, 256)
 STEPS_PER_ROUND = 16
@@ -44,7 +47,6 @@ class Settings:
     """Each pair is a value at the start and at the end, with a straight line between."""
 
     minutes: float
-    seed: int
     device: str
     threads: int
     games_per_thread: int
@@ -102,12 +104,8 @@ class ValueNet(nn.Module):
         return np.asarray(self(features).float().cpu().numpy())
 
     def to_layers(self) -> list[tuple[Array, Array]]:
-        layers = [
-            (layer.weight.detach().cpu().numpy().T, layer.bias.detach().cpu().numpy())
-            for layer in self.linears()
-        ]
-        scaled = layers[0][0] * self.scale.cpu().numpy()[:, None]
-        return [(scaled[: len(scaled) - self.padding], layers[0][1]), *layers[1:]]
+        (weight, bias), *rest = layers_of(self.layers, spread=1 / self.scale)
+        return [(weight[: len(weight) - self.padding], bias), *rest]
 
     @torch.no_grad()
     def start_from(self, network: Network) -> None:
@@ -121,42 +119,26 @@ class ValueNet(nn.Module):
         self.linears()[0].weight /= self.scale
 
 
-def train_values(
-    settings: Settings,
-    out: Path,
-    start: Network | None,
-    notes: dict[str, Any],
-    report: Callable[[str], None],
-) -> None:
-    """Train for `settings.minutes`, saving the network to `out` at every report."""
-    precision = torch.get_float32_matmul_precision()
-    try:
-        with borrowed_globals(settings.device):
-            seed_globals(settings.seed, settings.device)
-            torch.set_float32_matmul_precision("high")
-            _train(settings, out, start, notes, report)
-    finally:
-        torch.set_float32_matmul_precision(precision)
+def train_values(job: Job, settings: Settings) -> None:
+    """Train for `settings.minutes`, and save the network with each report."""
+    with seeded(job.seed, settings.device), ExitStack() as restoring:
+        restoring.callback(torch.set_float32_matmul_precision, torch.get_float32_matmul_precision())
+        torch.set_float32_matmul_precision("high")
+        _train(job, settings)
 
 
-def _train(
-    settings: Settings,
-    out: Path,
-    start: Network | None,
-    notes: dict[str, Any],
-    report: Callable[[str], None],
-) -> None:
+def _train(job: Job, settings: Settings) -> None:
     layout = CHEATING if settings.cheating else FAIR
     learner = ValueNet(layout)
-    if start:
-        check_house_rules(start.house_rules, SPEC, Options(), "--start")
-        learner.start_from(start)
+    if job.start:
+        check_house_rules(job.start.house_rules, SPEC, Options(), "--start")
+        learner.start_from(job.start)
     learner.to(get_device(settings.device))
     on_gpu = learner.scale.is_cuda
     actor = copy.deepcopy(learner).to(torch.float16 if on_gpu else torch.float32)
     optimizer = torch.optim.Adam(learner.parameters(), fused=True)
     teams = [
-        SelfPlay(settings.games_per_thread, layout, derive_seed("champion", settings.seed, team))
+        SelfPlay(settings.games_per_thread, layout, derive_seed("champion", job.seed, team))
         for team in range(settings.threads)
     ]
     rounds = [team.play(actor.value_of, 2, 1.0, 0.0) for team in teams]  # compiles, off the clock
@@ -175,8 +157,7 @@ def _train(
                 pool.submit(team.play, actor.value_of, STEPS_PER_ROUND, noise, bonus)
                 for team in teams
             ]
-            optimizer.param_groups[0]["lr"] = rate
-            loss = _learn(learner, optimizer, rounds, settings)
+            loss = _learn(learner, optimizer, rounds, settings, rate)
             rounds = [future.result() for future in playing]
             if not np.isfinite(loss):
                 raise DivergedError(
@@ -190,25 +171,21 @@ def _train(
             if progress >= 1 or time.monotonic() - reported > REPORT_SECONDS:
                 reported = time.monotonic()
                 means = ", ".join(f"{k} {np.mean(v):.2f}" for k, v in sorted(scores.items()))
-                report(f"{progress:4.0%} {moves:,} moves, loss {loss:.4f}; rainbows: {means}")
+                job.report(f"{progress:4.0%} {moves:,} moves, loss {loss:.4f}; rainbows: {means}")
                 scores.clear()
-                network = Network(learner.to_layers(), "value", SPEC.id, {}, layout.describe())
-                network.notes = notes | {"moves": moves}
-                network.house_rules = house_rules(SPEC, Options())
-                network.save(out)
+                network = value_network_of(learner.to_layers(), SPEC, layout, moves=moves)
+                job.save(replace(network, house_rules=house_rules(SPEC, Options())))
 
 
 def _learn(
-    net: ValueNet, optimizer: torch.optim.Optimizer, rounds: Sequence[Steps], settings: Settings
+    net: ValueNet, optimizer: torch.optim.Adam, rounds: list[Steps], settings: Settings, rate: float
 ) -> float:
     features = torch.cat([net.padded(steps.features[:-1]).flatten(0, 1) for steps in rounds])
     wanted = np.concatenate([value_targets(steps, settings.decay).ravel() for steps in rounds])
     targets = torch.from_numpy(wanted).to(features.device)
     for rows in torch.randperm(len(targets), device=features.device).split(settings.batch_size):
         loss = nn.functional.mse_loss(net(features[rows].float()), targets[rows])
-        optimizer.zero_grad()
-        loss.backward()
-        optimizer.step()
+        descend(optimizer, loss, rate)
     return loss.item()
 
 
