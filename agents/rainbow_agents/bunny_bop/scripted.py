@@ -96,6 +96,7 @@ class Greedy(ScriptedPolicy):
     """Plays on the first place that fits, or else flips."""
 
     choose = staticmethod(greedy)
+    reads_observation = False
 
 
 class Heuristic(ScriptedPolicy):

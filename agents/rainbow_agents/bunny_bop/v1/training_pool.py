@@ -24,6 +24,8 @@ LAST_CARDS = 3
 class Racer(ScriptedPolicy):
     """Plays at once, on the last place that fits, and never waits."""
 
+    reads_observation = False
+
     @staticmethod
     @compiled
     def choose(seen: Array, mask: Array, players: int) -> int:
