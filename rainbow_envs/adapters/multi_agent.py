@@ -8,10 +8,10 @@ from typing import Any, Protocol
 import numpy as np
 from gymnasium import spaces
 
-from rainbow_envs.adapters.callers import is_being_vectorized
 from rainbow_envs.adapters.illegal import PENALTY, is_strict, stand_in, warn_illegal
 from rainbow_envs.adapters.rendering import Renderer, render_metadata
 from rainbow_envs.adapters.spaces import MaskedDiscrete, box_for, masked_observation_space
+from rainbow_envs.adapters.supersuit_copies import is_being_vectorized
 from rainbow_envs.core.game import BaseGame, dealt_game, engine_of, game_at
 from rainbow_envs.core.kernels import ALL_LEGAL
 from rainbow_envs.core.record import PLAYING, TERMINATED, Array

@@ -5,7 +5,6 @@ from typing import Any
 
 from pettingzoo import ParallelEnv
 
-from rainbow_envs.adapters.callers import warn_if_scaled_as_integers
 from rainbow_envs.adapters.multi_agent import MultiAgentEnv
 from rainbow_envs.core.game import checked_action, engine_of
 from rainbow_envs.core.record import PLAYING, TERMINATED, TRUNCATED, Array
@@ -25,7 +24,6 @@ class RainbowParallelEnv(MultiAgentEnv, ParallelEnv):  # type: ignore[misc]
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observations, Infos]:
-        warn_if_scaled_as_integers()
         self._start(seed, options)
         return self._report()
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from rainbow_envs.adapters.callers import is_being_vectorized, warn_if_scaled_as_integers
 from rainbow_envs.adapters.illegal import PENALTY, is_strict, stand_in, warn_illegal
 from rainbow_envs.adapters.multi_agent import position_in
 from rainbow_envs.adapters.rendering import Renderer
+from rainbow_envs.adapters.supersuit_copies import is_being_vectorized
 from rainbow_envs.core.batch import Batch, checked_where
 from rainbow_envs.core.game import BaseGame, engine_of, game_at
 from rainbow_envs.core.record import Array
@@ -70,7 +70,6 @@ class SingleSeats:
             raise ResetNeededError("call reset() before using the environment")
 
     def reset(self, seed: Any, options: Any) -> None:
-        warn_if_scaled_as_integers()
         position = position_in(options)
         if isinstance(seed, list | tuple):
             seed = self._without_gaps(seed)

@@ -7,7 +7,6 @@ import gymnasium
 import numpy as np
 import pytest
 import supersuit
-from stable_baselines3.common.vec_env import VecNormalize
 
 from helpers.envs import BUNNY, CELESTIAL, GYMNASIUM_IDS, MODULES, any_legal
 from helpers.wrappers import (
@@ -253,13 +252,6 @@ def test_the_vectors_info_at_a_games_end_is_the_next_games():
         seen, rewards, *_, infos = envs.step([any_legal(mask, rng) for mask in seen["action_mask"]])
     assert sorted(rewards) == [-1, 1]
     assert [info["score"] for info in infos] == [0, 0]
-
-
-@pytest.mark.parametrize("wrap", [lambda env: env, without_mask])
-def test_normalizing_a_vector_of_integers_warns(wrap):
-    envs = concatenated(wrap(our_table("parallel", BUNNY)), base_class="stable_baselines3")
-    with pytest.warns(UserWarning, match="VecNormalize .* whole numbers"):
-        VecNormalize(envs).reset()
 
 
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")  # in its __del__

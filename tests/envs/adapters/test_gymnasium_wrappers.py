@@ -153,24 +153,11 @@ def test_what_is_refused_is_refused_for_cartpole(name, arguments):
         check_refused_alike(partial(use, wrappers.vector), vector(BUNNY), stock)
 
 
-@pytest.mark.filterwarnings("error")
-class TestScalingIntegers:
-    def test_rescaling(self):
-        for module, env in ((wrappers, our_seat(BUNNY_V1)), (wrappers.vector, vector(BUNNY_V1))):
-            with pytest.warns(UserWarning, match="RescaleObservation .* whole numbers"):
-                module.RescaleObservation(env, 0, 1).reset()
-            module.RescaleObservation(module.DtypeObservation(env, np.float32), 0, 1).reset()
-
-    def test_normalizing_in_stable_baselines(self):
-        vec_env = pytest.importorskip("stable_baselines3.common.vec_env")
-
-        def normalized(env, **arguments):
-            return vec_env.VecNormalize(vec_env.DummyVecEnv([lambda: env]), **arguments)
-
-        with pytest.warns(UserWarning, match="VecNormalize .* whole numbers"):
-            normalized(our_seat(BUNNY_V1)).reset()
-        normalized(our_seat(BUNNY_V1), norm_obs=False).reset()
-        normalized(wrappers.DtypeObservation(our_seat(BUNNY_V1), np.float32)).reset()
+def test_rescaling_needs_the_cast_that_the_manual_gives():
+    for module, env in ((wrappers, our_seat(BUNNY_V1)), (wrappers.vector, vector(BUNNY_V1))):
+        for inner, has_fractions in (env, False), (module.DtypeObservation(env, np.float32), True):
+            seen, _ = module.RescaleObservation(inner, 0, 1).reset(seed=0)
+            assert (seen % 1).any() == has_fractions
 
 
 @pytest.mark.parametrize("name", CONVERTING)
