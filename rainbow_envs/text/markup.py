@@ -6,9 +6,27 @@ import unicodedata
 from itertools import islice
 from typing import Any
 
-_THOUGHT = r"(?:think|thinking|thought|reasoning|scratchpad|analysis)"
-_THOUGHT_ENDS = re.compile(rf"</{_THOUGHT}>|\[/think\]|<\|channel\|>final<\|message\|>", re.I)
-_THOUGHT_BEGINS = re.compile(rf"<{_THOUGHT}>|\[think\]|<\|channel\|>analysis", re.I)
+_THOUGHT = r"(?:[a-z]{1,20}[:_])?(?:think|thinking|thought|reasoning|scratchpad|analysis)"
+#: How a thought begins and ends. A tokenizer that skips special tokens leaves the words among them.
+_THOUGHT_MARKERS = [
+    (rf"<\|?{_THOUGHT}\|?>", rf"<\|?/{_THOUGHT}\|?>"),  # DeepSeek, Qwen, Seed, MiniMax and most
+    (r"\[think\]", r"\[/think\]"),  # Mistral
+    (r"<\|channel\|>analysis", r"<\|channel\|>final(?:<\|message\|>)?"),  # gpt-oss
+    (r"\A\s*(?:assistant)?analysis(?=\w)", r"assistantfinal"),  # the same, skipped
+    (r"<\|channel>", r"<channel\|>"),  # Gemma
+    (r"\u25c1think\u25b7", r"\u25c1/think\u25b7"),  # Kimi
+    (r"<\|open\|>think<\|sep\|>", r"<\|close\|>think<\|sep\|>(?:<\|open\|>response)?"),
+    (r"<\|start_thinking\|>", r"<\|end_thinking\|>"),  # Command
+    (r"<\|inner_prefix\|>", r"<\|inner_suffix\|>"),  # Apertus
+    (r"(?:\A\s*|assistant )to=self", r"assistant to=user"),  # Muse
+    (r"\A\s*here is my thought process:", r"here is my response:"),  # Granite
+    (r"\A\s*here are my reasoning steps:", r"\[begin final response\]"),  # Apriel
+]
+_THOUGHT_BEGINS, _THOUGHT_ENDS = (
+    re.compile("|".join(markers), re.I) for markers in zip(*_THOUGHT_MARKERS, strict=True)
+)
+#: Where a skipped token joined a label to the word before it, as in "replyMove: 1".
+_SEAM = re.compile(r"(?<=[^\s*_'\"`])(?=\**(?:Move|Action|Answer)\**:)")
 _ANSWER_KEY = re.compile(r"(?:(?:final|best|chosen|my)[ _]?)?(?:move|action|answer|choice)", re.I)
 _DETAIL_KEY = re.compile(r"cards?[ _]?\d?|power|stack", re.I)
 _MAX_OBJECTS = 100
@@ -17,7 +35,9 @@ _MAX_OBJECTS = 100
 _REWRITES = [
     (r"\r\n?|<br ?/?>", "\n"),
     (r"<(?:final[ _])?(?:answer|move|action)>|\\boxed ?\{", "\nmove: "),
-    (r"</\w+>|<\|\w+\|>|<(?:eos|pad|end_of_turn)>|```\w*\n", "\n"),
+    (r"</[\w:]+>|<\|?[^\s<>|]+\|>|<\|\w+>|```\w*\n", "\n"),
+    (r"<(?:\w+:)?(?:eos|pad|end_of_turn)>|\[end final response\]", "\n"),
+    (r"(<[a-z][\w-]*>)", r"\n\1\n"),  # an unknown tag, or else a move in brackets
     (r"\\(?:text|math)\w*|\\[()\[\]]|\\", ""),
     (r"<->|<=>|->|=>|[\u2190-\u21ff]", " "),
     (r"[\u2010-\u2015\u2212]", "-"),
@@ -27,6 +47,8 @@ _REWRITES = [
     (r"[*`\"$<>\u2018\u201c\u201d\u2600-\u27bf\ufe0f\U0001f300-\U0001faff]", ""),
     (r"(?<![a-z])'|'(?![a-z])", ""),
     (r"_|(?<=[a-z])-(?=[a-z])", " "),
+    # A token between two sentences was skipped.
+    (r"(?<=[a-z]{2}[.!?])(?=\w)|(?<=[a-z]{3})(?=i(?:'ll| will| choose)\b)", "\n"),
     (r"[^\S\n]+", " "),
     (r" ?\n\s*", "\n"),
 ]
@@ -80,7 +102,7 @@ def stressed(reply: str) -> set[str]:
 
 def plain(reply: str) -> str:
     """In lower case, with no markup, no empty lines, and spaces for `_` and `-` within names."""
-    text = unicodedata.normalize("NFKC", reply).lower()
+    text = unicodedata.normalize("NFKC", _SEAM.sub("\n", reply)).lower()
     for pattern, replacement in _REWRITES:
         text = re.sub(pattern, replacement, text)
     return text.strip()

@@ -2,7 +2,8 @@
 
 The evidence is tried from the strongest to the weakest: a label such as `Move:`, a last line that
 holds only a move, a phrase such as "I will", and a lone mention. Evidence that points two ways is
-refused, since asking again costs less than a move that the model did not mean.
+refused, since asking again costs less than a move that the model did not mean. So is any
+that a later sentence overrules, since it may lie in a thought whose markers we do not know.
 """
 
 import re
@@ -67,6 +68,13 @@ _REMARK = re.compile(
 )  # about a move, not a choice of it
 _LIST_ITEM = re.compile(r"- |\d+[.)] ")
 _LIST_HEADING = re.compile(r"\b(?:options|moves|alternative\w*|avoid)(?: are)?:\n\Z")
+#: Ends a sentence, or may end a marker: a bracket, a symbol, a rule of dashes, or a speaker's name.
+_BREAK = re.compile(
+    r"(?<=[a-z][.!?]) |(?<=[a-z]\d[.!?]) |[\]}]|[\[{](?!\d)|[^\w\x00-\x7f]"
+    r"|[-=#~@%^/:]{2,}|\b(?:final|response|reply|output|assistant|solution):"
+)
+#: As in "up0:blue". It makes a move stand out only in a reply that names no other.
+_CARD_COLON = re.compile(r"(?:(?<=\d)|(?<=up)|(?<=down)):")
 _NEARBY = 300  # characters, so that a reply's length does not multiply the work
 
 
@@ -99,12 +107,28 @@ class ReplyReader:
         choices = [choice for at in labels if (choice := self._choice_after(text, at))]
         if labels and not self._choice_after(text, labels[-1]):
             rest = text[labels[-1] :].strip()  # it answers in a sentence, or not at all
-            choice = self._unlabelled(rest, stressed(reply))
+            choice = self._unless_overruled(rest, self._unlabelled(rest, stressed(reply)))
             choices.append(choice._replace(start=len(text), end=len(text)))
         choice = self._settled(text, choices) if labels else self._unlabelled(text, stressed(reply))
         if choice.objection:
             raise choice.objection
-        return choice.move
+        return self._unless_overruled(text, choice).move
+
+    def _unless_overruled(self, text: str, choice: _Choice) -> _Choice:
+        """Refuse a choice if any later sentence, read alone, would choose another move."""
+        lines = text[choice.end :].split("\n")
+        for before, line, after in zip(["", *lines], lines, [*lines[1:], ""], strict=False):
+            is_listed = _LIST_ITEM.match(line) and any(map(_LIST_ITEM.match, (before, after)))
+            if is_listed or _LIST_HEADING.search(f"{before}\n"):
+                continue
+            for sentence in _BREAK.split(_CARD_COLON.sub(" ", line)):
+                try:
+                    later = self._unlabelled(sentence.strip(), set())
+                except UnreadableReplyError:
+                    continue
+                if later.move != choice.move:
+                    raise _two_moves(choice, later)
+        return choice
 
     def _unlabelled(self, text: str, stressed_words: set[str]) -> _Choice:
         lines, declared = self._whole_lines(text), self._declared(text)

@@ -1,6 +1,8 @@
 """Replies as models write them: each is read as the move that it means, or else refused."""
 
 import random
+from functools import cache
+from itertools import product
 
 import pytest
 
@@ -116,6 +118,9 @@ CLEAR = [
     "My next move is {0}.",
     "Here is what I do: {0}",
     "I will {0}.\nAlternatively:\n{2}",
+    "Move: {0}\nThe others were worse:\n- {2}\n- {2}",
+    "Move: {0}\n1. It is quick.\n2. It is safe.\nCards left = 3\nConfidence: 4",
+    "That is quickest.modelreplyMove: {0}",
 ]
 UNCLEAR = [
     "",
@@ -165,12 +170,48 @@ UNCLEAR = [
     "Alternative move: {0}",
     "<think>I will {0}",
     "<think>Move: {0}</think>",
+    "analysisFirst idea: Move: {0}",
+    "<|channel>thought\nMove: {0}",
+    "Idea: Move: {2}. Too slow.modelreplyMove: {0}",
+    "Idea: Move: {2}. Too slow.modelreplyI will {0}.",
     '{{"move": ["{0}", "{2}"]}}',
     '{{"move": "{0}"}} {{"move": "{2}"}}',
     '{{"move": "", "why": "I will {0}"}}',
     "Wait, let me think about it.",
     "Start by looking at the end of the deck.",
 ]
+#: A thought, and then `{}` for the answer, as each family of open models writes them.
+KNOWN_THOUGHTS = [
+    "<think>{}</think>{}",
+    "{}</mm:think>{}",
+    "<seed:think>{}</seed:think>{}<seed:eos>",
+    "[THINK]{}[/THINK]{}",
+    "<|channel|>analysis<|message|>{}<|end|><|start|>assistant<|channel|>final<|message|>{}",
+    "analysis{}assistantfinal{}",
+    "<|channel>thought\n{}<channel|>{}<turn|>",
+    "\u25c1think\u25b7{}\u25c1/think\u25b7{}",
+    "{}<|close|>think<|sep|><|open|>response<|sep|>{}<|close|>response<|sep|>",
+    "<|START_THINKING|>{}<|END_THINKING|><|START_RESPONSE|>{}<|END_RESPONSE|>",
+    "<|inner_prefix|>{}<|inner_suffix|>{}",
+    " to=self<|message|>{}<|eom|><|start|>assistant to=user<|message|>{}<|eot|>",
+    " to=self{}assistant to=user{}",
+    "Here is my thought process: {} Here is my response: {}",
+    "Here are my reasoning steps:\n{}\n[BEGIN FINAL RESPONSE]\n{}\n[END FINAL RESPONSE]",
+]
+UNKNOWN_THOUGHTS = [
+    "thought\n{}{}",  # Gemma, with its special tokens skipped
+    "{} {}",
+    "{}\n\n{}",
+    "<ponder>{}</ponder>{}",
+    "{}<sep>{}",
+    "<|a|>{}<|b|>{}<|c|>",
+    "[unused16]{}[unused17]{}[unused10]",
+    "\u00abmusing\u00bb {} \u00abdone\u00bb {}",
+    "{} === END OF NOTES === {}",
+    "Notes: {}\nResponse: {}",
+]
+DRAFTS = ["Idea: Move: {}. That loses time.", "I will {}. It is slow, though.", "{}\nToo slow."]
+ANSWERS = ["Move: {0}", "**Move:** {1}", "{0}", "{1}", "I choose {0}.", "{0}. That is quicker."]
 PAIRS = [
     (race, "flip", "wait"),
     (race, "wait", "start"),
@@ -191,10 +232,15 @@ def outcome(question, reply):
         return type(error)
 
 
+@cache
+def asked(table):
+    return table()
+
+
 def misread(template, expected=None):
     wrong = []
     for table, move, other in PAIRS:
-        question = table()
+        question = asked(table)
         reply = template.format(move, question.legal_moves.index(move) + 1, other)
         for written in (reply, reply.upper()):
             if (got := outcome(question, written)) != (expected or move):
@@ -210,6 +256,16 @@ def test_a_clear_reply_is_read(template):
 @pytest.mark.parametrize("template", UNCLEAR)
 def test_an_unclear_reply_is_never_guessed(template):
     assert not misread(template, UnreadableReplyError)
+
+
+@pytest.mark.parametrize("template", KNOWN_THOUGHTS + UNKNOWN_THOUGHTS)
+def test_a_draft_in_a_thought_never_beats_the_answer(template):
+    for (table, move, other), draft, answer in product(PAIRS[::4], DRAFTS, ANSWERS):
+        question = asked(table)
+        final = answer.format(move, question.legal_moves.index(move) + 1)
+        reply = template.format(draft.format(other), final)
+        allowed = [move] if template in KNOWN_THOUGHTS else [move, UnreadableReplyError]
+        assert outcome(question, reply) in allowed, reply
 
 
 @pytest.mark.parametrize(
