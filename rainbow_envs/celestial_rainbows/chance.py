@@ -1,5 +1,7 @@
 """For frameworks in which chance is a player, and no card is drawn before its time."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from rainbow_envs.core.game import engine_of
@@ -44,3 +46,8 @@ def took_chance(before: Game, after: Game) -> bool:
     """Whether a step drew a card or shuffled."""
     old, new = (engine_of(game).states[0] for game in (before, after))
     return bool(old["deck_size"] != new["deck_size"] or old["rng"] != new["rng"])
+
+
+def is_foregone(game: Game, actions: Sequence[int]) -> bool:
+    """Whether chance cannot change a step that `took_chance`."""
+    return False

@@ -16,6 +16,7 @@ from rainbow_envs.openspiel.observers import InformationState, Observer
 from rainbow_envs.openspiel.parameters import options_from, parameters_of
 from rainbow_envs.openspiel.recall import Moment, Node
 from rainbow_envs.openspiel.state import DEAL_BYTES, OUTCOMES, SpielState
+from rainbow_envs.support.checks import shown
 from rainbow_envs.support.errors import InputError
 
 
@@ -25,7 +26,9 @@ class SpielGame(pyspiel.Game):  # type: ignore[misc]
     spec: ClassVar[GameSpec]
 
     def __init__(self, parameters: dict[str, Any]) -> None:
-        spec, options = self.spec, options_from(parameters, self.spec)
+        given = dict(parameters)
+        terminal_reward = given.pop("terminal_reward")
+        spec, options = self.spec, options_from(given, self.spec)
         chance = importlib.import_module(f"rainbow_envs.{spec.name}.chance")
         encoding, (low, high) = spec.encoding(options), chance.return_range(options)
         info = pyspiel.GameInfo(
@@ -37,7 +40,8 @@ class SpielGame(pyspiel.Game):  # type: ignore[misc]
             utility_sum=None if spec.cooperative else 0.0,
             max_game_length=chance.max_steps(options),
         )
-        super().__init__(_game_type(spec), info, parameters)
+        super().__init__(_game_type(spec, terminal_reward), info, parameters)
+        self.terminal_reward = terminal_reward
         self.options, self.encoding, self.chance = options, encoding, chance
         nothing = (0.0,) * options.num_players
         self.first_node = Node(rewards=nothing, returns=nothing)
@@ -56,27 +60,33 @@ class SpielGame(pyspiel.Game):  # type: ignore[misc]
     def max_chance_nodes_in_history(self) -> int:
         return DEAL_BYTES + int(self.max_game_length())
 
-    def make_py_observer(self, kind: Any = None, params: Any = None) -> Observer | InformationState:
+    def make_py_observer(
+        self, kind: Any = None, params: Any = None
+    ) -> Observer | InformationState | None:
+        """`None` is OpenSpiel's answer for a kind that a game lacks. Ours show one whole view."""
         if isinstance(kind, dict):  # C++ passes only the parameters when it asks for no kind
             kind, params = None, kind
         one_player = pyspiel.PrivateInfoType.SINGLE_PLAYER
-        if params or (kind and not (kind.public_info and kind.private_info == one_player)):
-            raise InputError("an observer takes no parameters, and shows all that one player sees")
+        if params:
+            raise InputError(f"an observer takes no parameters, so leave out {shown(params)}")
+        if kind and not (kind.public_info and kind.private_info == one_player):
+            return None
         if kind and kind.perfect_recall:
             return InformationState()
         return Observer(self.encoding.observation)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return game_with, (self.options,)
+        return game_with, (self.options, self.terminal_reward)
 
 
-def game_with(options: BaseOptions) -> SpielGame:
-    game: SpielGame = pyspiel.load_game(options.game_id, parameters_of(options))
+def game_with(options: BaseOptions, terminal_reward: bool = False) -> SpielGame:
+    parameters = parameters_of(options) | {"terminal_reward": terminal_reward}
+    game: SpielGame = pyspiel.load_game(options.game_id, parameters)
     return game
 
 
-def _game_type(spec: GameSpec) -> Any:
-    kinds = pyspiel.GameType
+def _game_type(spec: GameSpec, terminal_reward: bool = False) -> Any:
+    kinds, defaults = pyspiel.GameType, parameters_of(spec.options_type.from_dict({}))
     return kinds(
         short_name=spec.id,
         long_name=f"{spec.title} v{spec.version}",
@@ -84,14 +94,14 @@ def _game_type(spec: GameSpec) -> Any:
         chance_mode=kinds.ChanceMode.EXPLICIT_STOCHASTIC,
         information=kinds.Information.IMPERFECT_INFORMATION,
         utility=kinds.Utility.IDENTICAL if spec.cooperative else kinds.Utility.ZERO_SUM,
-        reward_model=kinds.RewardModel.REWARDS,
+        reward_model=kinds.RewardModel.TERMINAL if terminal_reward else kinds.RewardModel.REWARDS,
         max_num_players=MAX_PLAYERS,
         min_num_players=MIN_PLAYERS,
         provides_information_state_string=True,
         provides_information_state_tensor=False,
         provides_observation_string=True,
         provides_observation_tensor=True,
-        parameter_specification=parameters_of(spec.options_type.from_dict({})),
+        parameter_specification=defaults | {"terminal_reward": False},
     )
 
 

@@ -3,6 +3,7 @@
 The rules draw from a generator, and OpenSpiel wants chance to be a player. So chance chooses
 bytes. The first eight are the deal's seed. After that, each step that draws or races waits for one
 more, which shuffles the undrawn cards and reseeds the game. A state thus holds no future.
+Where that byte cannot matter, only one is offered, or a long game's probability would underflow.
 """
 
 from collections.abc import Callable, Sequence
@@ -54,14 +55,19 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
         return self._node.now is not None and self._node.now.game.is_over
 
     def rewards(self) -> list[float]:
-        return list(self._node.rewards)
+        return self.returns() if self.get_game().terminal_reward else list(self._node.rewards)
 
     def returns(self) -> list[float]:
+        if self.get_game().terminal_reward and not self.is_terminal():
+            return [0.0] * len(self._node.returns)
         return [round(total, 12) for total in self._node.returns]  # so that 49 sevenths are 7
 
     def chance_outcomes(self) -> list[tuple[int, float]]:
         if self.current_player() != _CHANCE:
             raise InputError("it is not chance's turn: ask is_chance_node() first")
+        waiting, chance = self._node.waiting, self.get_game().chance
+        if waiting is not None and chance.is_foregone(self._now.game, list(waiting.values())):
+            return [(0, 1.0)]
         return _CHANCES.copy()
 
     def resample_from_infostate(self, player: int, sampler: Callable[[], float]) -> "SpielState":

@@ -10,7 +10,14 @@ import numpy as np
 import pyspiel
 import pytest
 from open_spiel.python import rl_environment
-from open_spiel.python.algorithms import ismcts, mcts
+from open_spiel.python.algorithms import (
+    evaluate_bots,
+    generate_playthrough,
+    ismcts,
+    mcts,
+    outcome_sampling_mccfr,
+)
+from open_spiel.python.bots.uniform_random import UniformRandomBot
 from open_spiel.python.observation import make_observation
 from scipy import stats
 
@@ -28,6 +35,7 @@ GAMES = [
     "celestial_rainbows_v0(players=8,hand_size=3,first_player=-1,reward=cards,memory=False)",
     "celestial_rainbows_v0(players=2,history=4,pad_to=5,open_hands=True,cards_per_color=3)",
     "celestial_rainbows_v0(players=2,max_cycles=1,num_powers=0)",
+    "celestial_rainbows_v0(players=2,max_cycles=3,reward=cards,terminal_reward=True)",
     "bunny_bop_v1(cards_per_color=1)",
     "bunny_bop_v1(players=3,cards_per_color=1,speeds=2:1:0.5,reward=cards,history=2,pad_to=6)",
     "bunny_bop_v0(players=2,wild_cards=True,reshuffle=True,max_cycles=30)",
@@ -129,6 +137,41 @@ def test_a_race_is_up_to_chance_with_the_speeds_odds():
     state.apply_actions([game.encoding.action_from_text("stack0")] * 2)
     won = sum(state.child(byte).to_game().landed == [0] for byte, _ in state.chance_outcomes())
     assert stats.binomtest(won, 256, 0.75).pvalue > 0.001
+
+
+@pytest.mark.parametrize("more", ["history=2", "reshuffle=True", "wild_cards=True,memory=False"])
+def test_chance_offers_one_outcome_only_where_all_would_show_the_same(more):
+    foregone = 0
+    for state in states_of(f"bunny_bop_v1(players=3,cards_per_color=1,{more})", 0):
+        if state.is_chance_node() and state.chance_outcomes() == [(0, 1.0)]:
+            foregone += 1
+            first, *others = (everything(state.child(byte)) for byte in range(4))
+            assert others == [first] * 3
+    assert foregone > 5
+
+
+def test_outcome_sampling_keeps_finite_regrets_in_a_whole_race(monkeypatch):
+    monkeypatch.setattr(np.random, "choice", np.random.RandomState(0).choice)
+    game = pyspiel.load_game_as_turn_based("bunny_bop_v1(players=2)")
+    solver = outcome_sampling_mccfr.OutcomeSamplingSolver(game)
+    solver.iteration()
+    assert all(np.isfinite(table).all() for table in solver._infostates.values())
+
+
+def test_the_worst_return_is_within_the_utility():
+    """Seat 0 sheds nothing, one rival sheds everything, and the others all but one card."""
+    for players in range(2, 9):
+        game = pyspiel.load_game(f"bunny_bop_v1(players={players},reward=cards,cards_per_color=10)")
+        worst = -(2 + (players - 2) * 69 / 70) / (players - 1)
+        assert worst - 1 / 70 < game.min_utility() <= worst
+
+
+@pytest.mark.parametrize("name", [f"{CELESTIAL[:-1]},max_cycles=1)", f"{BUNNY[:-1]},max_cycles=3)"])
+def test_openspiels_playthrough_and_its_match_of_bots_run(name):
+    assert "IsTerminal() = True" in generate_playthrough.playthrough(name, None, seed=1)
+    game, rng = pyspiel.load_game(name), np.random.RandomState(0)
+    bots = [UniformRandomBot(seat, rng) for seat in range(game.num_players())]
+    assert len(evaluate_bots.evaluate_bots(game.new_initial_state(), bots, rng)) == len(bots)
 
 
 def test_a_step_that_draws_nothing_has_no_chance_node():
@@ -236,8 +279,9 @@ def test_misuse_is_refused_and_changes_nothing():
             call()
     assert (everything(state), state.history()) == before
     public = pyspiel.IIGObservationType(True, False, pyspiel.PrivateInfoType.NONE)
-    with pytest.raises(InputError, match="one player"):
-        make_observation(game, public)
+    assert make_observation(game, public) is None
+    with pytest.raises(InputError, match="no parameters"):
+        make_observation(game, params={"colors": 1})
 
 
 def test_the_observers_fields_have_our_names():
@@ -262,11 +306,27 @@ def test_the_rl_environment_pays_the_returns(name):
     assert paid.tolist() == env.get_state.returns()
 
 
+def test_a_terminal_reward_reaches_an_agent_that_looks_only_on_its_turn():
+    game = pyspiel.load_game(f"{CELESTIAL[:-1]},reward=cards,terminal_reward=True)")
+    env, rng = rl_environment.Environment(pickle.loads(pickle.dumps(game))), random.Random(0)
+    env.seed(0)
+    step = env.reset()
+    while not step.last():
+        assert not any(step.rewards or ())
+        step = env.step([rng.choice(step.observations["legal_actions"][step.current_player()])])
+    assert step.rewards == env.get_state.returns()
+    assert step.rewards[0] >= max(env.get_state.to_game().score, 1 / 7)
+
+
 def test_openspiels_bots_find_the_move_that_finishes_a_rainbow():
     last_turn = {"deck": "", "built": 6, "final_turns": 1, "actions_left": 1}
     state = at(celestial("blue green / violet", "blue", **last_turn))
     game, rng = state.get_game(), np.random.RandomState(0)
     bot = ismcts.ISMCTSBot(game, mcts.RandomRolloutEvaluator(1, rng), 0.3, 60, random_state=rng)
+    assert state.action_to_string(bot.step(state)) == "build down:next+0"
+    game = game_with(game.options, terminal_reward=True)
+    state = game.state_at(state.to_game())
+    bot = mcts.MCTSBot(game, 0.3, 60, mcts.RandomRolloutEvaluator(1, rng), random_state=rng)
     assert state.action_to_string(bot.step(state)) == "build down:next+0"
 
 
