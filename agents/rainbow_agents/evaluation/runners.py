@@ -17,11 +17,12 @@ import numpy as np
 from rich.console import Console
 from rich.progress import Progress
 
-from rainbow_agents.evaluation.matches import Match, Outcome, joined, play_chunk
+from rainbow_agents.evaluation.matches import Match, Outcome, merge_outcomes, play_chunk
 from rainbow_agents.policies.text import TextPolicy
 from rainbow_agents.workers.auditions import Auditions
 from rainbow_agents.workers.packing import unpack
 from rainbow_agents.workers.pool import Workers, spare_cores
+from rainbow_envs.jit.compiling import clock_without_compiling
 from rainbow_envs.support.checks import whole_number
 from rainbow_envs.support.errors import InputError
 
@@ -87,11 +88,12 @@ class _PlayedHere:
         self._compiled: set[object] = set()
 
     def play(self, match: Match, chunk: range) -> Outcome:
-        worked, waited = time.thread_time(), time.monotonic()
+        worked, waited = time.thread_time(), clock_without_compiling()
         outcome = play_chunk(match, chunk)
-        worked, waited = time.thread_time() - worked, time.monotonic() - waited
+        worked, waited = time.thread_time() - worked, clock_without_compiling() - waited
         # A busy machine does not make the work longer, but a policy may wait for a service.
-        self._seconds[id(match)].append(seconds := max(worked, waited / _LONGEST_STRETCH))
+        seconds = max(min(worked, waited), waited / _LONGEST_STRETCH)
+        self._seconds[id(match)].append(seconds)
         self._quickest = min(self._quickest, seconds)
         self._chunks_left[id(match)] -= 1
         self._compiled |= _kinds_in(match)
@@ -104,7 +106,7 @@ class _PlayedHere:
     def saving(self, index: int, workers: int) -> float:
         """The seconds that workers would save after this task, if all before it were played here.
 
-        Any one chunk may include compiling, so the quicker of two or more sets the pace.
+        Any one chunk may include loading a model, so the quicker of two or more sets the pace.
         """
         match, left = self._tasks[index][0], len(self._tasks) - index - 1
         quickest = self._quickest if index else 0.0
@@ -148,7 +150,7 @@ def play_matches(matches: Sequence[Match], runner: Runner, progress: bool) -> li
     has_users_code = any(match.users_code for match in matches)
     settings = _for_users_code() if has_users_code else nullcontext()
     with settings, bar, closing(played()) as outcomes:
-        totals = [joined(islice(outcomes, len(own))) for own in chunks]
+        totals = [merge_outcomes(islice(outcomes, len(own))) for own in chunks]
         next(outcomes, None)  # lets the runner end its workers in peace
     for match, total in zip(matches, totals, strict=True):
         for player, replies in zip(match.players, total.replies, strict=False):

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 import threadpoolctl
 
-from rainbow_agents import evaluate, load_policy
+from rainbow_agents import benchmark, cross_play, evaluate, load_policy
 from rainbow_agents.evaluation import runners
 from rainbow_agents.evaluation.matches import Match, Player
 from rainbow_agents.evaluation.runners import LocalRunner
@@ -26,8 +26,8 @@ class Machine:
         self.worked = self.waited = 0.0
         self.stretch, self.ready_after = 1, 0  # chunks played here
         self.here, self.there, self.auditions = [], [], []
-        clocks = SimpleNamespace(thread_time=lambda: self.worked, monotonic=lambda: self.waited)
-        monkeypatch.setattr(runners, "time", clocks)
+        monkeypatch.setattr(runners, "time", SimpleNamespace(thread_time=lambda: self.worked))
+        monkeypatch.setattr(runners, "clock_without_compiling", lambda: self.waited)
         monkeypatch.setattr(runners, "play_chunk", self.play)
         monkeypatch.setattr(pool, "available_cores", lambda: 2)
         monkeypatch.setattr(multiprocessing, "parent_process", lambda: None)
@@ -73,7 +73,10 @@ def machine(monkeypatch):
     [
         pytest.param(1, [("random", [0.5] * 20)], id="little work"),
         pytest.param(5, [("random", [0.5] * 20)], id="little work on a busy machine"),
-        pytest.param(1, [("random", [9] + [0.1] * 7), ("greedy", [9] + [0.1] * 7)], id="compiling"),
+        pytest.param(1, [("random", [9] + [0.1] * 7), ("greedy", [9] + [0.1] * 7)], id="loading"),
+        pytest.param(
+            0.01, [("random", [9]), ("greedy", [9]), ("heuristic", [9] * 4)], id="compiling"
+        ),
         pytest.param(
             1, [("random", [0.1]), ("greedy", [2] * 3), ("random", [0.1] * 30)], id="a slow match"
         ),
@@ -155,3 +158,12 @@ def test_a_policy_plays_on_one_thread_whatever_the_program_has_set():
 def test_a_bad_number_of_workers_is_refused_as_it_is_given(workers):
     with pytest.raises(InputError, match="workers must be"):
         LocalRunner(workers)
+
+
+@pytest.mark.parametrize("function", [evaluate, cross_play, benchmark])
+def test_workers_are_checked_before_a_policy_is_loaded(function):
+    arguments = ["no_such:policy"] if function is benchmark else ["bunny-bop", "no_such:policy"]
+    with pytest.raises(InputError, match="workers must be"):
+        function(*arguments, workers=0)
+    with pytest.raises(InputError, match="leave out workers"):
+        function(*arguments, workers=2, runner=LocalRunner())

@@ -154,8 +154,9 @@ for power in ("second_wind", "prism", "revelation", "stillness", "twilight"):
     celestial_rainbows_v0.replace_power(power, free_rainbow)
 """
 WITH_AND_WITHOUT_IT = """
-import importlib, os, pathlib, sys
+import dataclasses, os, pathlib, sys
 from rainbow_agents import aggregate, benchmark, evaluate
+from rainbow_agents.benchmarks.definitions import SUITES
 from rainbow_agents.evaluation import matches
 from rainbow_envs import InputError, celestial_rainbows_v0
 from rainbow_envs.core.house_rules import adopt
@@ -186,8 +187,7 @@ pathlib.Path("house.py").unlink()
 replaced = measured(gain=7)
 app("evaluate celestial-rainbows random --games=1 --players=2".split(), standalone_mode=False)
 
-suite = importlib.import_module("rainbow_agents.benchmarks.suites")
-suite.SUITE_DEALS, suite.ladder = 1, lambda spec, players: []
+SUITES[1] = dataclasses.replace(SUITES[1], deals=1, has_ladder=False)
 print([table.standard for table in benchmark("random", num_players=2, deals=1)])
 
 adopt({})
