@@ -1,5 +1,12 @@
 # Every target sets up .venv by itself. The README gives the same steps for Windows.
 PYTHON ?= python3
+# Which torch a new .venv gets: cuda, cuda12 or none.
+GPU ?= $(shell sh .ci/find-gpu)
+ifeq ($(GPU),none)
+EXTRAS := dev
+else
+EXTRAS := dev,$(GPU)
+endif
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
@@ -39,6 +46,6 @@ $(INSTALLED): pyproject.toml
 		|| { echo "This needs Python 3.11 to 3.14. Name one, as in: make PYTHON=python3.13"; exit 1; }
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --upgrade "pip>=25.1"
-	sh .ci/install-torch $(BIN)/python
-	$(BIN)/pip install --quiet --editable ".[dev]"
+	sh .ci/install-torch $(BIN)/python $(GPU)
+	$(BIN)/pip install --quiet --editable ".[$(EXTRAS)]"
 	touch $@

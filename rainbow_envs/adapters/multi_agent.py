@@ -1,6 +1,7 @@
 """What the AEC and Parallel environments share: one game, its spaces, and how a step is played."""
 
 import contextlib
+import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, Protocol
@@ -21,11 +22,16 @@ from rainbow_envs.support.checks import shown, suggestion
 from rainbow_envs.support.errors import IllegalMoveError, InputError, ResetNeededError
 
 
-def position_in(options: object) -> Any:
-    """The position in `reset`'s options, if any. Checkers pass other keys, so those are ignored."""
-    if options is not None and not isinstance(options, Mapping):
+def position_in(options: object, known: tuple[str, ...] = ("position",)) -> Any:
+    """The position in `reset`'s options, if any. Another key only warns: it may be a wrapper's."""
+    if options is None:
+        return None
+    if not isinstance(options, Mapping):
         raise InputError(f"reset's options must be a dict, not {shown(options)}")
-    return (options or {}).get("position")
+    for key in options.keys() - {*known, "options"}:  # PettingZoo's checkers pass this last one
+        advice = suggestion(key, known)
+        warnings.warn(f"reset ignores the option {shown(key)}; {advice}", stacklevel=4)
+    return options.get("position")
 
 
 class Listener(Protocol):
@@ -44,6 +50,7 @@ class MultiAgentEnv:
     def __init__(
         self,
         spec: GameSpec,
+        /,
         *,
         render_mode: str | None = None,
         render_seat: int | None = None,

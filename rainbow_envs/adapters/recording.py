@@ -13,6 +13,7 @@ from rainbow_envs.core.game import BaseGame, engine_of
 from rainbow_envs.core.replay import Replay
 from rainbow_envs.support.errors import InputError
 from rainbow_envs.support.files import PathLike, as_path
+from rainbow_envs.support.outputs import draft_of
 
 
 class _Recorder:
@@ -84,22 +85,14 @@ class _Recorder:
             self._is_saved = True
 
     def _write(self, replay: Replay, folder: Path) -> None:
-        path = self._claim_file(folder)
-        try:
-            replay.save(path)
-        except BaseException:
-            path.unlink()
-            raise
-
-    def _claim_file(self, folder: Path) -> Path:
-        """Creating the file claims its number, so that several processes can share a folder."""
-        folder.mkdir(parents=True, exist_ok=True)
+        """Under the first free number, so that several processes can share a folder."""
         while True:
             path = folder / f"game-{self._file_number:06}.jsonl"
+            if not path.exists():
+                with draft_of(path) as draft:
+                    if not path.exists():  # now that no other process can take it
+                        return replay.save(draft)
             self._file_number += 1
-            with contextlib.suppress(FileExistsError):
-                path.touch(exist_ok=False)
-                return path
 
     def __getstate__(self) -> dict[str, Any]:
         """An unpickled game is rebuilt from its position, so its bytes may differ."""

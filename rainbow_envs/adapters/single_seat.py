@@ -9,7 +9,8 @@ from rainbow_envs.adapters.illegal import PENALTY, is_strict, stand_in, warn_ill
 from rainbow_envs.adapters.multi_agent import position_in
 from rainbow_envs.adapters.rendering import Renderer
 from rainbow_envs.adapters.supersuit_copies import is_being_vectorized
-from rainbow_envs.core.batch import Batch, checked_where
+from rainbow_envs.core.batch import Batch, Seeds, checked_where
+from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.game import BaseGame, engine_of, game_at
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.rng import checked_seed, next_seed
@@ -32,7 +33,9 @@ class SingleSeats:
         self,
         game: str,
         num_envs: int,
+        /,
         *,
+        seed: Seeds = None,
         partners: Any = None,
         opponents: Any = None,
         seat: int | None = None,
@@ -43,7 +46,9 @@ class SingleSeats:
         max_episode_steps: int | None = None,
         **options: Any,
     ) -> None:
-        self.batch = batch = Batch(game, num_envs, threads=threads, auto_reset=False, **options)
+        options = find_game(game).options_type.from_dict(options).to_dict()
+        batch = Batch(game, num_envs, seed=seed, threads=threads, auto_reset=False, **options)
+        self.batch = batch
         others, unwanted = (
             (partners, opponents) if batch.spec.cooperative else (opponents, partners)
         )
@@ -56,7 +61,7 @@ class SingleSeats:
         self._is_strict = is_strict(on_illegal)
         self.illegal = np.zeros(num_envs, bool)  # whether each game's last action was
         self._was_reset = False
-        self._is_seeded = False  # until a seed is given, each reset draws a fresh one
+        self._is_seeded = seed is not None  # until a seed is given, each reset draws a fresh one
         self._steps = np.zeros(num_envs, np.int64)  # the learner's, in each game
         self._max_steps = _step_limit(max_episode_steps)
 
@@ -70,7 +75,7 @@ class SingleSeats:
             raise ResetNeededError("call reset() before using the environment")
 
     def reset(self, seed: Any, options: Any) -> None:
-        position = position_in(options)
+        position = position_in(options, ("position", "reset_mask"))
         if isinstance(seed, list | tuple):
             seed = self._without_gaps(seed)
         if (where := (options or {}).get("reset_mask")) is not None:

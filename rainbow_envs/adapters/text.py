@@ -44,9 +44,11 @@ class RainbowTextEnv(RainbowAECEnv):
     observation_spaces: dict[str, spaces.Space[Any]]
     action_spaces: dict[str, Any]
 
-    def __init__(self, spec: GameSpec, *, retries: int, **settings: Any) -> None:
+    def __init__(self, spec: GameSpec, /, *, retries: int, **settings: Any) -> None:
         super().__init__(spec, **settings)
         self.retries = whole_number(retries, "retries", 0, MAX_RETRIES)
+        if self._is_strict and self.retries > DEFAULT_RETRIES:
+            warnings.warn('retries has no effect with on_illegal="raise"', stacklevel=3)
         self.replies = ReplyCounts()  # of every seat, in all the games so far
         self.metadata["name"] = f"{spec.id}_text"
         self.metadata["is_parallelizable"] = spec.simultaneous and not self.retries

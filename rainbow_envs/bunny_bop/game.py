@@ -25,6 +25,7 @@ class Game(BaseGame[Options, View]):
     """One game: `Game(num_players=4, seed=0, **options)`."""
 
     game_id = Options.game_id
+    _view_type, _position_like = View, staticmethod(position_like)
     _draw_text, _draw_picture = staticmethod(draw_text), staticmethod(draw_picture)
 
     @property
@@ -88,10 +89,6 @@ class Game(BaseGame[Options, View]):
             landed=tuple(self.landed),
             verdict=self.verdict if self.is_over else "",
         )
-
-    @classmethod
-    def from_view(cls, view: View, seed: int | None = None) -> Self:
-        return cls.from_dict(position_like(view)).resample(view.seat, seed)
 
     def to_dict(self) -> dict[str, Any]:
         return write_position(self._state, self.options)

@@ -48,6 +48,7 @@ class Game(BaseGame[Options, View]):
     """One game: `Game(num_players=4, seed=0, **options)`."""
 
     game_id = Options.game_id
+    _view_type, _position_like = View, staticmethod(position_like)
     _draw_text, _draw_picture = staticmethod(draw_text), staticmethod(draw_picture)
 
     @property
@@ -121,10 +122,6 @@ class Game(BaseGame[Options, View]):
             last_player=int(self._state["last_player"]),
             verdict=verdict if self.is_over else "",
         )
-
-    @classmethod
-    def from_view(cls, view: View, seed: int | None = None) -> Self:
-        return cls.from_dict(position_like(view)).resample(view.seat, seed)
 
     def to_dict(self) -> dict[str, Any]:
         return write_position(self._state, self.options)

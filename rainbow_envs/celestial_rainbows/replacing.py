@@ -29,7 +29,7 @@ def replace_power(
     Both functions take the record in `state.py` and are compiled with the rules, unchecked.
     Without `usable`, the power can always be used.
     """
-    name, usable = choice(name, "power", POWERS), usable or powers.always
+    name, usable = choice(name, "power", POWERS), powers.always if usable is None else usable
     for function in (effect, usable):
         if not inspect.isfunction(inspect.unwrap(function)):
             raise InputError(f"effect and usable are functions of a state, not {shown(function)}")

@@ -12,12 +12,12 @@ from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.engine import Engine
 from rainbow_envs.core.kernels import ALL_LEGAL
 from rainbow_envs.core.options import BaseOptions, all_options
-from rainbow_envs.core.record import PLAYING, TRUNCATED, Array, State
+from rainbow_envs.core.record import MAX_PLAYERS, PLAYING, TRUNCATED, Array, State
 from rainbow_envs.core.rng import checked_seed
 from rainbow_envs.core.spec import GameSpec
 from rainbow_envs.render.lettering import Pen
 from rainbow_envs.render.shapes import Picture
-from rainbow_envs.support.checks import shown, table, whole_number, with_plain_keys
+from rainbow_envs.support.checks import items, shown, table, whole_number, with_plain_keys
 from rainbow_envs.support.errors import IllegalMoveError, InputError
 from rainbow_envs.support.files import PathLike, parse_json, read_text
 
@@ -43,6 +43,8 @@ def checked_action(action: Any, num_actions: int) -> int:
 class BaseGame(ABC, Generic[OptionsT, ViewT]):
     game_id: ClassVar[str]
     options: OptionsT
+    _view_type: ClassVar[Any]
+    _position_like: ClassVar[Callable[[Any], Any]]
     _draw_text: Callable[[Any, Pen], str]
     _draw_picture: Callable[..., Picture]
 
@@ -129,11 +131,11 @@ class BaseGame(ABC, Generic[OptionsT, ViewT]):
         self, player: int | None = None, *, names: Sequence[str] = (), color: bool = False
     ) -> str:
         """The table as one seat sees it, or with every card showing. `names` label the seats."""
-        return self._draw_text(self._scene(player, names), Pen(color))
+        return self._draw_text(scene_of(self, player, names), Pen(color))
 
     def to_picture(self, player: int | None = None, *, names: Sequence[str] = ()) -> Picture:
         """What `to_text` shows, as shapes whose overall size depends only on the options."""
-        return self._draw_picture(self._scene(player, names))
+        return self._draw_picture(scene_of(self, player, names))
 
     @abstractmethod
     def _scene(self, player: int | None, names: Sequence[str]) -> Any:
@@ -191,9 +193,11 @@ class BaseGame(ABC, Generic[OptionsT, ViewT]):
         return game
 
     @classmethod
-    @abstractmethod
     def from_view(cls, view: ViewT, seed: int | None = None) -> Self:
         """What `resample` gives, for a policy that holds only a view."""
+        if not isinstance(view, cls._view_type):
+            raise InputError(f"view must be a View of {cls.game_id}, not {shown(view)}")
+        return cls.from_dict(cls._position_like(view)).resample(view.seat, seed)
 
     @abstractmethod
     def to_dict(self) -> dict[str, Any]:
@@ -234,7 +238,7 @@ def engine_of(game: BaseGame[Any, Any]) -> Engine:
 
 def scene_of(game: BaseGame[Any, Any], player: int | None, names: Sequence[str] = ()) -> Any:
     """All that a drawing may show to one seat, as the game's own `Scene`."""
-    return game._scene(player, names)
+    return game._scene(player, items(names, "names", 0, MAX_PLAYERS))
 
 
 def picture_of(

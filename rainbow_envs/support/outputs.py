@@ -15,7 +15,7 @@ from itertools import count
 from pathlib import Path
 
 from rainbow_envs.support.errors import InputError
-from rainbow_envs.support.files import PathLike
+from rainbow_envs.support.files import PathLike, as_path
 from rainbow_envs.support.signals import deferring_signals
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -40,14 +40,20 @@ def output(folder: PathLike, *names: str, flag: str = "path") -> AbstractContext
     files missing, but never old beside new. After any kill, hidden `.partial` folders hold the
     rest, until the next command that writes those names clears them.
     """
-    return _output(Path(folder), names, partial(explaining_failure, flag=flag), wait=0)
+    return _output(as_path(folder), names, partial(explaining_failure, flag=flag), wait=0)
+
+
+@contextmanager
+def draft_of(path: PathLike) -> Iterator[Path]:
+    """`output` for one file, quickly written. Writers take turns, and a failure is an `OSError`."""
+    path = as_path(path)
+    with _output(path.parent, [path.name], lambda _: nullcontext(), _WAIT_SECONDS) as drafts:
+        yield drafts / path.name
 
 
 def write_atomically(path: PathLike, content: str | bytes) -> None:
-    """`output` for one file that is ready. Writers take turns, and a failure is an `OSError`."""
-    path = Path(path)
-    with _output(path.parent, [path.name], lambda _: nullcontext(), _WAIT_SECONDS) as drafts:
-        (drafts / path.name).write_bytes(content.encode() if isinstance(content, str) else content)
+    with draft_of(path) as draft:
+        draft.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
 def check_writable(path: Path, flag: str) -> None:

@@ -14,7 +14,7 @@ from helpers.cuda import foreign, needs_compiler
 from helpers.envs import BUNNY
 from rainbow_agents import load_policy
 from rainbow_envs import DeviceError, InputError, make_batch
-from rainbow_envs.jit.cuda.driver import DEFAULT_STREAM
+from rainbow_envs.jit.cuda.driver import DEFAULT_STREAM, Gpu
 
 pytestmark = needs_compiler
 WAITING = {"cuCtxSynchronize", "cuMemcpyDtoH", "cuMemcpyHtoDAsync", "cuMemFree"}
@@ -191,3 +191,24 @@ def test_anothers_array_is_awaited_and_held_until_the_step_is_done(batch, noted)
     batch.observe()
     assert not held()
     assert len(noted.named("cuEventCreate")) == len(noted.named("cuEventDestroy"))
+
+
+def test_torchs_actions_are_awaited_whichever_gpu_is_current(batch, noted, monkeypatch):
+    other = make_batch(BUNNY, 100, device="cuda:1")
+    other.reset()
+
+    class Tensor:
+        __cuda_array_interface__ = foreign(other.sample_actions()).__cuda_array_interface__
+
+        def __dlpack__(self, stream):
+            raise BufferError("Can't export tensors on a different CUDA device index")
+
+    cuda = SimpleNamespace(is_initialized=lambda: True)
+    cuda.current_stream = lambda index: SimpleNamespace(cuda_stream=30 + index)
+    monkeypatch.setitem(sys.modules, "torch", SimpleNamespace(cuda=cuda, Tensor=Tensor))
+    monkeypatch.setattr(Gpu, "index_at", staticmethod(lambda address: 1))
+    other.stream = 40
+    noted.calls.clear()
+    other.step(Tensor())
+    event, recorded_on = noted.named("cuEventRecord")[0]
+    assert (recorded_on, noted.named("cuStreamWaitEvent")) == (31, [(40, event, 0)])

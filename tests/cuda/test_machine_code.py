@@ -150,3 +150,8 @@ def test_a_folder_that_cannot_be_written_is_no_fault(built, monkeypatch):
 def test_a_gpu_newer_than_the_toolkit_gives_one_line(built):
     with pytest.raises(DeviceError, match=r"compute capability 99\.0: upgrade"):
         sampler((99, 0))
+
+
+def test_a_linker_older_than_the_compiler_gives_one_line():
+    with pytest.raises(DeviceError, match=r"linker refuses .* beside a torch for CUDA 12"):
+        compiling.assembled(".version 99.0\n.target sm_90\n.address_size 64\n", (9, 0))

@@ -45,6 +45,8 @@ NEEDING = {
     "render": ["python -c 'import rainbow_envs as r; r.bunny_bop_v1.env(render_mode=\"human\")'"],
     "cuda": ['python -c \'import rainbow_envs as r; r.make_batch("bunny_bop_v1", device="cuda")\''],
 }
+#: The packages whose versions begin with that of their CUDA.
+CUDA_TOOLKIT = r"cuda-(bindings|toolkit)|nvidia-(nvvm|nvjitlink|cuda-(nvcc|nvrtc|runtime))"
 NEWEST_MINOR = 14  # that PettingZoo and Numba support
 OLDEST_MINOR = int(re.search(r">=3\.(\d+)", PROJECT["requires-python"])[1])
 
@@ -104,6 +106,19 @@ class Fresh:
         words = "evaluate", game, *policies, "--players=2", f"--games={games}", "--json"
         results = json.loads(self.run("rainbow", *words, "--workers=1").stdout)["results"]
         return [result["mean"] for result in results]
+
+    def resolve(self, requirement):
+        """The versions that pip would install, from metadata alone: CUDA's torch is gigabytes."""
+        self.run("pip", "install", "--quiet", "--upgrade", "pip>=25.3")
+        flags = "--dry-run", "--use-feature=fast-deps", "--quiet", "--report=-"
+        report = json.loads(self.run("pip", "install", *flags, requirement).stdout)
+        packages = (each["metadata"] for each in report["install"])
+        return {each["name"].lower().replace("_", "-"): each["version"] for each in packages}
+
+    def check_a_kernel_compiles_for_a_gpu(self):
+        self.install("pytest")
+        test = "tests/cuda/test_machine_code.py::test_a_changed_constant_gives_a_new_kernel"
+        assert "1 passed" in self.run("pytest", "-p", "no:cacheprovider", ROOT / test).stdout
 
     def check_golden_games(self):
         golden, written = ROOT / "tests/golden", self.folder / "golden"
@@ -179,6 +194,7 @@ def test_the_wheel_works_with_the_lowest_versions_on_the_oldest_python(fresh, py
     declared = PROJECT["dependencies"] + extras["train"] + extras["render"] + extras["onnx"]
     assert all(re.fullmatch(r"[\w-]+>=[\d.]+(,<[\d.]+)?", requirement) for requirement in declared)
     env = fresh(pythons[0])
+    declared = [each for each in declared if not each.startswith("torch>")]  # it is gigabytes
     lowest = [requirement.partition(",")[0].replace(">=", "==") for requirement in declared]
     env.install(f"{wheel}[train,render,onnx]", *lowest, with_torch=True)
     env.check_golden_games()
@@ -207,6 +223,27 @@ def test_an_install_from_git_trains_and_evaluates(fresh, pythons):
     env.check_shipped_agents(["bunny-bop"])
 
 
+@pytest.mark.parametrize("extras", ["cuda", "cuda12", "cuda,train", "cuda12,train"])
+def test_an_install_for_a_gpu_has_one_cuda_and_compiles(fresh, wheel, extras):
+    env, major = fresh(sys.executable), "12" if "cuda12" in extras else "13"
+    chosen = env.resolve(f"{wheel}[{extras}]")
+    assert ("torch" in chosen) == ("train" in extras)
+    toolkit = {name: chosen[name] for name in chosen if re.match(CUDA_TOOLKIT, name)}
+    assert {version.partition(".")[0] for version in toolkit.values()} == {major}, toolkit
+    pins = [f"{name}=={chosen[name]}" for name in chosen]
+    (env.folder / "chosen.txt").write_text("\n".join(pins).replace(f"{PROJECT['name']}==", "#"))
+    env.install(f"{wheel}[{extras.removesuffix(',train')}]", "--constraint=chosen.txt")
+    env.check_a_kernel_compiles_for_a_gpu()
+
+
+@pytest.mark.parametrize(("extra", "bindings"), [("cuda", "13.0.3"), ("cuda12", "12.9.1")])
+def test_an_install_for_a_gpu_works_over_older_bindings(fresh, wheel, extra, bindings):
+    env = fresh(sys.executable)
+    env.install(f"cuda-bindings=={bindings}")
+    env.install(f"{wheel}[{extra}]")
+    env.check_a_kernel_compiles_for_a_gpu()
+
+
 def test_a_checkout_with_windows_line_endings_changes_no_file(tmp_path):
     for setting in ("true", "false"):
         run("git", "clone", f"--config=core.autocrlf={setting}", ROOT, tmp_path / setting)
@@ -216,10 +253,40 @@ def test_a_checkout_with_windows_line_endings_changes_no_file(tmp_path):
     assert b"\r\n" in (tmp_path / "true/tests/formats/fixtures/v1/report/results.csv").read_bytes()
 
 
+def copy_what_make_needs(folder):
+    shutil.copytree(ROOT / ".ci", folder / ".ci")
+    for name in ("Makefile", "pyproject.toml"):
+        shutil.copy(ROOT / name, folder)
+
+
+@pytest.mark.parametrize(
+    ("gpus", "words", "says", "torch", "extras"),
+    [
+        ("echo 580.65.06, 9.0; echo 580.65.06, 6.1", [], "CUDA 13", "===2.13.0", "dev,cuda"),
+        ("echo 550.54.15, 12.0", [], "CUDA 12", "===2.10.0", "dev,cuda12"),
+        ("echo 580.65.06, 9.0", ["GPU=none"], "the CPU", "==2.13.0", "dev"),
+        ("echo 580.65.06, 6.1", [], "the CPU", "==2.13.0", "dev"),
+        ("echo 470.57.02, 8.0", [], "the CPU", "==2.13.0", "dev"),
+        ("echo NVIDIA-SMI has failed; exit 9", [], "the CPU", "==2.13.0", "dev"),
+    ],
+)
+def test_make_installs_for_the_machines_gpu(tmp_path, gpus, words, says, torch, extras):
+    copy_what_make_needs(tmp_path)
+    (programs := tmp_path / ".venv/bin").mkdir(parents=True)
+    noting = 'echo "$@" >> calls'
+    for name, script in {"nvidia-smi": gpus, "python": noting, "pip": noting}.items():
+        (programs / name).write_text(f"#!/bin/sh\n{script}\n")
+        (programs / name).chmod(0o755)
+    path = f"{programs}:{os.environ['PATH']}"
+    done = run("make", "install", "PYTHON=true", *words, cwd=tmp_path, PATH=path)
+    assert f"Installing torch for {says}" in done.stdout
+    *_, first, second = (tmp_path / "calls").read_text().splitlines()
+    assert (first.split()[-1], second.split()[-1]) == (f"torch{torch}", f".[{extras}]")
+
+
 @pytest.mark.parametrize("minor", [OLDEST_MINOR - 1, NEWEST_MINOR + 1])
 def test_make_refuses_an_unsupported_python_before_it_builds_anything(tmp_path, minor):
-    for name in ("Makefile", "pyproject.toml"):
-        shutil.copy(ROOT / name, tmp_path)
+    copy_what_make_needs(tmp_path)
     (tmp_path / "sitecustomize.py").write_text(f"import sys; sys.version_info = (3, {minor}, 0)")
     done = run("make", f"PYTHON={sys.executable}", cwd=tmp_path, status=2, PYTHONPATH=tmp_path)
     assert f"needs Python 3.{OLDEST_MINOR} to 3.{NEWEST_MINOR}" in done.stdout

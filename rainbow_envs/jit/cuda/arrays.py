@@ -2,13 +2,14 @@
 
 import ctypes
 import functools
+import sys
 from math import prod
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from rainbow_envs.jit.cuda.driver import DEFAULT_STREAM, Gpu
+from rainbow_envs.jit.cuda.driver import DEFAULT_STREAM, Gpu, torch_stream
 from rainbow_envs.support.errors import InputError
 
 _UNORDERED = -1  # DLPack's stream for a consumer that needs no waiting
@@ -192,7 +193,10 @@ def borrowed(gpu: Gpu, given: Any, name: str, *, to_write: bool = False) -> Devi
         raise InputError(f"{name} must not be {'read-only or ' if to_write else ''}masked")
     if interface.get("stream"):
         gpu.order(interface["stream"], gpu.stream)
-    elif hasattr(given, "__dlpack__"):  # torch and JAX name no stream, but order it if asked so
+    elif isinstance(given, getattr(sys.modules.get("torch"), "Tensor", ())):
+        # Its `__dlpack__` would refuse unless this GPU were torch's current one.
+        gpu.order(torch_stream(gpu.index) or DEFAULT_STREAM, gpu.stream)
+    elif hasattr(given, "__dlpack__"):  # JAX names no stream, but orders ours if asked so
         given.__dlpack__(stream=gpu.stream)
     gpu.hold(given)
     shape, strides = tuple(interface["shape"]), tuple(interface.get("strides") or ())

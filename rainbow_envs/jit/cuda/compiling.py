@@ -72,6 +72,11 @@ def assembled(ptx: str, capability: tuple[int, int]) -> bytes:
         cubin = bytearray(nvjitlink.get_linked_cubin_size(linker))
         nvjitlink.get_linked_cubin(linker, cubin)
         return bytes(cubin)
+    except nvjitlink.nvJitLinkError as error:
+        raise DeviceError(
+            f"CUDA {nvjitlink.version()[0]}'s linker refuses the compiler's code ({error}): "
+            'install ".[cuda12]" beside a torch for CUDA 12, and ".[cuda]" otherwise'
+        ) from None
     finally:
         nvjitlink.destroy(linker)
 

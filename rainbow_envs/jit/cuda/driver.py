@@ -118,12 +118,17 @@ def stream_number(stream: Any) -> int:
     return int(handle) or DEFAULT_STREAM
 
 
+def torch_stream(index: int) -> int:
+    """The current stream of torch on this GPU, or 0."""
+    torch = sys.modules.get("torch")
+    if torch and torch.cuda.is_initialized():
+        return int(torch.cuda.current_stream(index).cuda_stream)
+    return 0
+
+
 def _callers_stream(index: int) -> int:
     """The current stream of torch or CuPy, if the program has imported them."""
-    torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
-    stream = 0
-    if torch and torch.cuda.is_initialized():
-        stream = torch.cuda.current_stream(index).cuda_stream
+    stream, cupy = torch_stream(index), sys.modules.get("cupy")
     if cupy and not stream:
         stream = cupy.cuda.get_current_stream(index).ptr
     return stream or DEFAULT_STREAM

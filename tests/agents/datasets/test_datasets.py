@@ -150,6 +150,18 @@ def test_each_seat_is_played_by_its_own_policy_and_a_cheat_is_labelled():
     assert (data["action"] == np.choose(data["player"], choices)).all()
 
 
+def test_a_mixture_plays_each_episode_with_one_member():
+    words = "collect", "celestial-rainbows", "{greedy=1,heuristic=1}", "--games=8", "--out=a.npz"
+    assert rainbow(*words).code == 0
+    data = load("a.npz")
+    starts, fits = data["length"].cumsum()[:-1], []
+    for name in ("greedy", "heuristic"):
+        choices = load_policy(name, CELESTIAL)(data["observation"], data["action_mask"])
+        fits.append([each.all() for each in np.split(choices == data["action"], starts)])
+    assert np.any(fits, axis=0).all()
+    assert not np.all(fits, axis=1).any()
+
+
 def test_the_deals_are_the_seeds_own_and_no_evaluations():
     for seed in range(2):
         collect(CELESTIAL, "random", games=5, seed=seed, out=f"{seed}.npz")
