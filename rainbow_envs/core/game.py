@@ -44,7 +44,7 @@ class BaseGame(ABC, Generic[OptionsT, ViewT]):
     game_id: ClassVar[str]
     options: OptionsT
     _view_type: ClassVar[Any]
-    _position_like: ClassVar[Callable[[Any], Any]]
+    _position_like: ClassVar[Callable[..., Any]]
     _draw_text: Callable[[Any, Pen], str]
     _draw_picture: Callable[..., Picture]
 

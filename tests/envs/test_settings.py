@@ -61,7 +61,7 @@ def test_every_option_reaches_the_game_through_every_constructor():
 def calls(game_id, folder):
     """Each function that takes an argument, with arguments that it accepts."""
     module = MODULES[game_id]
-    game, batch, env = module.Game(seed=0), make_batch(game_id, 1), module.env()
+    game, batch, env = module.Game(seed=0), make_batch(game_id, 1, seed=0), module.env()
     batch.reset()
     yield from [
         (game.observe, {"player": 0}),
@@ -72,8 +72,8 @@ def calls(game_id, folder):
         (game.from_dict, {"position": game.to_dict()}),
         (game.to_text, {}),
         (game.to_picture, {}),
-        (batch.reset, {}),
         (batch.step, {"actions": batch.sample_actions()}),
+        (batch.reset, {}),
         (batch.restart, {"where": [True]}),
         (batch.resample, {"player": 0}),
         (batch.game, {"index": 0}),
