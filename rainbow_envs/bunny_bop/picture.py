@@ -2,30 +2,45 @@
 
 from collections.abc import Iterator
 from functools import cache
+from typing import NamedTuple
 
 from rainbow_envs.core.cards import COLORS, RAINBOW
 from rainbow_envs.render import theme
 from rainbow_envs.render.lettering import letter
 from rainbow_envs.render.shapes import Box, Group, Label, Picture, Shape, disc, group
-from rainbow_envs.render.theme import ALARM, FACES, FAINT, GAP, GOLD, MUTED, TOP, WHITE
+from rainbow_envs.render.theme import ALARM, FACES, FAINT, GAP, GOLD, MUTED, WHITE, Look
 from .scene import FLIPS_SHOWN, Scene
-from .state import TITLE
+from .state import MAX_STACKS, TITLE
 
-STACK_HEIGHT, STACK_CARD, STACK_STEP = 204, 72, 8
-PLAYERS_TOP, PLAYER_HEIGHT, PLAYER_CARD = TOP + STACK_HEIGHT + GAP, 176, 56
+PLAYER_HEIGHT, PLAYER_CARD = 176, 56
 PADDING = 10
+_PLAIN_OUTCOMES = {"flip": "flipped", "wait": "waited", "won": "won a race", "lost": "lost a race"}
+_PLAIN_OUTCOMES |= {"too": "too late", "": ""}
 
 
-def draw_picture(scene: Scene) -> Picture:
-    view = scene.view
-    stacks = theme.grid(len(view.stacks), len(view.stacks), TOP, STACK_HEIGHT)
-    cells = theme.grid(len(view.players), 4, PLAYERS_TOP, PLAYER_HEIGHT)
+class _Stack(NamedTuple):
+    height: int
+    card: int
+    step: int  # from one card down to the next
+
+
+def draw_picture(scene: Scene, look: Look = theme.WIDE) -> Picture:
+    view, size = scene.view, _Stack(156, 48, 5) if look.narrow else _Stack(204, 72, 8)
+    stacks = look.grid(len(view.stacks), 4 if look.narrow else MAX_STACKS, look.top, size.height)
+    top, seats = stacks[-1][1] + size.height + GAP, look.seats(len(view.players), scene.seat)
+    cells = look.grid(len(seats), 2 if look.narrow else 4, top, PLAYER_HEIGHT)
     content = [
-        *(group(x, y, _stack(scene, place, width)) for place, (x, y, width) in enumerate(stacks)),
-        *(group(x, y, _player(scene, seat, width)) for seat, (x, y, width) in enumerate(cells)),
+        *(
+            group(x, y, _stack(scene, look, place, width, size), f"stack{place}")
+            for place, (x, y, width) in enumerate(stacks)
+        ),
+        *(
+            group(x, y, _player(scene, look, seat, width))
+            for seat, (x, y, width) in zip(seats, cells, strict=True)
+        ),
     ]
     bottom = cells[-1][1] + PLAYER_HEIGHT
-    return theme.page(TITLE, scene.status, content, bottom, scene.news, scene.verdict)
+    return look.page(TITLE, scene.status, content, bottom, scene.news, scene.verdict)
 
 
 # Cards
@@ -63,31 +78,36 @@ def _chip(color: str | None) -> tuple[Shape, ...]:
 # The table
 
 
-def _stack(scene: Scene, place: int, width: int) -> Iterator[Shape]:
+def _stack(scene: Scene, look: Look, place: int, width: int, size: _Stack) -> Iterator[Shape]:
     height, middle = scene.view.stacks[place], width // 2
-    left, top = middle - STACK_CARD // 2, 34
+    left, top, spot = middle - size.card // 2, 34, f"stack{place}:top"
     has_grown = any(scene.last_move[seat] == f"stack{place}" for seat in scene.landed)
-    yield from theme.panel(width, STACK_HEIGHT, GOLD if has_grown else None)
-    yield Label(middle, 18, f"stack{place}", 14, WHITE, "middle")
+    yield from theme.panel(width, size.height, GOLD if has_grown and not look.plain else None)
+    name = f"Stack {place + 1}" if look.plain else f"stack{place}"
+    yield Label(middle, 18, name, 14, WHITE, "middle")
     if not height:
-        yield Group(left, top, (theme.card_box(STACK_CARD, FAINT, line=2),))
+        yield Group(left, top, (theme.card_box(size.card, FAINT, line=2),), spot)
     for index, color in enumerate(COLORS[:height]):
-        covered = (theme.card_box(STACK_CARD, FACES[color]),)
-        parts = _face(color, STACK_CARD) if index == height - 1 else covered
-        yield Group(left, top + index * STACK_STEP, parts)
-    wanted = f"needs {COLORS[height]}" if height else "free"
+        is_top, covered = index == height - 1, (theme.card_box(size.card, FACES[color]),)
+        parts = _face(color, size.card) if is_top else covered
+        yield Group(left, top + index * size.step, parts, spot if is_top else "")
+    wanted = f"needs {COLORS[height]}" if height or look.plain else "free"
     if has_grown and not height:
         wanted = f"all {RAINBOW}: done!"
-    yield Label(middle, STACK_HEIGHT - 16, wanted, 13, GOLD if has_grown else MUTED, "middle")
+    shade = GOLD if has_grown else MUTED
+    yield Label(middle, size.height - 16, wanted, 13, shade, "middle", width - 4)
 
 
-def _player(scene: Scene, seat: int, width: int) -> Iterator[Shape]:
+def _player(scene: Scene, look: Look, seat: int, width: int) -> Iterator[Shape]:
     player, is_winner = scene.view.players[seat], seat == scene.view.winner
     outcome = scene.outcome(seat)
     shade = GOLD if seat in scene.landed else ALARM if outcome.startswith("lost") else MUTED
-    yield from theme.panel(width, PLAYER_HEIGHT, GOLD if seat in scene.landed else None)
-    yield Label(PADDING, 15, f"player {seat}", 14, GOLD if is_winner else WHITE)
-    yield Label(PADDING, 31, scene.names[seat], 11, MUTED, room=width - 2 * PADDING)
+    if look.plain:
+        outcome = _PLAIN_OUTCOMES.get(outcome.partition(" ")[0], "played")
+    is_outlined = seat == scene.seat if look.plain else seat in scene.landed
+    yield from theme.panel(width, PLAYER_HEIGHT, GOLD if is_outlined else None)
+    yield Label(PADDING, 15, look.seat_title(seat, scene.seat), 14, GOLD if is_winner else WHITE)
+    yield Label(PADDING, 31, scene.names[seat], look.small, MUTED, room=width - 2 * PADDING)
     yield Label(width - PADDING, 15, "winner!" if is_winner else outcome, 13, shade, "end")
     yield group(width // 2 - 88, 44, _cards_of(scene, seat))
 
@@ -110,9 +130,6 @@ def _cards_of(scene: Scene, seat: int) -> Iterator[Shape]:
         yield Label(17, below, "next", 12, MUTED, "middle")
     deck = _back(PLAYER_CARD) if player.deck else empty
     pile = _face(player.top, PLAYER_CARD) if player.top else empty
-    for x, parts, caption in (
-        (42, deck, f"deck {len(player.deck)}"),
-        (110, pile, f"pile {len(player.pile)}"),
-    ):
-        yield Group(x, 0, parts)
-        yield Label(x + PLAYER_CARD // 2, below, caption, 12, MUTED, "middle")
+    for x, parts, name, cards in (42, deck, "deck", player.deck), (110, pile, "pile", player.pile):
+        yield Group(x, 0, parts, f"{name}{seat}")
+        yield Label(x + PLAYER_CARD // 2, below, f"{name} {len(cards)}", 12, MUTED, "middle")

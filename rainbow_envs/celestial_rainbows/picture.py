@@ -5,35 +5,50 @@ from functools import cache
 
 from rainbow_envs.core.cards import COLORS, RAINBOW
 from rainbow_envs.render import theme
-from rainbow_envs.render.lettering import counted, letter
+from rainbow_envs.render.lettering import counted, letter, titled
 from rainbow_envs.render.shapes import Arch, Box, Group, Label, Picture, Shape, disc, group
-from rainbow_envs.render.theme import ALARM, FACES, FAINT, GAP, GOLD, MARGIN, MUTED, TOP, WHITE
+from rainbow_envs.render.theme import ALARM, FACES, FAINT, GAP, GOLD, MUTED, WHITE, Look
 from .notation import Card
 from .scene import Scene, face_down
 from .state import NUM_POWERS, TITLE
 
-SKY_WIDTH, SKY_HEIGHT = 340, 272
-ROWS_WIDTH, ROW_HEIGHT, ROW_CARD = theme.INNER - SKY_WIDTH - GAP, 52, 32
-STRIP_TOP, STRIP_HEIGHT = TOP + SKY_HEIGHT + GAP, 52
-HANDS_TOP, HAND_HEIGHT, HAND_CARD = STRIP_TOP + STRIP_HEIGHT + GAP, 124, 44
+SKY_WIDTH, SKY_HEIGHT, LOW_SKY_HEIGHT = 340, 272, 84
+ROWS_WIDTH, ROW_HEIGHT, ROW_CARD = theme.WIDE.inner - SKY_WIDTH - GAP, 52, 32
+STRIP_HEIGHT, NARROW_DECK = 52, 156
+HAND_CARD, PLAYERS_CARD, AROUND_HAND = 44, 58, 64
 PADDING, CARD_GAP = 10, 5
 
 
-def draw_picture(scene: Scene) -> Picture:
-    cells = theme.grid(len(scene.view.hands), 4, HANDS_TOP, HAND_HEIGHT)
-    beside_sky, ringed = MARGIN + SKY_WIDTH + GAP, _ringed(scene)
-    content = [
-        group(MARGIN, TOP, _rainbow(scene)),
-        group(beside_sky, TOP, _rows(scene, ringed)),
-        group(MARGIN, STRIP_TOP, _deck(scene)),
-        group(beside_sky, STRIP_TOP, _powers(scene)),
-        *(
-            group(x, y, _hand(scene, ringed, seat, width))
-            for seat, (x, y, width) in enumerate(cells)
-        ),
-    ]
-    bottom = cells[-1][1] + HAND_HEIGHT
-    return theme.page(TITLE, scene.status, content, bottom, scene.news, scene.verdict)
+def draw_picture(scene: Scene, look: Look = theme.WIDE) -> Picture:
+    content, bottom = (_narrow_table if look.narrow else _wide_table)(scene, look)
+    return look.page(TITLE, scene.status, content, bottom, scene.news, scene.verdict)
+
+
+def _wide_table(scene: Scene, look: Look) -> tuple[list[Group], int]:
+    left, right, strip = look.margin, look.margin + SKY_WIDTH + GAP, look.top + SKY_HEIGHT + GAP
+    hands, bottom = _hands(scene, look, 4, strip + STRIP_HEIGHT + GAP)
+    return [
+        group(left, look.top, _rainbow(scene), "rainbow"),
+        group(right, look.top, _rows(scene, look, ROWS_WIDTH, SKY_HEIGHT)),
+        group(left, strip, _deck(scene, look, SKY_WIDTH)),
+        group(right, strip, _powers(scene, look, ROWS_WIDTH), "powers"),
+        *hands,
+    ], bottom
+
+
+def _narrow_table(scene: Scene, look: Look) -> tuple[list[Group], int]:
+    """The rows come last, so that nothing moves as they come and go."""
+    left, strip, beside_deck = look.margin, look.top + LOW_SKY_HEIGHT + GAP, NARROW_DECK + GAP
+    columns = 2 if scene.view.options.hand_size == 2 and len(scene.view.hands) > 2 else 1
+    hands, bottom = _hands(scene, look, columns, strip + STRIP_HEIGHT + GAP)
+    height = max(1, len(scene.view.rows)) * ROW_HEIGHT + 12
+    return [
+        group(left, look.top, _low_rainbow(scene, look.inner), "rainbow"),
+        group(left, strip, _deck(scene, look, NARROW_DECK)),
+        group(left + beside_deck, strip, _powers(scene, look, look.inner - beside_deck), "powers"),
+        *hands,
+        group(left, bottom + GAP, _rows(scene, look, look.inner, height)),
+    ], bottom + GAP + height
 
 
 # Cards
@@ -67,9 +82,11 @@ def _back(color: str | None, width: int) -> tuple[Shape, ...]:
     return back, disc(x, y, radius, FACES[color]), mark
 
 
-def _ringed(scene: Scene) -> set[Card]:
+def _ringed(scene: Scene, look: Look) -> set[Card]:
     """The card picked for a half-made move, or where the last swap's cards now lie."""
     view, move = scene.view, scene.last_move
+    if look.plain:  # a player's page rings the cards that can be clicked
+        return set()
     if view.picked:
         mover, cards = view.player, list(view.picked.cards)
     elif move and move.kind == "swap":
@@ -88,93 +105,142 @@ def _spread(
     """One place's cards side by side, then an outline for each missing one."""
     for index in range(places):
         parts: tuple[Shape, ...] = (theme.card_box(width, FAINT, line=1),)
+        spot = ""
         if index < len(colors):
             color = colors[index]
+            spot = f"{place}:{color or 'hidden'}"
             is_up = color is not None and not place.startswith("down")
             parts = _face(color, width) if is_up else _back(color, width)
             if color and Card(place, color) in ringed and index == colors.index(color):
                 parts = (*parts, theme.card_ring(width, WHITE))
-        yield Group(index * (width + CARD_GAP), 0, parts)
+        yield Group(index * (width + CARD_GAP), 0, parts, spot)
 
 
 # The table
 
 
 def _rainbow(scene: Scene) -> Iterator[Shape]:
-    view, middle, horizon = scene.view, SKY_WIDTH // 2, 176
-    grown = view.built % RAINBOW
-    # A rainbow stays whole for the move that finishes it.
-    is_finished = view.score and not grown and scene.last_move and scene.last_move.kind == "build"
+    score, middle, horizon = scene.view.score, SKY_WIDTH // 2, 176
     yield from theme.panel(SKY_WIDTH, SKY_HEIGHT)
-    for index, color in enumerate(COLORS[:RAINBOW]):
-        shade = FACES[color] if index < grown or is_finished else FAINT
-        yield Arch(middle, horizon, 154 - 13 * index, 12, shade)
-    yield Label(middle, horizon - 36, str(view.score), 36, WHITE, "middle")
-    yield Label(middle, horizon - 7, "rainbow" + "s" * (view.score != 1), 13, MUTED, "middle")
-    for index, color in enumerate(COLORS[:RAINBOW]):
-        parts = _face(color, 34)
-        if index >= grown:
-            shade, ink = (GOLD, GOLD) if index == grown and scene.next_up else (FAINT, MUTED)
-            parts = theme.card_box(34, shade, 2), Label(17, 23, letter(color), 18, ink, "middle")
-        yield Group(21 + 44 * index, horizon + 14, parts)
+    yield from _arches(scene, middle, horizon, 154, 13)
+    yield Label(middle, horizon - 36, str(score), 36, WHITE, "middle")
+    yield Label(middle, horizon - 7, "rainbow" + "s" * (score != 1), 13, MUTED, "middle")
+    yield from _built_cards(scene, 21, horizon + 14, 34, 44)
     yield Label(middle, SKY_HEIGHT - 18, scene.next_up, 14, GOLD, "middle")
 
 
-def _rows(scene: Scene, ringed: set[Card]) -> Iterator[Shape]:
-    yield from theme.panel(ROWS_WIDTH, SKY_HEIGHT)
+def _low_rainbow(scene: Scene, width: int) -> Iterator[Shape]:
+    yield from theme.panel(width, LOW_SKY_HEIGHT)
+    yield from _arches(scene, 70, LOW_SKY_HEIGHT - 12, 60, 6)
+    yield Label(140, 18, counted(scene.view.score, "rainbow"), 15, WHITE)
+    yield Label(width - PADDING, 18, scene.next_up, 14, GOLD, "end")
+    yield from _built_cards(scene, 140, 34, 28, 32)
+
+
+def _arches(scene: Scene, x: int, y: int, radius: int, band: int) -> Iterator[Shape]:
+    grown, move = scene.view.built % RAINBOW, scene.last_move
+    # A rainbow stays whole for the move that finishes it.
+    is_finished = scene.view.score and not grown and move and move.kind == "build"
+    for index, color in enumerate(COLORS[:RAINBOW]):
+        shade = FACES[color] if index < grown or is_finished else FAINT
+        yield Arch(x, y, radius - band * index, band - 1, shade)
+
+
+def _built_cards(scene: Scene, x: int, y: int, width: int, step: int) -> Iterator[Shape]:
+    grown, middle = scene.view.built % RAINBOW, (width // 2, theme.card_height(width) // 2)
+    for index, color in enumerate(COLORS[:RAINBOW]):
+        parts = _face(color, width)
+        if index >= grown:
+            shade, ink = (GOLD, GOLD) if index == grown and scene.next_up else (FAINT, MUTED)
+            mark = Label(*middle, letter(color), width // 2 + 1, ink, "middle")
+            parts = theme.card_box(width, shade, 2), mark
+        yield Group(x + step * index, y, parts, f"rainbow:{color}")
+
+
+def _rows(scene: Scene, look: Look, width: int, height: int) -> Iterator[Shape]:
+    yield from theme.panel(width, height)
     for index in range(len(scene.view.rows)):
-        yield group(PADDING, 10 + index * ROW_HEIGHT, _row(scene, ringed, index))
+        yield group(PADDING, 10 + index * ROW_HEIGHT, _row(scene, look, index, width))
     if not scene.view.rows:
-        yield Label(ROWS_WIDTH // 2, SKY_HEIGHT // 2, "no rows on the table", 14, MUTED, "middle")
+        yield Label(width // 2, height // 2, "no rows on the table", 14, MUTED, "middle")
 
 
-def _row(scene: Scene, ringed: set[Card], index: int) -> Iterator[Shape]:
-    row, full = scene.view.rows[index], scene.view.options.row_limit
-    beneath = f", {len(row.beneath)} beneath" if row.beneath else ""
-    yield Label(2, 13, row.power, 15, WHITE)
-    yield Label(2, 32, f"row{index}{beneath}", 12, MUTED)
-    yield group(126, 0, _spread(ringed, f"row{index}", row.cards, full, ROW_CARD))
+def _row(scene: Scene, look: Look, index: int, width: int) -> Iterator[Shape]:
+    row, full, place = scene.view.rows[index], scene.view.options.row_limit, f"row{index}"
+    left = 98 if look.narrow else 126
     shade = ALARM if scene.view.deck_size and len(row.cards) >= full - 2 else MUTED
-    yield Label(ROWS_WIDTH - 2 * PADDING - 4, 22, scene.countdown(row), 15, shade, "end")
+    beneath = f"{len(row.beneath)} beneath" if row.beneath else ""
+    notes = ["" if look.plain else place, scene.countdown(row) if look.narrow else beneath]
+    power = titled(row.power) if look.plain else row.power
+    yield Label(2, 13, power, 13 if look.narrow else 15, WHITE, room=left - 6)
+    note = ", ".join(filter(None, notes))
+    yield Label(2, 32, note, 12, shade if look.narrow else MUTED, room=left - 6)
+    yield group(left, 0, _spread(_ringed(scene, look), place, row.cards, full, ROW_CARD), place)
+    if not look.narrow:
+        yield Label(width - 2 * PADDING - 4, 22, scene.countdown(row), 15, shade, "end")
 
 
-def _deck(scene: Scene) -> Iterator[Shape]:
+def _deck(scene: Scene, look: Look, width: int) -> Iterator[Shape]:
     view, middle = scene.view, STRIP_HEIGHT // 2
-    yield from theme.panel(SKY_WIDTH, STRIP_HEIGHT)
-    yield Group(PADDING, 8, _back(None, 26) if view.deck_size else (theme.card_box(26, FAINT, 1),))
-    yield Label(46, middle, f"deck: {counted(view.deck_size, 'card')}", 15, WHITE)
+    top = _back(None, 26) if view.deck_size else (theme.card_box(26, FAINT, 1),)
+    count = f"deck: {counted(view.deck_size, 'card')}"
     note = scene.final_turns or ("no row is fed this turn" if view.still else "")
-    yield Label(SKY_WIDTH - PADDING, middle, note, 14, ALARM if view.final_turns else GOLD, "end")
+    shade, room = ALARM if view.final_turns else GOLD, width - 50
+    yield from theme.panel(width, STRIP_HEIGHT)
+    yield Group(PADDING, 8, top, "deck")
+    if look.narrow:
+        yield Label(44, 17 if note else middle, count, 13, WHITE, room=room)
+        yield Label(44, 36, note, 12, shade, room=room)
+    else:
+        yield Label(46, middle, count, 15, WHITE)
+        yield Label(width - PADDING, middle, note, 14, shade, "end")
 
 
-def _powers(scene: Scene) -> Iterator[Shape]:
-    step = (ROWS_WIDTH - PADDING) // NUM_POWERS
-    yield from theme.panel(ROWS_WIDTH, STRIP_HEIGHT)
+def _powers(scene: Scene, look: Look, width: int) -> Iterator[Shape]:
+    powers = scene.view.powers
+    step = (width - PADDING) // (max(2, len(powers)) if look.narrow else NUM_POWERS)
+    yield from theme.panel(width, STRIP_HEIGHT)
     yield Label(PADDING + 2, 13, scene.powers_heading, 12, MUTED)
-    if not scene.view.powers:
+    if not powers:
         yield Label(PADDING + 2, 35, "none to use", 14, MUTED)
-    for index, earned in enumerate(scene.view.powers):
-        x, width = PADDING + index * step, step - CARD_GAP
-        yield Box(x, 24, width, 21, GOLD, 10)
-        yield Label(x + width // 2, 34, earned.power, 12, theme.NIGHT, "middle")
+    for index, earned in enumerate(powers):
+        x, chip = PADDING + index * step, step - CARD_GAP
+        name = titled(earned.power) if look.plain else earned.power
+        yield Box(x, 24, chip, 21, GOLD, 10)
+        yield Label(x + chip // 2, 34, name, 12, theme.NIGHT, "middle", chip - 4)
 
 
-def _hand(scene: Scene, ringed: set[Card], seat: int, width: int) -> Iterator[Shape]:
+def _hands(scene: Scene, look: Look, columns: int, top: int) -> tuple[list[Group], int]:
+    """Each seat's panel, and where the last one ends."""
+    seats = look.seats(len(scene.view.hands), scene.seat)
+    room = look.grid(len(seats), columns, top, 0)[0][2] - 2 * PADDING
+    largest = PLAYERS_CARD if look.plain and not look.narrow else HAND_CARD
+    card = min(largest, room // (2 * scene.view.options.hand_size) - CARD_GAP)
+    height = AROUND_HAND + theme.card_height(HAND_CARD if look == theme.WIDE else card)
+    cells = look.grid(len(seats), columns, top, height)
+    return [
+        group(x, y, _hand(scene, look, seat, width, height, card))
+        for seat, (x, y, width) in zip(seats, cells, strict=True)
+    ], cells[-1][1] + height
+
+
+def _hand(
+    scene: Scene, look: Look, seat: int, width: int, height: int, card: int
+) -> Iterator[Shape]:
     hand, places = scene.view.hands[seat], scene.view.options.hand_size
-    card = min(HAND_CARD, (width - 2 * PADDING) // (2 * places) - CARD_GAP)
-    step, top = card + CARD_GAP, 42
+    step, top, ringed = card + CARD_GAP, 42, _ringed(scene, look)
     down_x, below = PADDING + places * step + CARD_GAP, top + theme.card_height(card) + 11
-    is_to_move = scene.is_to_move(seat)
-    yield from theme.panel(width, HAND_HEIGHT, GOLD if is_to_move else None)
-    yield Label(PADDING, 15, f"player {seat}", 14, GOLD if is_to_move else WHITE)
-    yield Label(PADDING, 31, scene.names[seat], 11, MUTED, room=width - 2 * PADDING)
+    is_to_move, up, down = scene.is_to_move(seat), f"up{seat}", f"down{seat}"
+    yield from theme.panel(width, height, GOLD if is_to_move else None)
+    yield Label(PADDING, 15, look.seat_title(seat, scene.seat), 14, GOLD if is_to_move else WHITE)
+    yield Label(PADDING, 31, scene.names[seat], look.small, MUTED, room=width - 2 * PADDING)
     if is_to_move:
         actions = f"{counted(scene.view.actions_left, 'action')} left"
         yield Label(width - PADDING, 15, actions, 12, GOLD, "end")
-    yield group(PADDING, top, _spread(ringed, f"up{seat}", hand.up, places, card))
-    yield group(down_x, top, _spread(ringed, f"down{seat}", hand.down, places, card))
-    yield Label(PADDING, below, f"up{seat}", 11, MUTED)
-    yield Label(down_x, below, "down", 11, MUTED)
+    yield group(PADDING, top, _spread(ringed, up, hand.up, places, card), up)
+    yield group(down_x, top, _spread(ringed, down, hand.down, places, card), down)
+    yield Label(PADDING, below, "face up" if look.plain else up, look.small, MUTED)
+    yield Label(down_x, below, "face down" if look.plain else "down", look.small, MUTED)
     for index, (_, is_known) in enumerate(face_down(hand)):
         if is_known:
             yield disc(down_x + index * step + card - 5, top + 5, 3, WHITE)

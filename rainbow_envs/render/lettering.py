@@ -46,6 +46,15 @@ def point_of_view(seat: int | None) -> str:
     return "whole table" if seat is None else f"player {seat}'s view"
 
 
+def player_title(seat: int, viewer: int | None) -> str:
+    """A seat as a person at the table calls it. People count from one."""
+    return "You" if seat == viewer else f"Player {seat + 1}"
+
+
+def titled(name: str) -> str:
+    return name.replace("_", " ").title()
+
+
 def wrapped(text: str) -> list[str]:
     return textwrap.wrap(text, COLUMNS, subsequent_indent="  ", break_on_hyphens=False)
 

@@ -1,10 +1,10 @@
-"""Pictures as plain values, so that one layout serves pygame, GIFs and the HTML viewer.
+"""Pictures as plain values, so that one layout serves pygame, GIFs and the web pages.
 
 Lengths are pixels, and `y` runs down. Shapes are hashable, so whatever repeats is painted once.
 """
 
 from collections.abc import Iterable
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 
 class Box(NamedTuple):
@@ -47,6 +47,7 @@ class Group(NamedTuple):
     x: int
     y: int
     parts: tuple["Shape", ...]
+    spot: str = ""  # the name by which a page finds it, to click it or to move a card there
 
 
 Shape: TypeAlias = Box | Arch | Label | Group
@@ -61,8 +62,29 @@ class Picture(NamedTuple):
     parts: tuple[Shape, ...]
 
 
-def group(x: int, y: int, parts: Iterable[Shape]) -> Group:
-    return Group(x, y, tuple(parts))
+class Catalog:
+    """Pictures for a page's script: each distinct shape once, as `[kind, *fields]`."""
+
+    def __init__(self) -> None:
+        self.shapes: list[list[Any]] = []
+        self._numbers: dict[Shape, int] = {}
+
+    def frame(self, picture: Picture) -> tuple[int, int, list[int]]:
+        """A picture's width and height, and the places of its parts in `shapes`."""
+        return picture.width, picture.height, list(map(self._number, picture.parts))
+
+    def _number(self, shape: Shape) -> int:
+        if (number := self._numbers.get(shape)) is None:
+            fields: dict[str, Any] = shape._asdict()
+            if isinstance(shape, Group):
+                fields["parts"] = list(map(self._number, shape.parts))
+            number = self._numbers[shape] = len(self.shapes)
+            self.shapes.append([type(shape).__name__, *fields.values()])
+        return number
+
+
+def group(x: int, y: int, parts: Iterable[Shape], spot: str = "") -> Group:
+    return Group(x, y, tuple(parts), spot)
 
 
 def disc(x: int, y: int, radius: int, color: str) -> Box:

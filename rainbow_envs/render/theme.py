@@ -1,8 +1,9 @@
 """The look that the games' pictures share: colors, the page, and the outline of a card."""
 
-from collections.abc import Iterable
+from typing import NamedTuple
 
-from rainbow_envs.render.shapes import Box, Label, Picture, Shape
+from rainbow_envs.render.lettering import player_title
+from rainbow_envs.render.shapes import Box, Group, Label, Picture, Shape
 
 NIGHT, PANEL, FAINT, BACK = "#14162b", "#222646", "#363c68", "#454b73"
 WHITE, MUTED, GOLD, ALARM = "#f6f4ee", "#a4abd6", "#ffd666", "#ff8f8f"
@@ -17,10 +18,8 @@ FACES = {
     "wild": WHITE,
 }
 
-WIDTH, MARGIN, GAP = 864, 16, 8
-INNER = WIDTH - 2 * MARGIN
-TOP = 48  # where a page's content begins
-_FOOTER = 40
+GAP = 8
+_HEADER, _NARROW_HEADER, _FOOTER = 48, 26, 40
 _VIDEO_BLOCK = 16  # video encoders rescale a frame that is not made of whole blocks
 
 
@@ -47,29 +46,72 @@ def panel(width: int, height: int, outline: str | None = None) -> list[Shape]:
     return [fill, fill._replace(color=outline, line=2)] if outline else [fill]
 
 
-def grid(count: int, most_columns: int, top: int, height: int) -> list[tuple[int, int, int]]:
-    """The `x`, `y` and width of `count` equal cells that fill the page's width in even rows."""
-    rows = -(-count // most_columns)
-    columns = -(-count // rows)
-    width = (INNER + GAP) // columns - GAP
-    return [
-        (MARGIN + cell % columns * (width + GAP), top + cell // columns * (height + GAP), width)
-        for cell in range(count)
-    ]
+class Look(NamedTuple):
+    """Which of its layouts a picture takes."""
+
+    narrow: bool = False  # for a phone
+    plain: bool = False  # for a player: no notation, and no header or footer
+
+    @property
+    def margin(self) -> int:
+        return 2 if self.narrow or self.plain else 16
+
+    @property
+    def inner(self) -> int:
+        """The width between the margins."""
+        return 370 if self.narrow else 832
+
+    @property
+    def top(self) -> int:
+        """Where the content begins."""
+        return self.margin if self.plain else _NARROW_HEADER if self.narrow else _HEADER
+
+    @property
+    def small(self) -> int:
+        """The size of the smallest lettering."""
+        return 12 if self.narrow else 11
+
+    def seats(self, count: int, viewer: int | None) -> list[int]:
+        """In the order of play. A player's own comes first."""
+        first = viewer if self.plain and viewer else 0
+        return [(first + step) % count for step in range(count)]
+
+    def seat_title(self, seat: int, viewer: int | None) -> str:
+        return player_title(seat, viewer) if self.plain else f"player {seat}"
+
+    def grid(
+        self, count: int, most_columns: int, top: int, height: int
+    ) -> list[tuple[int, int, int]]:
+        """The `x`, `y` and width of `count` equal cells that fill the width in even rows."""
+        rows = -(-count // most_columns)
+        columns = -(-count // rows)
+        width = (self.inner + GAP) // columns - GAP
+        places = (divmod(cell, columns) for cell in range(count))
+        return [
+            (self.margin + column * (width + GAP), top + row * (height + GAP), width)
+            for row, column in places
+        ]
+
+    def page(
+        self, title: str, status: str, content: list[Group], bottom: int, news: str, verdict: str
+    ) -> Picture:
+        """`content` ends at `bottom`. Below it are the last move and, at the end, the verdict."""
+        left, inner, width = self.margin, self.inner, self.inner + 2 * self.margin
+        if self.plain or self.narrow:
+            header = Label(width // 2, self.top // 2, status, 13, MUTED, "middle", inner)
+            above = [] if self.plain else [header]
+            return Picture(width, bottom + self.margin, NIGHT, (*above, *content))
+        height = -(-(bottom + _FOOTER) // _VIDEO_BLOCK) * _VIDEO_BLOCK
+        footer, right = (bottom + height) // 2, left + inner
+        news_room = inner // 2 - GAP if verdict else inner
+        parts = (
+            Label(left, self.top // 2, title, 22, WHITE),
+            Label(right, self.top // 2, status, 14, MUTED, "end"),
+            *content,
+            Label(left, footer, news, 15, WHITE, room=news_room),
+            Label(right, footer, verdict, 15, GOLD, "end", inner // 2),
+        )
+        return Picture(width, height, NIGHT, parts)
 
 
-def page(
-    title: str, status: str, content: Iterable[Shape], bottom: int, news: str, verdict: str
-) -> Picture:
-    """`content` ends at `bottom`. Below it are the last move and, at the end, the verdict."""
-    height = -(-(bottom + _FOOTER) // _VIDEO_BLOCK) * _VIDEO_BLOCK
-    footer, right = (bottom + height) // 2, WIDTH - MARGIN
-    news_room = INNER // 2 - GAP if verdict else INNER
-    parts = (
-        Label(MARGIN, TOP // 2, title, 22, WHITE),
-        Label(right, TOP // 2, status, 14, MUTED, "end"),
-        *content,
-        Label(MARGIN, footer, news, 15, WHITE, room=news_room),
-        Label(right, footer, verdict, 15, GOLD, "end", INNER // 2),
-    )
-    return Picture(WIDTH, height, NIGHT, parts)
+WIDE = Look()

@@ -1,6 +1,5 @@
 """A replay laid out for a viewer: each position, with the move that led to it."""
 
-import json
 from collections import defaultdict
 from dataclasses import dataclass
 from itertools import islice
@@ -83,9 +82,21 @@ def require_at_most(limit: int, moves: int, holder: str) -> None:
 def _notes(replay: Replay) -> list[str]:
     rules = house_rules(replay.start.spec, replay.start.options)
     notes = [f"house rule: {power} replaced by {label}" for power, label in rules.items()]
-    notes += [f"{key}: {_written(value)}" for key, value in replay.notes.items()]
+    notes += [f"{key}: {_in_words(value)}" for key, value in replay.notes.items()]
     return list(map(printable, notes))
 
 
-def _written(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+def _in_words(note: object) -> str:
+    match note:
+        case dict():
+            pairs = (f"{key} {_within(each)}" for key, each in note.items())
+            return ", ".join(pairs) or "none"
+        case list() | tuple():
+            return ", ".join(map(_within, note)) or "none"
+        case bool():
+            return "yes" if note else "no"
+    return "none" if note is None else str(note)
+
+
+def _within(note: object) -> str:
+    return f"({_in_words(note)})" if isinstance(note, dict | list | tuple) else _in_words(note)

@@ -149,7 +149,7 @@ def test_a_piped_replay_prints_each_position_from_one_seat():
     games = list(recorded.games())
     tables = [f"Move {index} of 5\n{games[index].to_text(1)}" for index in (3, 4, 5)]
     output = rainbow("replay game --seat 1 --first 3 --last 5")
-    assert output.strip() == "players: [1, null]\n" + "\n\n".join(tables)
+    assert output.strip() == "players: 1, none\n" + "\n\n".join(tables)
     assert rainbow("replay game --first -2").count("Move ") == 3
     assert rainbow("replay game --first -9999 --last 1").count("Move ") == 2
 

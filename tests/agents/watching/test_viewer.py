@@ -2,7 +2,6 @@
 
 import io
 import re
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +15,9 @@ from rainbow_agents.commands.replay import replay
 from rainbow_agents.watching.timeline import Timeline
 from rainbow_envs import Replay
 from rainbow_envs.core.catalog import GAME_IDS
+from rainbow_envs.core.game import picture_of
 from rainbow_envs.render.painting import pixels
+from rainbow_envs.render.theme import Look
 
 pytestmark = pytest.mark.usefixtures("no_display")
 
@@ -26,13 +27,17 @@ on_every_screen = pytest.mark.parametrize("tab", SCREENS, indirect=True)
 def open_viewer(tab, recorded, **settings):
     recorded.save("game.jsonl")
     replay(Path("game.jsonl"), html=Path("game.html"), **settings)
+    tab.page.goto("about:blank")  # or an address that only loses its hash would not load anew
     tab.open("game.html")
 
 
 def assert_shows(tab, recorded, move, seat=None):
     """The picture, the menu, the counter, the caption and the list all agree."""
     timeline = Timeline.of(recorded, move, move)
-    assert tab.texts("svg text") == list(labels(timeline.games[0].to_picture(seat).parts))
+    look = Look(narrow=min(tab.page.viewport_size.values()) < 500)
+    assert tab.texts("svg text") == list(
+        labels(picture_of(timeline.games[0], seat, (), look).parts)
+    )
     assert tab.texts("option:checked") == [
         "whole table" if seat is None else f"player {seat}'s view"
     ]
@@ -85,26 +90,58 @@ def test_coming_back_to_the_page_keeps_the_seats_view_and_the_move(tab):
     tab.page.go_back()
     assert_shows(tab, recorded, 6, seat=1)
     tab.page.reload()
-    assert_shows(tab, recorded, 5)
+    assert_shows(tab, recorded, 6, seat=1)
 
 
 @on_every_screen
-def test_the_focused_control_takes_its_own_keys(tab):
+def test_the_keys_do_what_the_footer_says_wherever_the_focus_is(tab):
     recorded = eager_replay(CELESTIAL, 2)
     open_viewer(tab, recorded, first=5, last=30, pace=60)
-    tab.press("Tab", "Tab", "Tab", "Space", "Enter")  # the next move, twice
+    tab.press("Tab", "Tab", "Tab", "Tab", "Space", "Enter")  # the next move, twice
     assert_shows(tab, recorded, 7)
     tab.press("Shift+Tab", "Space")
     assert tab.texts("#play") == ["Pause"]
     tab.press("Shift+Tab", "Space")  # the previous move
     assert_shows(tab, recorded, 6)
-    tab.press("Tab", "Tab", "Tab", "Tab", "ArrowUp", "ArrowRight")  # the scrubber: one move each
-    assert_shows(tab, recorded, 8)
-    tab.press("Shift+Tab", "ArrowRight")  # the menu leaves stepping to the page
-    assert_shows(tab, recorded, 9)
-    tab.press("ArrowDown")
-    opens_first = sys.platform == "darwin"  # there, Down opens a menu and chooses nothing yet
-    assert_shows(tab, recorded, 9, seat=None if opens_first else 0)
+    tab.press("Tab", "Tab", "Tab", "Tab", "ArrowDown", "ArrowRight")  # on the scrubber
+    assert_shows(tab, recorded, 17)
+    tab.press("Shift+Tab")
+    tab.page.select_option("#view", index=1)
+    for key, move in ("ArrowUp", 7), ("End", 30), ("Home", 5), ("ArrowDown", 15):
+        tab.press(key)
+        assert_shows(tab, recorded, move, seat=0)
+
+
+def test_a_seats_view_names_no_move_that_is_still_to_come(tab):
+    recorded = eager_replay(CELESTIAL, 2)
+    captions = Timeline.of(recorded).captions
+    open_viewer(tab, recorded, seat=0)
+    tab.press("ArrowRight", "ArrowRight", "ArrowRight")
+    assert tab.page.inner_text("#moves").strip().splitlines() == captions[:4]
+    tab.page.select_option("#view", index=0)
+    assert tab.page.inner_text("#moves").splitlines() == captions
+
+
+@pytest.mark.parametrize("tab", ["phone"], indirect=True)
+@pytest.mark.parametrize(("game_id", "players"), [(CELESTIAL, 4), (BUNNY, 8)])
+def test_small_screens_have_readable_names_and_all_the_controls(tab, game_id, players):
+    recorded = eager_replay(game_id, players)
+    recorded.notes = {"players": ["champion"] * players}
+    open_viewer(tab, recorded, first=30, last=32)
+    pixels_high = """(all) => all.map((text) =>
+        text.getAttribute("font-size") * text.getScreenCTM().a)"""
+    for width, height, smallest in (390, 844, 11), (844, 390, 11), (568, 320, 9):
+        tab.page.set_viewport_size({"width": width, "height": height})
+        assert min(tab.page.locator("svg text").evaluate_all(pixels_high)) >= smallest
+        assert tab.is_on_screen("#pane, nav > *, #caption")
+        assert not tab.scrolls_sideways()
+
+
+def test_the_notes_are_written_in_words(tab):
+    recorded = eager_replay(CELESTIAL, 2)
+    recorded.notes = {"players": ["you", "expert"], "run": {"seeds": [1, 2], "done": True}}
+    open_viewer(tab, recorded, last=0)
+    assert tab.texts(".note") == ["players: you, expert", "run: seeds (1, 2), done yes"]
 
 
 @on_every_screen
@@ -116,7 +153,7 @@ def test_the_last_move_and_the_result_can_be_read_without_scrolling(tab, game_id
     assert not tab.page.is_visible("#ending")
     tab.press("End")
     assert tab.page.inner_text("#ending") == recorded.final().verdict
-    for part in ("#table", "nav > *", "#caption", "#ending", "[aria-current]"):
+    for part in ("#pane", "nav > *", "#caption", "#ending", "[aria-current]"):
         assert tab.is_on_screen(part), part
     assert all(box["height"] >= 15 for box in tab.boxes("#caption > *, #ending"))
     assert all(min(box["width"], box["height"]) >= 40 for box in tab.boxes("button, select"))

@@ -9,9 +9,10 @@ import pytest
 from helpers.samples import HOSTILE, crowded_tables, eager_replay, labels
 from rainbow_envs import bunny_bop_v0, celestial_rainbows_v0
 from rainbow_envs.core.catalog import GAME_IDS
+from rainbow_envs.core.game import picture_of
 from rainbow_envs.render.painting import pixels, pygame, stamps
 from rainbow_envs.render.shapes import Box, Group, Label
-from rainbow_envs.render.theme import PANEL
+from rainbow_envs.render.theme import PANEL, Look
 
 pytestmark = pytest.mark.usefixtures("no_display")
 
@@ -46,7 +47,10 @@ def assert_fits(game):
     assert max(map(len, lines)) <= 80, "\n".join(lines)
     assert len(lines) <= 21  # with the controls, a terminal's 24
 
-    picture = game.to_picture(names=LONG_NAMES)
+    assert_picture_fits(game, game.to_picture(names=LONG_NAMES))
+
+
+def assert_picture_fits(game, picture):
     assert pygame.Rect(0, 0, picture.width, picture.height).contains(area(picture.parts))
     for first, second in combinations([area([part]) for part in picture.parts], 2):
         assert not (first and second and first.colliderect(second))
@@ -68,6 +72,13 @@ def test_every_table_fits_a_frame_of_one_size(game_id, players, options):
 @pytest.mark.parametrize("game", [*crowded_tables()], ids=["rows", "rows and hands", "powers"])
 def test_the_most_crowded_tables_fit(game):
     assert_fits(game)
+
+
+@pytest.mark.parametrize("look", [Look(True, False), Look(False, True), Look(True, True)], ids=str)
+def test_the_phones_and_the_players_pictures_fit(look):
+    sizes = [(game_id, players) for game_id in GAME_IDS[::2] for players in (2, 4, 8)]
+    for game in [*crowded_tables(), *(list(eager_replay(*size).games())[30] for size in sizes)]:
+        assert_picture_fits(game, picture_of(game, 1, LONG_NAMES, look))
 
 
 @pytest.mark.parametrize("game_id", GAME_IDS)
