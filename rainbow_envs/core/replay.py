@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -12,8 +12,11 @@ from rainbow_envs.core.game import BaseGame
 from rainbow_envs.core.record import Array
 from rainbow_envs.support.checks import (
     choice,
+    flag,
     format_version,
+    items,
     normalized,
+    number,
     shown,
     table,
     with_plain_keys,
@@ -22,8 +25,16 @@ from rainbow_envs.support.errors import IllegalMoveError, InputError
 from rainbow_envs.support.files import PathLike, parse_json, read_text
 from rainbow_envs.support.outputs import write_atomically
 
-FORMAT, VERSION = "rainbow-replay", 2
+FORMAT, VERSION = "rainbow-replay", 3
 MAX_REPLAY_BYTES = 1 << 30  # holds any game, at the highest `max_cycles`
+_TIMED_VERSION, _MAX_SECONDS = 3, 1e9
+
+
+class Timing(NamedTuple):
+    """How a move was made, with an entry for each seat that acted in it."""
+
+    seconds: tuple[float | None, ...]  # `None` where a tick ran out before the person chose
+    hinted: tuple[bool, ...]  # whether the seat had seen a hint for it
 
 
 @dataclass
@@ -33,6 +44,7 @@ class Replay:
     start: BaseGame[Any, Any]
     moves: list[Any] = field(default_factory=list)
     notes: dict[str, Any] = field(default_factory=dict)  # any JSON values, such as who played
+    timings: dict[int, Timing] = field(default_factory=dict)  # by place in `moves`
 
     def games(self) -> Iterator[BaseGame[Any, Any]]:
         """The game at the start, and after each move."""
@@ -85,13 +97,14 @@ class Replay:
 
     def save(self, path: PathLike) -> None:
         start = self.start.to_dict()
-        header = {"format": FORMAT, "version": start["version"]}
+        header = {"format": FORMAT, "version": _TIMED_VERSION if self.timings else start["version"]}
         header |= {"game": start.pop("game"), "options": start.pop("options"), "start": start}
         lines: list[dict[str, Any]] = [header | {"notes": self.notes}]
         game = self.start.clone()
-        for move in self.moves:
+        for index, move in enumerate(self.moves):
             game.play(move)
-            lines.append({"move": game.last_move})
+            timing = self.timings[index]._asdict() if index in self.timings else {}
+            lines.append({"move": game.last_move, **timing})
         lines.append({"result": _result_of(game, len(self.moves))})
         try:
             text = "".join(json.dumps(line) + "\n" for line in lines)
@@ -105,23 +118,26 @@ class Replay:
     def load(cls, path: PathLike) -> Self:
         """Read a replay, and check that each move is legal and that the result follows."""
         numbered = enumerate(read_text(path, MAX_REPLAY_BYTES).split("\n"), 1)
-        lines = [(number, text) for number, text in numbered if text.strip()] or [(1, "")]
-        number, text = lines[0]
+        lines = [(line, text) for line, text in numbered if text.strip()] or [(1, "")]
+        line, text = lines[0]
         try:
             replay = cls._from_header(parse_json(text, "the header"))
-            game = replay.start.clone()
-            for number, text in lines[1:]:
-                entry = table(parse_json(text, "it"), "the line", optional=("move", "result"))
-                if len(entry) != 1:
-                    raise InputError("a line holds either a move or the result")
-                if "result" in entry:
-                    _check_result(entry["result"], game, len(replay.moves), number == lines[-1][0])
+            game, keys = replay.start.clone(), ("move", "result", *Timing._fields)
+            for line, text in lines[1:]:
+                entry = table(parse_json(text, "it"), "the line", optional=keys)
+                if entry.keys() == {"result"}:
+                    _check_result(entry["result"], game, len(replay.moves), line == lines[-1][0])
                     return replay
+                if "move" not in entry or "result" in entry:
+                    raise InputError("a line holds either a move or the result")
+                if len(entry) > 1:
+                    actors = game.spec.num_actors(game.options)
+                    replay.timings[len(replay.moves)] = _timing_in(entry, actors)
                 game.play(entry["move"])
                 replay.moves.append(game.last_move)
             raise InputError("the replay is cut short: no result line follows")
         except (InputError, IllegalMoveError) as error:
-            raise InputError(f"{path}, line {number}: {error}") from None
+            raise InputError(f"{path}, line {line}: {error}") from None
 
     @classmethod
     def _from_header(cls, line: object) -> Self:
@@ -135,6 +151,17 @@ class Replay:
         start = with_plain_keys(header["start"], "start")
         position = start | {"game": spec.id, "options": header["options"]}
         return cls(spec.game_type.from_dict(position), notes=notes)
+
+
+def _timing_in(entry: dict[str, Any], actors: int) -> Timing:
+    table(entry, "a timed move", ("move", *Timing._fields))
+    seconds, hinted = (items(entry[key], key, actors, actors) for key in Timing._fields)
+    return Timing(
+        tuple(
+            None if each is None else number(each, "seconds", 0, _MAX_SECONDS) for each in seconds
+        ),
+        tuple(flag(each, "hinted") for each in hinted),
+    )
 
 
 def _result_of(game: BaseGame[Any, Any], moves: int) -> dict[str, Any]:

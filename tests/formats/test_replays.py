@@ -135,7 +135,7 @@ def test_as_people_save_them(saved, encoding):
         (lambda text: text.replace('{"move": "end"}\n', ""), "line 3: .*no red card in down"),
         (lambda text: text.replace("[0, 0]", "[7, 7]"), r"line 5: result.scores is \[7, 7\]"),
         (lambda text: text + '{"move": "end"}', "line 5: the result must be the last line"),
-        (lambda text: text.replace('"version": 1', '"version": 3', 1), "line 1: .*upgrade"),
+        (lambda text: text.replace('"version": 1', '"version": 99', 1), "line 1: .*upgrade"),
         (lambda text: text.replace("violet", "purple", 1), r"line 1: deck\[4\]"),
     ],
 )
