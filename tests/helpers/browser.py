@@ -25,6 +25,8 @@ SCREENS = {
 #: No name or address resolves, so the browser can connect to nothing. With the better known
 #: `~NOTFOUND`, it would still probe for a route to the IPv6 internet.
 FLAGS = ["--host-resolver-rules=MAP * ^NOTFOUND", "--no-proxy-server", "--disable-gpu"]
+#: The same, but for a server that the test has started on this machine.
+LOOPBACK_FLAGS = [f"{FLAGS[0]}, EXCLUDE 127.0.0.1", *FLAGS[1:]]
 ORIGIN = "http://pages.invalid"
 
 MAC_APPLICATIONS = Path("/Applications")

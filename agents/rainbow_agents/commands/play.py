@@ -1,14 +1,10 @@
-"""`rainbow play`: a person at the terminal, with policies in the other seats."""
+"""`rainbow play`: people at the terminal or in a browser, with policies in the other seats."""
 
-import time
-from contextlib import suppress
-from itertools import count
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
-from rainbow_agents import TextPolicy, load_policy
 from rainbow_agents.commands.flags import (
     POLICY_HELP,
     GameArgument,
@@ -16,25 +12,22 @@ from rainbow_agents.commands.flags import (
     Players,
     game_options,
 )
-from rainbow_agents.loading import label, ladder
-from rainbow_agents.watching.autosave import Autosave
-from rainbow_agents.watching.by_keys import play_by_keys
-from rainbow_agents.watching.by_lines import play_by_lines
+from rainbow_agents.watching.autosave import new_replay_path
 from rainbow_agents.watching.hints import DEFAULT_ADVISER, Adviser
-from rainbow_agents.watching.live_game import LiveGame
-from rainbow_agents.watching.stepping import step_through
-from rainbow_agents.watching.terminal import MAX_PACE, Terminal
-from rainbow_agents.watching.timeline import MAX_MOVES, Timeline
+from rainbow_agents.watching.in_terminal import DEFAULT_PACE, play_in_terminal
+from rainbow_agents.watching.lineup import DEFAULT_POLICIES, Lineup
+from rainbow_agents.watching.terminal import MAX_PACE
+from rainbow_agents.web.address import DEFAULT_HOST, DEFAULT_PORT, Address
 from rainbow_envs import InputError
 from rainbow_envs.core.catalog import find_game
-from rainbow_envs.core.game import BaseGame
-from rainbow_envs.core.rng import derive_seed
-from rainbow_envs.seating.policy import Pool
+from rainbow_envs.core.rng import checked_seed
 from rainbow_envs.support.checks import number, whole_number
-from rainbow_envs.support.shell import quoted
-from rainbow_envs.support.signals import unwinding_when_stopped
+from rainbow_envs.support.errors import require_extra
 
-DEFAULT_POLICIES = ("teammate", "heuristic")  # the first that the game has
+
+def _web_option(text: str, default: object = False, *names: str) -> object:
+    shown = str(default) if default else False
+    return Option(*names, help=text, show_default=shown, rich_help_panel="In a browser")
 
 
 def play(
@@ -51,9 +44,12 @@ def play(
     seed: Annotated[int | None, Option(help="The deal.", show_default="a new one")] = None,
     option: GameOptions = None,
     pace: Annotated[
-        float,
-        Option(help="Seconds a tick (0: tick by tick), or a move with --watch (0: result only)."),
-    ] = 1.0,
+        float | None,
+        Option(
+            help="Seconds a tick (0: tick by tick), or for a policy's move (0: no waiting).",
+            show_default=f"{DEFAULT_PACE:g}, or 0 when lines are typed or piped",
+        ),
+    ] = None,
     watch: Annotated[
         bool, Option("--watch", help="Seat policies everywhere; --seat then picks the view.")
     ] = False,
@@ -63,75 +59,60 @@ def play(
     save: Annotated[
         Path | None, Option(help="Where the replay goes.", show_default="a new file in replays/")
     ] = None,
+    no_hints: Annotated[bool, Option("--no-hints", help="Give no hints, and no review.")] = False,
+    web: Annotated[bool, _web_option("Play in a browser.", False, "--web")] = False,
+    people: Annotated[int | None, _web_option("How many, seated from --seat on.", 1)] = None,
+    port: Annotated[int | None, _web_option("0 takes any free one.", DEFAULT_PORT)] = None,
+    host: Annotated[str | None, _web_option("The address to listen on.", DEFAULT_HOST)] = None,
+    url: Annotated[str | None, _web_option("The address of your proxy, for the links.")] = None,
+    no_open: Annotated[bool, _web_option("Only print the links.", False, "--no-open")] = False,
+    study: Annotated[
+        Path | None, _web_option("Have each visitor play each POLICY, and keep the games here.")
+    ] = None,
+    games: Annotated[int | None, _web_option("A visitor's games with each policy.", 1)] = None,
 ) -> None:
-    """Play a game at the terminal, or watch policies play one."""
-    spec, pace = find_game(game), number(pace, "--pace", 0, MAX_PACE)
-    options = spec.options_type.from_dict(game_options(players, option))
-    if seat is not None:
-        whole_number(seat, "--seat", 0, options.num_players - 1)
-    elif not watch:
-        seat = 0
-    start = spec.game_type(seed=seed, **options.to_dict())
-    default = next(name for name in DEFAULT_POLICIES if name in ladder(spec, options.num_players))
-    live = _seated(start, policies or [default], None if watch else seat)
-    adviser = Adviser(hint, start)
-    if adviser.wants_history:
-        live.keep_history()
-    path, terminal = save or _new_file(spec.command_name), Terminal()
-    saved = Autosave(live, path)
-    with unwinding_when_stopped(saved.bring_up_to_date), saved, suppress(KeyboardInterrupt):
-        if live.person is None:
-            _watch(live, seat, terminal, pace)
-        elif spec.simultaneous and terminal.is_interactive:
-            play_by_keys(live, live.person, adviser, terminal, pace or None)
-        else:
-            play_by_lines(live, live.person, adviser, terminal)
-    terminal.show()
-    terminal.show(live.game.to_text(seat, names=live.names, color=terminal.has_color))
-    if not live.game.is_over:
-        terminal.say("The game was left unfinished.")
-    for name, policy in dict(zip(live.names, live.policies, strict=True)).items():
-        if isinstance(policy, TextPolicy):
-            terminal.say(f"{name}: {policy.replies}")
-    if saved.is_written:
-        terminal.say(f"The deal was --seed {start.seed}. To see this game again:")
-        ending_options = ["--"] if str(path).startswith("-") else []
-        terminal.tell_of_file(quoted(["rainbow", "replay", *ending_options, path]))
+    """Play a game at the terminal or in a browser, or watch policies play one."""
+    web = web or study is not None
+    if not web:
+        _refuse("needs --web", people=people, port=port, host=host, url=url, no_open=no_open)
+    if study is None:
+        _refuse("needs --study", games=games)
     else:
-        terminal.tell_of_file(f"No move was played, so {path} is as it was.")
-
-
-def _seated(start: BaseGame[Any, Any], names: list[str], person: int | None) -> LiveGame:
-    seats = start.num_players - (person is not None)
-    if len(names) not in (1, seats):
-        raise InputError(
-            f"{len(names)} policies do not fit {seats} free seat(s): "
-            "give one for all, or one for each, or change --players"
+        _refuse("is not for a --study", hint=hint, save=save, people=people)
+    if watch:
+        _refuse("is for a person, and --watch seats none", web=web, hint=hint, no_hints=no_hints)
+    if no_hints:
+        _refuse("and --no-hints disagree", hint=hint)
+    spec = find_game(game)
+    options = spec.options_type.from_dict(game_options(players, option))
+    pace = None if pace is None else number(pace, "--pace", 0, MAX_PACE)
+    first = whole_number(seat or 0, "--seat", 0, options.num_players - 1)
+    count = whole_number(1 if people is None else people, "--people", 1, options.num_players)
+    seats = [] if watch else [(first + n) % options.num_players for n in range(count)]
+    deal = checked_seed(seed)
+    adviser = None if no_hints or watch or study else Adviser(hint, spec, options)
+    if not web:
+        live = Lineup(spec, options, policies or [], seats).deal(deal)
+        play_in_terminal(
+            live, seat if watch else first, adviser, pace, save or new_replay_path(spec)
         )
-    loaded = {name: load_policy(name, start.spec.id, **start.options.to_dict()) for name in names}
-    names = names * (seats // len(names))
-    for place, pool in enumerate([loaded[name] for name in names]):
-        if isinstance(pool, Pool):
-            drawn = derive_seed("pool", start.seed, place) % len(pool.members)
-            names[place], loaded = list(pool.members)[drawn], loaded | pool.members
-    policies: list[Any] = [loaded[name] for name in names]
-    labels = [label(name, loaded[name]) for name in names]
-    if person is not None:
-        policies.insert(person, None)
-        labels.insert(person, "you")
-    return LiveGame(start, policies, labels)
+        return
+
+    require_extra("web", "aiohttp")
+    from rainbow_agents.web.series import Rematches
+    from rainbow_agents.web.server import serve
+    from rainbow_agents.web.study import Study
+
+    address, pace = Address.of(host, port, url), DEFAULT_PACE if pace is None else pace
+    if study is None:
+        lineup = Lineup(spec, options, policies or [], seats)
+        serve(Rematches(lineup, deal, adviser, pace, save), address, opens_browser=not no_open)
+    else:
+        plan = Study(study, spec, options, policies or [], first, games, pace, seed)
+        serve(plan, address, opens_browser=not no_open)
 
 
-def _watch(live: LiveGame, seat: int | None, terminal: Terminal, pace: float) -> None:
-    """The game is played out first, so that it can be paused and rewound."""
-    with terminal.busy("Playing..."):
-        while not live.game.is_over:
-            live.advance()
-    if pace and terminal.is_interactive:
-        timeline = Timeline.of(live.replay, last=min(len(live.replay.moves), MAX_MOVES))
-        step_through(timeline, seat, terminal, pace, play_once=True)
-
-
-def _new_file(game: str) -> Path:
-    paths = (Path("replays", f"{game}-{time.strftime('%Y%m%d')}-{n}.jsonl") for n in count(1))
-    return next(path for path in paths if not path.exists())
+def _refuse(reason: str, **flags: object) -> None:
+    for name, value in flags.items():
+        if value is not None and value is not False:
+            raise InputError(f"--{name.replace('_', '-')} {reason}; leave it out")

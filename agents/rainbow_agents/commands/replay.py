@@ -8,7 +8,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from rainbow_agents.watching.stepping import show
+from rainbow_agents.watching.stepping import REPLAY_PACE, show
 from rainbow_agents.watching.terminal import MAX_PACE, Terminal
 from rainbow_agents.watching.timeline import Timeline
 from rainbow_envs import InputError, Replay
@@ -23,12 +23,18 @@ def replay(
     ] = None,
     gif: Annotated[Path | None, Option(help="Write an animated GIF here.")] = None,
     html: Annotated[Path | None, Option(help="Write a self-contained viewer here.")] = None,
-    pace: Annotated[float, Option(help="Seconds a move when it plays by itself.")] = 0.5,
+    pace: Annotated[
+        float | None,
+        Option(
+            help="Seconds a move when it plays by itself.",
+            show_default=f"{REPLAY_PACE}, or 0 when piped",
+        ),
+    ] = None,
     first: Annotated[int, Option(help="Start after this many moves; -9 shows the last 9.")] = 0,
     last: Annotated[int | None, Option(help="Stop after this many moves.")] = None,
 ) -> None:
     """Step through a saved game in the terminal, or export it as a GIF or a web page."""
-    pace = number(pace, "--pace", 0.02, MAX_PACE)
+    pace = None if pace is None else number(pace, "--pace", 0.02, MAX_PACE)
     if any(_are_one_file(*pair) for pair in combinations(filter(None, (file, gif, html)), 2)):
         raise InputError("the replay, --gif and --html must be different files")
     recorded = Replay.load(file)
@@ -48,7 +54,7 @@ def replay(
             if path
         }
         for draft, export in drafts.items():
-            draft.write_bytes(export(timeline, seat, pace))
+            draft.write_bytes(export(timeline, seat, pace or REPLAY_PACE))
     for path in filter(None, (gif, html)):
         terminal.tell_of_file(f"Wrote {path} ({path.stat().st_size / 1000:,.0f} KB)")
 

@@ -1,9 +1,10 @@
-"""How a person chooses a move. Each game's folder has a `controls.py` with one `Controls`."""
+"""How a person chooses a move. Each game's folder has a `controls.py` and a `web_controls.py`."""
 
 import importlib
 from typing import Any, Protocol
 
 from rainbow_envs.core.game import BaseGame
+from rainbow_envs.render.clicks import WebControls
 
 
 class Controls(Protocol):
@@ -24,4 +25,10 @@ class Controls(Protocol):
 def controls_for(game: BaseGame[Any, Any], seat: int) -> Controls:
     module = importlib.import_module(f"rainbow_agents.{game.spec.name}.controls")
     controls: Controls = module.Controls(game, seat)
+    return controls
+
+
+def web_controls_for(game: BaseGame[Any, Any], seat: int) -> WebControls:
+    module = importlib.import_module(f"rainbow_agents.{game.spec.name}.web_controls")
+    controls: WebControls = module.WebControls(game, seat)
     return controls

@@ -1,22 +1,30 @@
 """Stepping through a replay in the terminal."""
 
+import time
+
 from rainbow_agents.watching.terminal import Terminal
 from rainbow_agents.watching.timeline import Timeline
 from rainbow_envs.support.signals import unwinding_when_stopped
 
+REPLAY_PACE = 0.5
 KEYS = "Left/Right step  Up/Down 10  Home/End  Space play  v next view  q quit"
 _STEPS = {"right": 1, "n": 1, "enter": 1, "left": -1, "b": -1}
 _STEPS |= {"down": 10, "pgdown": 10, "up": -10, "pgup": -10}
 
 
-def show(timeline: Timeline, seat: int | None, terminal: Terminal, pace: float) -> None:
+def show(timeline: Timeline, seat: int | None, terminal: Terminal, pace: float | None) -> None:
     for note in timeline.notes:
         terminal.say(note)
     if terminal.is_interactive:
         with unwinding_when_stopped():  # which gives the terminal its settings back
-            step_through(timeline, seat, terminal, pace)
-        return
+            step_through(timeline, seat, terminal, pace or REPLAY_PACE)
+    else:
+        print_all(timeline, seat, terminal, pace or 0)
+
+
+def print_all(timeline: Timeline, seat: int | None, terminal: Terminal, pace: float) -> None:
     for index in range(len(timeline.games)):
+        time.sleep(pace if index else 0)
         terminal.show(_position(timeline, index, seat, terminal))
         terminal.show()
 

@@ -33,6 +33,9 @@ class Timeline:
         earlier = max(0, first - 1)  # the first caption needs the position before it
         games = list(islice(replay.games(), earlier, last + 1))
         captions = ["start", *map(caption, games, games[1:])]
+        for index, timing in replay.timings.items():
+            if earlier <= index < last and any(timing.hinted):
+                captions[index - earlier + 1] += " (after a hint)"
         if first:
             del games[0], captions[0]
         names = replay.notes.get("players")
