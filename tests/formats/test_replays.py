@@ -7,8 +7,10 @@ import numpy as np
 import pytest
 
 from helpers.envs import BUNNY, BUNNY_V1, CELESTIAL, MODULES, any_legal, celestial, snapshot
+from helpers.paths import ROOT
 from rainbow_envs import IllegalMoveWarning, InputError, Replay, record
 
+TIMED = ROOT / "tests/formats/fixtures/timed/bunny_bop_v1.jsonl"
 every_game = pytest.mark.parametrize("game_id", MODULES)
 SHORT = {
     CELESTIAL: {"reward": "cards"},
@@ -143,6 +145,29 @@ def test_a_damaged_replay_is_refused_with_its_line(saved, damage, cause):
     saved.write_text(damage(saved.read_text()))
     with pytest.raises(InputError, match=f"game.jsonl, {cause}"):
         Replay.load(saved)
+
+
+def test_a_stored_replay_keeps_its_times_and_hints(tmp_path):
+    replay = Replay.load(TIMED)
+    assert [timing.hinted[0] for timing in replay.timings.values()] == [False, True, False]
+    assert [timing.seconds[0] for timing in replay.timings.values()] == [0.412, 3.25, None]
+    replay.save(tmp_path / "again.jsonl")
+    assert (tmp_path / "again.jsonl").read_bytes() == TIMED.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("[0.412, 0.001]", "[0.412]", "line 2: seconds must have 2 entries"),
+        ("3.25", "-1", "line 3: seconds must be a number"),
+        ("[true, false]", "[1, 0]", "line 3: hinted must be true or false"),
+        (', "hinted": [true, false]', "", "line 3: a timed move needs the key 'hinted'"),
+    ],
+)
+def test_damaged_times_are_refused(old, new, cause, tmp_path):
+    (path := tmp_path / "game.jsonl").write_text(TIMED.read_text().replace(old, new))
+    with pytest.raises(InputError, match=cause):
+        Replay.load(path)
 
 
 def test_a_failed_save_keeps_the_old_file(saved):

@@ -28,7 +28,8 @@ def eager_replay(game_id: str, players: int, seed: int = 0, **options) -> Replay
     replay, rng = Replay(game.clone()), random.Random(seed)
     while not game.is_over:
         if game.spec.simultaneous:
-            game.play([(game.legal_moves(seat)[2:] or ["flip"])[0] for seat in range(players)])
+            legal = map(game.legal_moves, range(players))
+            game.play([next((m for m in own if m.startswith("st")), "flip") for own in legal])
         else:
             moves = game.legal_moves()
             game.play(rng.choice([m for m in moves if m.kind in ("build", "karma")] or moves))

@@ -1,10 +1,13 @@
 """Our own web server in a thread of the test, and a client that speaks to it as a page does."""
 
 import asyncio
+import inspect
 import json
 import threading
 import time
 from contextlib import contextmanager
+
+import aiohttp
 
 from rainbow_agents.watching.hints import Adviser
 from rainbow_agents.watching.lineup import Lineup
@@ -45,6 +48,20 @@ def serving(host):
     finally:
         stop.set()
         thread.join()
+
+
+def in_a_session(test):
+    """Runs an `async` test, with an HTTP client as its first argument."""
+
+    async def with_a_session(**arguments):
+        async with aiohttp.ClientSession() as session:
+            await test(session, **arguments)
+
+    def running(**arguments):
+        asyncio.run(with_a_session(**arguments))
+
+    running.__signature__ = inspect.Signature([*inspect.signature(test).parameters.values()][1:])
+    return running
 
 
 class Client:

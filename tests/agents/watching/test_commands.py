@@ -68,8 +68,41 @@ def test_a_cheater_is_labelled_everywhere(monkeypatch):
     monkeypatch.setitem(sys.modules, "mine", sys.modules[__name__])
     output = rainbow("play bunny-bop mine:Peeker --hint mine:Peeker --save game", "h\ny\n")
     assert "Hint from mine:Peeker (cheating): flip" in output
-    for text in (output, rainbow("replay game")):
+    for text in (output, " ".join(rainbow("replay game").split())):
         assert text.count("mine:Peeker") == text.count("mine:Peeker (cheating)") > 3
+
+
+def test_each_move_is_saved_with_its_time_and_whether_it_was_hinted():
+    rainbow("play bunny-bop --players 2 --hint greedy --save game", "flip\nh\nwait\nflip\n")
+    timings = Replay.load("game").timings.values()
+    assert [timing.hinted for timing in timings] == [(False, False), (True, False), (False, False)]
+    assert all(seconds is not None for timing in timings for seconds in timing.seconds)
+    assert "Hints are off" in rainbow("play bunny-bop --no-hints --save game", "h\nflip\n")
+    assert not any(Replay.load("game").timings[0].hinted)
+
+
+@pytest.mark.parametrize(
+    ("command", "typed"),
+    [
+        ("play bunny-bop --option max_cycles=2", "flip\nflip\n"),
+        ("play bunny-bop --option max_cycles=2 --watch", ""),
+        ("play celestial-rainbows greedy --seat 3 --seed 0", ""),
+        ("replay game --last 2", ""),
+    ],
+)
+def test_a_pace_that_is_given_holds_for_piped_lines_too(command, typed, monkeypatch):
+    eager_replay("bunny_bop_v0", 2).save("game")
+    monkeypatch.setattr("time.sleep", (pauses := []).append)
+    rainbow(command, typed)
+    assert 7 not in pauses
+    rainbow(f"{command} --pace 7", typed)
+    assert pauses.count(7) >= 2
+
+
+@pytest.mark.parametrize("name", ["training-pool", "{greedy=1,random=1}"])
+def test_a_pool_or_a_mixture_fills_the_other_seats(name):
+    rainbow(f"play bunny-bop-v1 {name} --save game", "flip\n")
+    assert all(each.startswith(name) for each in Replay.load("game").notes["players"][1:])
 
 
 def test_a_hint_that_fails_does_not_end_the_game():
@@ -178,6 +211,28 @@ def test_a_gif_has_a_true_frame_for_each_position(game_id):
         ("play bunny-bop --seed -1", "seed must be"),
         ("play bunny-bop --save game/inside", "cannot write game.inside.*another --save"),
         ("play bunny-bop --save .", "cannot write .*another --save"),
+        ("play bunny-bop --port 0", "--port needs --web"),
+        ("play bunny-bop --host localhost", "--host needs --web"),
+        ("play bunny-bop --url http://localhost", "--url needs --web"),
+        ("play bunny-bop --people 2", "--people needs --web"),
+        ("play bunny-bop --no-open", "--no-open needs --web"),
+        ("play bunny-bop --web --games 2", "--games needs --study"),
+        ("play bunny-bop --web --watch", "--web is for a person"),
+        ("play bunny-bop --watch --hint greedy", "--hint is for a person"),
+        ("play bunny-bop --watch --no-hints", "--no-hints is for a person"),
+        ("play bunny-bop --no-hints --hint greedy", "--hint and --no-hints disagree"),
+        ("play bunny-bop-v1 --hint held-out", "held-out is a pool"),
+        ("play bunny-bop --web --people 5", "--people must be a whole number from 1 to 4"),
+        ("play bunny-bop greedy --web --people 4", "do not fit 0 free seat"),
+        ("play bunny-bop --web --port 70000", "--port must be"),
+        ("play bunny-bop --web --url localhost/game", "--url must be like"),
+        ("play bunny-bop --web --port 0 --save game/inside", "cannot write.*another --save"),
+        ("play bunny-bop --study s --hint greedy", "--hint is not for a --study"),
+        ("play bunny-bop --study s --save x", "--save is not for a --study"),
+        ("play bunny-bop --study s --people 2", "--people is not for a --study"),
+        ("play bunny-bop --study s --games 0", "--games must be"),
+        ("play bunny-bop greedy greedy --study s", "names each policy once"),
+        ("play bunny-bop --study game --port 0", "cannot write game.*another --study"),
         ("replay missing", "cannot read missing"),
         ("replay game --seat 2", "--seat must be a whole number from 0 to 1"),
         ("replay game --first 5 --last 4", "--last must be a whole number from 5"),

@@ -1,0 +1,36 @@
+"""`rainbow study`: the results of `rainbow play --study`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, echo
+
+from rainbow_envs.render.lettering import counted, printable
+from rainbow_envs.support.shell import quoted
+
+
+def study(
+    folder: Annotated[Path, Argument(help="The folder that rainbow play --study wrote.")],
+    dataset: Annotated[
+        Path | None, Option(help="Write the people's moves to this .npz file, for cloning.")
+    ] = None,
+    as_json: Annotated[bool, Option("--json", help="Print only JSON.")] = False,
+) -> None:
+    """Give each policy's score with the people of a study, with 95% intervals."""
+    # SciPy takes a second to import, and other commands should not wait for it.
+    from rainbow_agents.reports import formats
+    from rainbow_agents.reports.terminal import print_tables
+    from rainbow_agents.web.study_results import StudyResults
+
+    found = StudyResults(folder)
+    if dataset:
+        command = quoted(["rainbow", "study", folder, "--dataset", dataset])
+        games = found.write_dataset(dataset, command)
+        echo(printable(f"Wrote {dataset} ({counted(games, 'game')})"), err=True)
+    results = found.results()
+    if as_json:
+        table = {"game": found.plan.game, "options": found.plan.options}
+        figures = [result.to_dict() for result in results]
+        print(formats.as_json("study-results", **table, finished=found.finished, results=figures))
+    else:
+        print_tables(found.tables(results))

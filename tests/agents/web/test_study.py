@@ -1,0 +1,189 @@
+"""Studies: the order of the games, going on after a kill, the scores and the dataset."""
+
+import asyncio
+import json
+import shutil
+import subprocess
+import sys
+from collections import Counter
+from contextlib import contextmanager
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from helpers.cli import rainbow, refusal
+from helpers.envs import BUNNY_V1, CELESTIAL
+from helpers.paths import ROOT
+from helpers.web import Client, in_a_session, joined, serving, study
+from rainbow_agents import collect
+from rainbow_agents.web import limits
+from rainbow_agents.web.study import balanced_orders
+from rainbow_envs import InputError, Replay, celestial_rainbows_v0
+
+pytestmark = pytest.mark.usefixtures("no_display")
+
+STORED = ROOT / "tests/formats/fixtures/study-with-people/v1"
+FOLDER = Path("s")
+
+
+@pytest.mark.parametrize("count", range(1, 8))
+def test_each_policy_comes_equally_often_in_each_place_and_after_each_other(count):
+    orders = balanced_orders(count)
+    assert all(sorted(order) == list(range(count)) for order in orders)
+    places = Counter(entry for order in orders for entry in enumerate(order))
+    pairs = Counter(pair for order in orders for pair in pairwise(order))
+    assert (len(places), len(set(places.values()))) == (count * count, 1)
+    assert len(pairs) == count * (count - 1)
+    assert len(set(pairs.values())) <= 1
+
+
+@contextmanager
+def killed_at_the_end(*arguments):
+    command = [sys.executable, "-m", "rainbow_training.main", "play", *arguments]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, encoding="utf-8") as process:
+        try:
+            yield process.stdout.readline().split()[-1]
+        finally:
+            process.kill()
+
+
+@in_a_session
+async def test_a_study_goes_on_where_it_was_after_a_kill(session):
+    table = "--players=2", "--option=max_cycles=4", "--pace=0", "--seed=1", "--study=s"
+    with killed_at_the_end(
+        CELESTIAL, "greedy", "random", *table, "--web", "--port=0", "--no-open"
+    ) as invitation:
+        link = await joined(session, invitation)
+        client = await Client.at(session, link)
+        await client.play_out()
+        await client.go_on()
+        await client.turn()
+        await client.move()
+        await client.turn()
+        await client.move()  # the save of the move before it has ended by now
+    first, second = map(Replay.load, sorted(FOLDER.glob("games/*.jsonl")))
+    assert first.final().is_over
+    assert second.moves
+
+    with serving(study(FOLDER, CELESTIAL, "greedy", "random", max_cycles=4, seed=None)) as server:
+        assert server.links["Invitation"].endswith(invitation.rpartition("/")[2])
+        client = await Client.at(session, f"{server.address.base}/seat/{link.rpartition('/')[2]}")
+        assert client.state["step"] == f"2.{len(second.moves)}"
+        await client.play_out()
+        newcomer = await Client.at(session, await joined(session, server.links["Invitation"]))
+    code, new_code = (json.loads(each.heard[0])["code"] for each in (client, newcomer))
+    whole = Replay.load(FOLDER / f"games/{code}-2.jsonl")
+    assert whole.moves[: len(second.moves)] == second.moves
+    assert list(whole.timings) == list(range(len(whole.moves)))
+    assert Replay.load(FOLDER / f"games/{new_code}-1.jsonl").notes == {
+        "players": ["you", "random"],
+        "participant": new_code,
+        "policy": "random",
+    }
+    stored = "".join(path.read_text("utf-8") for path in FOLDER.rglob("*.json*"))
+    assert not any(trace in stored for trace in ("127.0.0.1", "aiohttp", link.rpartition("/")[2]))
+
+
+@in_a_session
+async def test_an_idle_table_is_dropped_and_its_game_comes_out_the_same(session, monkeypatch):
+    monkeypatch.setattr(limits, "IDLE_SECONDS", 0)
+    for folder, leaves in (Path("a"), False), (Path("b"), True):
+        with serving(study(folder, BUNNY_V1, "random", max_cycles=12)) as server:
+            client = await Client.at(
+                session, link := await joined(session, server.links["Invitation"])
+            )
+            await client.send("ready")
+            for _ in range(5):
+                await client.turn()
+                await client.move()
+            if leaves:
+                await client.socket.close()
+                while server.tables:
+                    await asyncio.sleep(0.005)
+                client = await Client.at(session, link)
+                assert client.state["step"] == "1.5"
+            await client.play_out()
+    stayed, left = (Replay.load(*Path(name, "games").iterdir()) for name in "ab")
+    assert stayed.moves == left.moves
+
+
+def test_a_folder_is_only_continued_as_the_same_study_by_one_server():
+    def refused(cause, folder=FOLDER, **changes):
+        other = study(folder, CELESTIAL, "greedy", **changes)
+        with pytest.raises(InputError, match=cause), other.opened():
+            pass
+
+    with study(FOLDER, CELESTIAL, "greedy").opened():
+        refused("another server")
+    refused("games=1, not 2", games=2)
+    refused("seed=1, not 2", seed=2)
+    refused("holds other files", Path())
+    assert "0 of 0 participants finished" in rainbow("study", FOLDER).out
+    assert "no game of this study" in refusal("study", FOLDER, "--dataset", "people.npz")
+    assert "has no study.json" in refusal("study", ".")
+
+
+def stored_games():
+    return [Replay.load(path) for path in sorted(STORED.glob("games/*.jsonl"))]
+
+
+def test_the_scores_of_a_stored_study_have_intervals_over_participants():
+    """Three people played two games with each policy, and a fourth left in their second game."""
+    report = json.loads(rainbow("study", STORED, "--json").out)
+    assert len(report["finished"]) == 3
+    means = {}
+    for result in report["results"]:
+        own = [game for game in stored_games() if game.notes["policy"] == result["policy"]]
+        means[result["policy"]] = by_person = np.array(
+            [
+                np.mean([game.final().score for game in own if game.notes["participant"] == code])
+                for code in report["finished"]
+            ]
+        )
+        interval = stats.ttest_1samp(by_person, 0).confidence_interval()
+        assert (result["games"], result["mean"]) == (6, pytest.approx(by_person.mean()))
+        assert result["ci95"] == pytest.approx(np.clip(interval, 0, 3))
+    (lead,) = report["results"][0]["differences"]
+    assert lead["mean"] == pytest.approx(np.mean(means["heuristic"] - means["random"]))
+    caveat = "Left out: 1 participant with games unfinished (last played with heuristic: 1)."
+    assert caveat in lead["caveats"]
+    printed = rainbow("study", STORED).out
+    assert caveat in printed
+    assert f"{means['heuristic'].mean():.2f} [" in printed
+
+
+def test_a_game_from_elsewhere_is_refused():
+    shutil.copytree(STORED, FOLDER)
+    first, second = sorted(FOLDER.glob("games/*.jsonl"))[:2]
+    shutil.copy(first, second)
+    assert "is not this study's game" in refusal("study", FOLDER)
+
+
+def test_the_peoples_moves_become_a_dataset_like_any_other():
+    assert rainbow("study", STORED, "--dataset", "people.npz").code == 0
+    with np.load("people.npz") as file:
+        data = dict(file)
+    options = json.loads(data["metadata"].item())["options"]
+    collect(CELESTIAL, "random", games=1, out="theirs.npz", **options)
+    with np.load("theirs.npz") as theirs:
+        for name in set(theirs) - {"metadata"}:
+            assert (data[name].dtype, data[name].shape[1:]) == (
+                theirs[name].dtype,
+                theirs[name].shape[1:],
+            )
+    finished = {game.start.seed: game for game in stored_games() if game.final().is_over}
+    assert sorted(data["seed"]) == sorted(finished)
+    assert (len(finished), set(data["player"]), data["length"].sum()) == (
+        13,
+        {0},
+        len(data["action"]),
+    )
+    for number, seed in enumerate(data["seed"].tolist()):
+        rows, arrays = data["game"] == number, finished[seed].to_arrays()
+        assert data["action"][rows].tolist() == arrays["action"][arrays["player"] == 0].tolist()
+        assert data["reward"][rows].sum() == data["score"][number, 0]
+        dealt = celestial_rainbows_v0.Game(seed=seed, **options)
+        np.testing.assert_array_equal(data["observation"][rows][0], dealt.observe(0)["observation"])
