@@ -41,7 +41,7 @@ def trained_beside(spec, options, partner, args):
     """The one use of a held-out player in training. Its result is measured and thrown away."""
     from rainbow_training.runs.config import make_config
     from rainbow_training.runs.folder import RunFolder
-    from rainbow_training.runs.participants import Company
+    from rainbow_training.runs.participants import Participants
     from rainbow_training.runs.starting import Session
 
     rules = {"num_players": options.num_players, **SUITE.games[spec.id].options}
@@ -49,11 +49,11 @@ def trained_beside(spec, options, partner, args):
     settings |= {"start": args.start, "snapshots": 0}
     config = make_config(spec.id, "quick", args.config, settings)
     other, examiner = (player_from(partner.name, spec, config.options).policy for _ in range(2))
-    tables, start = Company.of(config)
+    tables, start = Participants.of(config)
     seated = [table._replace(others=[other], examiners=[(examiner, 1.0)]) for table in tables]
-    company = Company(seated, start)
+    participants = Participants(seated, start)
     with tempfile.TemporaryDirectory() as folder:
-        run = Session(config, company, True, lambda _: False).begin(RunFolder(Path(folder)), False)
+        run = Session(config, participants, True, lambda _: False).begin(RunFolder(Path(folder)), False)
         return player_from(run.path, spec, options, f"{args.start} trained {args.train:g} min")
 
 

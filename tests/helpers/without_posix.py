@@ -10,7 +10,15 @@ import pytest
 
 PACKAGES = ("rainbow_envs", "rainbow_agents", "rainbow_training")
 #: These see that the system is not Windows and count on POSIX, so they are imported first.
-LIBRARIES = ("asyncio", "loky", "sb3_contrib", "optuna", "playwright.sync_api")
+LIBRARIES = (
+    "asyncio",
+    "aiohttp.web",
+    "psutil",
+    "loky",
+    "sb3_contrib",
+    "optuna",
+    "playwright.sync_api",
+)
 NEEDS_RAY = ("rainbow_agents.cluster", "rainbow_training.runs.cluster", "rainbow_training.rllib")
 
 MODULES = ("fcntl", "grp", "pty", "pwd", "resource", "termios", "tty")

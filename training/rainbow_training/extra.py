@@ -4,5 +4,5 @@ from rainbow_envs.support.errors import require_extra
 
 
 def require_training() -> None:
-    modules = "sb3_contrib", "tensorboard", "matplotlib", "optuna", "filelock", "tomli_w"
+    modules = "sb3_contrib", "tensorboard", "matplotlib", "optuna", "psutil", "tomli_w"
     require_extra("train", *modules)

@@ -1,7 +1,6 @@
 """Where the classes that earlier releases pickled, in SB3's `.zip` files too, are now."""
 
 MOVED = {
-    "episodes": "sb3.episodes",
     "joined": "sb3.multi_table_env",
     "models": "sb3.models",
     "one_env": "sb3.single_env",

@@ -7,7 +7,7 @@ import torch
 
 from rainbow_agents import evaluate
 from rainbow_training import RainbowPPO, make_vec_env, resume, train
-from rainbow_training.ppo import masked_softmax, stepping
+from rainbow_training.ppo import env_steps, losses, masked_softmax
 from rainbow_training.ppo.gpu import Graphs, device_vec_env
 from rainbow_training.sb3.vec_env import Turn
 
@@ -27,7 +27,7 @@ def test_games_that_stay_on_their_device_teach_the_same(game, max_cycles):
         RainbowPPO("MlpPolicy", env, recurrent=True, device="cpu", **SMALL).learn(288)
         for env in envs
     )
-    assert staying.tally.means() == usual.tally.means() != {}
+    assert staying.episodes.means() == usual.episodes.means() != {}
     torch.testing.assert_close(
         usual.policy.state_dict(), staying.policy.state_dict(), rtol=0, atol=0
     )
@@ -44,16 +44,16 @@ def test_what_a_graph_captures_never_waits_for_the_host(architecture, monkeypatc
 
     shape = {"architecture": architecture, "recurrent": True, "clip_range_vf": 0.1}
     model = RainbowPPO("MlpPolicy", make_vec_env(CELESTIAL, 4), device="meta", **SMALL, **shape)
-    model.floor_coef, rollout = 0.1, model.rollout_buffer
-    model._allocate(model.env, torch.int8)
-    monkeypatch.setattr(stepping, "step_directly", step_directly)
+    model._allocate(model.env, torch.as_tensor(model.env.reset(), device="meta"))
+    rollout = model.rollout
+    monkeypatch.setattr(env_steps, "step_directly", step_directly)
     with torch.no_grad():
         model._play_directly(model.env, 0)
-    menu = masked_softmax.menu_of(
+    legal = masked_softmax.LegalActions.of(
         *(x.flatten(0, 1) for x in (rollout.action_masks, rollout.actions, rollout.taught))
     )
     monkeypatch.setattr(torch.nn.utils, "clip_grad_norm_", lambda *_, **__: None)  # not for meta
-    model._find_gradients(next(rollout.shuffled(24))[:, :1], menu)
+    model._find_gradients(next(rollout.shuffled(24))[:, :1], legal, losses.Terms(True, True, True))
     assert all(weight.grad.is_meta for weight in model.policy.parameters())
 
 

@@ -1,5 +1,7 @@
 """`RainbowPPO` beside MaskablePPO, and as SB3's users use one."""
 
+from itertools import product
+
 import gymnasium
 import numpy as np
 import pytest
@@ -14,7 +16,6 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecMonitor, VecNormalize
 
 from rainbow_agents import evaluate, load_policy
-from rainbow_agents.networks.architectures import ARCHITECTURES, MADE_FOR
 from rainbow_agents.networks.weights import Network
 from rainbow_envs import InputError
 from rainbow_training import RainbowPPO, as_policy, export_policy, make_vec_env
@@ -23,12 +24,7 @@ from rainbow_training.sb3.multi_table_env import JoinedVecEnv
 
 CELESTIAL, BUNNY = "celestial_rainbows_v0", "bunny_bop_v1"
 SMALL = {"n_steps": 16, "batch_size": 32, "n_epochs": 2, "seed": 0, "device": "cpu"}
-NETWORKS = [
-    (game, name)
-    for game in (CELESTIAL, BUNNY)
-    for name in ARCHITECTURES
-    if game.startswith(MADE_FOR.get(name, ""))
-]
+NETWORKS = [(CELESTIAL, "table"), *product((CELESTIAL, BUNNY), ("mlp", "shared"))]
 ENVS = {
     "partners in self-play": lambda: make_vec_env(CELESTIAL, 6, max_cycles=1),
     "rivals in self-play": lambda: make_vec_env(BUNNY, 3, num_players=2, max_cycles=9),
@@ -67,11 +63,11 @@ def test_one_update_equals_maskable_ppos(env, settings, monkeypatch):
     monkeypatch.setattr(np.random, "permutation", lambda _: order % 6 * 16 + order // 6)
     monkeypatch.setattr(torch, "randperm", lambda *_, **__: torch.tensor(order))
     ours.learn(1)
-    played = iter(ours.rollout_buffer.actions)
+    played = iter(ours.rollout.actions)
     monkeypatch.setattr(MaskableCategoricalDistribution, "sample", lambda _: next(played))
     theirs.learn(1)
 
-    assert ours.rollout_buffer.truncated.any()
+    assert ours.rollout.truncated.any()
     for name in ("values", "log_probs", "advantages", "returns"):
         own, wanted = getattr(ours.rollout_buffer, name), getattr(theirs.rollout_buffer, name)
         assert own.T.flatten().tolist() == pytest.approx(wanted.ravel().tolist(), abs=1e-5)
@@ -182,7 +178,7 @@ def test_each_seat_plays_in_numpy_as_it_did_in_self_play(game, architecture, rec
     network, rows = Network.load(tmp_path / "w"), np.arange(env.num_envs)
     memory = np.zeros((env.num_envs, 3, network.memory_size), np.float32)
     for update in range(2):
-        played = model.learn(1, reset_num_timesteps=not update).rollout_buffer
+        played = model.learn(1, reset_num_timesteps=not update).rollout
         for step in range(24):
             memory[played.episode_starts[step].numpy()] = 0
             own = memory[rows, seats := played.seats[step].numpy()]
@@ -224,5 +220,5 @@ def test_what_it_cannot_learn_is_refused_with_the_fix():
     assert made(RainbowPPO, "CartPole-v1").learn(1, use_masking=False).num_timesteps == 16
     cue = Cue()
     cue.action_space = spaces.MultiBinary(2)
-    with pytest.raises(InputError, match="use MaskablePPO"):
-        made(RainbowPPO, cue)
+    with pytest.raises(InputError, match="Discrete actions"):
+        made(RainbowPPO, cue, recurrent=True)

@@ -13,7 +13,7 @@ from rainbow_agents.networks.weights import Network
 from rainbow_envs import InputError
 from rainbow_training import load_model, plot_curves, resume, train
 from rainbow_training.errors import DivergedError
-from rainbow_training.runs import curves, limits
+from rainbow_training.runs import limits
 from rainbow_training.runs.folder import RunFolder
 
 
@@ -116,7 +116,7 @@ def test_divergence_keeps_the_last_finite_checkpoint(tmp_path, tiny):
 
 def test_a_seed_with_no_evaluation_is_left_out_of_a_plot(folder):
     unborn = RunFolder(folder.path.with_name("unborn"))
-    unborn.create(folder.read_config())
+    unborn.create(config := folder.read_config(), folder.participants(config))
     with pytest.warns(UserWarning, match="unborn has no evaluation yet"):
         plot_curves([folder.path.parent], image := folder.path / "both.png")
     assert image.exists()
@@ -126,10 +126,9 @@ def test_a_seed_with_no_evaluation_is_left_out_of_a_plot(folder):
 def test_truncated_games_are_shown_beside_every_score(tmp_path, race, capsys):
     settings = race | {"options": race["options"] | {"max_cycles": 2}}
     folder = RunFolder(train("bunny-bop", tmp_path, progress=True, **settings).path)
-    assert "(100.0% of games truncated)" in capsys.readouterr().err
+    assert "(100% truncated)" in capsys.readouterr().err
     assert folder.read_history()["truncated"] == [1, 1]
     assert Network.load(folder.policy).notes["truncated"] == 1
-    assert "up to 100.0% of games truncated" in curves._label([curves.curve_of(folder)], [])
 
 
 @pytest.mark.filterwarnings("ignore:.*the plot is from the checkpoint")

@@ -11,11 +11,11 @@ from stable_baselines3.common.callbacks import BaseCallback
 
 from helpers.cli import rainbow, refusal
 from helpers.paths import FIXTURES
+from helpers.training import trainer_for
 from rainbow_agents import evaluate, load_policy
 from rainbow_agents.networks.tensors import read_tensors
 from rainbow_agents.networks.weights import SHIPPED, Network
 from rainbow_envs import InputError, make_batch
-from rainbow_envs.core.batch import records_of
 from rainbow_training import (
     RainbowPPO,
     as_policy,
@@ -26,12 +26,11 @@ from rainbow_training import (
     train,
     tune,
 )
-from rainbow_training.events import events_of
 from rainbow_training.ppo.shaping import Shaping
 from rainbow_training.runs import schedules
-from rainbow_training.runs.config import Config, make_config
+from rainbow_training.runs.config import make_config
 from rainbow_training.runs.folder import RunFolder
-from rainbow_training.runs.participants import Company
+from rainbow_training.runs.participants import Participants
 from rainbow_training.runs.trainer import Trainer
 from rainbow_training.runs.validation import examine
 from rainbow_training.sb3.multi_table_env import parts_of
@@ -39,12 +38,6 @@ from rainbow_training.sb3.multi_table_env import parts_of
 CELESTIAL, BUNNY = "celestial_rainbows_v0", "bunny_bop_v1"
 V1 = FIXTURES / "v1"
 BRIEF = {"max_cycles": 3}
-
-
-def trainer_for(game, path, **settings):
-    """With no preset, and so the released defaults."""
-    config = Config.from_layers(game, {"steps": 10**6, "threads": 1, "hidden": [16]} | settings)
-    return Trainer(config, RunFolder(path), Company.of(config), None)
 
 
 def seen_in(game, **options):
@@ -82,8 +75,11 @@ def test_a_start_brings_its_shape_and_value_and_may_gain_a_memory(tmp_path, tiny
 def test_a_start_gains_a_history_and_plays_as_before(tmp_path, game, start):
     flags = {"start": start, "num_envs": 8, "options": {"history": 2}}
     config = make_config(game, "quick", None, flags)
-    company = Company.of(config)
-    before, after = company.start, Trainer(config, RunFolder(tmp_path), company, None)._network()
+    participants = Participants.of(config)
+    before, after = (
+        participants.start,
+        Trainer(config, RunFolder(tmp_path), participants, None)._network(),
+    )
     seen = seen_in(game, **config.options.to_dict())
     assert seen[:, before.num_inputs :].any()
     assert after.logits(seen) == pytest.approx(
@@ -96,7 +92,7 @@ def test_a_start_gains_a_history_and_plays_as_before(tmp_path, game, start):
 
 def test_a_shipped_network_of_version_1_is_a_start(tmp_path):
     config = make_config("bunny-bop", "quick", None, {"start": "ppo", "num_envs": 2})
-    policy = Trainer(config, RunFolder(tmp_path), Company.of(config), None).model.policy
+    policy = Trainer(config, RunFolder(tmp_path), Participants.of(config), None).model.policy
     seen, shipped = seen_in("bunny-bop"), load_policy("ppo", "bunny-bop").network
     logits = policy.outputs(torch.tensor(seen))[0].detach().numpy()
     assert logits == pytest.approx(shipped.logits(seen), abs=1e-3)
@@ -132,7 +128,7 @@ def test_mistakes_get_one_line_and_leave_no_folder(tmp_path, monkeypatch, argume
 
 def test_a_pupil_learns_what_its_teacher_does_on_a_share_of_the_games(tmp_path):
     def agreement():
-        played = trainer.model.learn(1, reset_num_timesteps=False).rollout_buffer
+        played = trainer.model.learn(1, reset_num_timesteps=False).rollout
         assert (played.taught[:, :16] >= 0).all() and (played.taught[:, 16:] < 0).all()  # noqa: PT018
         seen, masks = played.observations.flatten(0, 1), played.action_masks.flatten(0, 1)
         return (greedy(seen.numpy(), masks.numpy()) == played.actions.flatten().numpy()).mean()
@@ -145,42 +141,23 @@ def test_a_pupil_learns_what_its_teacher_does_on_a_share_of_the_games(tmp_path):
     first, *_, last = (agreement() for _ in range(8))
     assert first < 0.6 < 0.8 < last
     schedules.set_for(trainer.model, trainer.config, trainer.config.teacher_until)
-    assert (trainer.model.learn(1).rollout_buffer.taught < 0).all()
+    assert (trainer.model.learn(1).rollout.taught < 0).all()
 
 
 def test_a_search_advises_on_moves_that_it_did_not_begin(tmp_path):
     sizes = {"num_envs": 4, "n_steps": 24, "players": [2, 3]}
     trainer = trainer_for(CELESTIAL, tmp_path, teacher="champion@0", others="greedy", **sizes)
     schedules.set_for(trainer.model, trainer.config, 0)
-    played = trainer.model.learn(1).rollout_buffer
+    played = trainer.model.learn(1).rollout
     assert played.action_masks.gather(2, played.taught[..., None]).all()
     assert (played.taught != played.actions).float().mean() > 0.5
-
-
-def test_events_are_what_the_rules_say():
-    batch = make_batch(CELESTIAL, 300, seed=0, num_players=3, pad_to=4, magic_powers="inert")
-    events, step, cleared = events_of(batch.spec), batch.reset(), 0
-    for _ in range(150):
-        before, actions = records_of(batch).copy(), batch.sample_actions()
-        given = batch.encoding, torch.tensor(step.observation), torch.tensor(actions)
-        found = {name: event(*given).numpy() for name, event in events.items()}
-        step = batch.step(actions)
-        goes_on = ~(step.terminated | step.truncated)
-        earned = records_of(batch)["earned"] > before["earned"]
-        assert np.array_equal(found["cleared_row"][goes_on], earned[goes_on])
-        assert np.array_equal(found["idle"], (before["num_rows"] == 0) & (before["deck_size"] > 0))
-        kinds = np.array([batch.encoding.action_names[each].split()[0] for each in actions])
-        assert np.array_equal(found["karma"], kinds == "karma")
-        assert np.array_equal(found["progress"], np.isin(kinds, ["build", "last-resort"]))
-        cleared += earned.sum()
-    assert cleared > 5
 
 
 def test_bonuses_fade_and_stay_out_of_the_logged_return(tmp_path):
     def played(progress, **paid):
         trainer = trainer_for(CELESTIAL, tmp_path, num_envs=16, n_steps=128, n_epochs=1, **paid)
         schedules.set_for(trainer.model, trainer.config, progress)
-        return trainer.model.learn(1).rollout_buffer, trainer.model.tally.means()
+        return trainer.model.learn(1).rollout, trainer.model.episodes.means()
 
     (plain, logged), paid = played(0), {"karma_bonus": 2, "karma_bonus_until": 0.4}
     picks = (plain.actions >= 16) & (plain.actions < 32)
@@ -194,14 +171,14 @@ def test_bonuses_fade_and_stay_out_of_the_logged_return(tmp_path):
 
 def test_going_in_circles_costs_more_and_more_until_progress():
     model = RainbowPPO("MlpPolicy", make_vec_env(CELESTIAL, 1), n_steps=40).learn(1)
-    rollout, shaping, costs = model.rollout_buffer, Shaping(idle_cost=0.001), []
+    rollout, shaping, costs = model.rollout, Shaping(idle_cost=0.001), []
     for progress_at in (-1, 30):
         rollout.rewards[:], rollout.dones[:] = 0, False
         events = {
             "idle": torch.ones(40, 1).bool(),
             "progress": torch.arange(40)[:, None] == progress_at,
         }
-        shaping.pay(rollout, events, is_new=False)
+        shaping.pay(rollout, None, events, gamma=1, is_new=False)
         costs += (-rollout.rewards[:, 0]).tolist()
     wanted = [0.001, 0.001, 0.003, 0.035, 0.06, 0.001]
     assert [costs[step] for step in (0, 23, 24, 40, 69, 71)] == pytest.approx(wanted)
@@ -226,7 +203,7 @@ def test_the_best_policy_is_chosen_against_the_runs_own_rivals(tmp_path):
     def score(*others, **state):
         settings = {"others": list(others), "evaluation_games": 200, "num_envs": 2}
         trainer = trainer_for("bunny-bop", tmp_path, **settings)
-        given = trainer.config, trainer._company, replace(trainer.state, **state)
+        given = trainer.config, trainer._participants, replace(trainer.state, **state)
         return examine(load_policy("ppo", "bunny-bop").network, *given)["score"]
 
     weak, strong = score("random"), score("greedy")
@@ -278,7 +255,7 @@ def test_a_released_runs_config_takes_nothing_from_todays_preset():
     stored = V1 / "run"
     config = make_config("bunny-bop", "long", stored / "config.toml", {})
     assert config == RunFolder(stored).read_config()
-    assert (config.architecture, config.optimizer, config.threads) == ("mlp", "adam", 1)
+    assert (config.network, config.optimizer, config.threads) == ("mlp", "adam", 1)
 
 
 def test_a_file_whose_parts_do_not_fit_is_refused(tmp_path):

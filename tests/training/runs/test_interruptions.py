@@ -56,12 +56,12 @@ def test_ten_kills_at_random_moments_each_leave_a_run_that_resumes(tmp_path, tin
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_saves_and_exits_cleanly(tmp_path, tiny, number):
+def test_a_signal_saves_and_then_takes_its_course(tmp_path, tiny, number):
     settings = tiny | {"minutes": 60, "evaluations": 10_000, "checkpoint_seconds": 30}
     process = started(train, "celestial-rainbows", tmp_path, **settings)
     wait_until((tmp_path / "policy.safetensors").exists, process)
     os.kill(process.pid, number)
     process.join(120)
-    assert process.exitcode == 0
+    assert process.exitcode == (1 if number == signal.SIGINT else -number)  # 1: KeyboardInterrupt
     assert steps_saved(tmp_path) > 0
     assert (tmp_path / "curves.png").exists()

@@ -10,8 +10,9 @@ SCRIPT = """
 import multiprocessing, sys
 multiprocessing.set_start_method("spawn")
 sys.modules.update(dict.fromkeys(["pty", "termios", "tty"]))
-from rainbow_training import commands, main
-commands.FINAL_GAMES = 4
+from rainbow_training import main
+from rainbow_training.cli import train
+train.FINAL_GAMES = 4
 main.main()
 """
 

@@ -60,15 +60,15 @@ def test_a_new_run_that_fails_leaves_the_old_one_whole(folder, race, mistake):
 
 
 def test_an_early_ctrl_c_or_a_failed_move_leaves_the_old_run_whole(folder, race, monkeypatch):
-    before, rename = contents(folder.path), Path.rename
+    before, rename = contents(folder.path), Path.replace
 
     def deny_new_about(source, target):
-        if target == folder.about and source.parent.name != "old":
+        if target == folder.about and source.name != "old":
             raise PermissionError(13, "Access is denied")
         return rename(source, target)
 
-    monkeypatch.setattr(Path, "rename", deny_new_about)
-    with pytest.raises(PermissionError):
+    monkeypatch.setattr(Path, "replace", deny_new_about)
+    with pytest.raises(InputError, match="Access is denied"):
         train("bunny-bop", folder.path, overwrite=True, **race)
     before_update(monkeypatch, press_ctrl_c)
     with pytest.raises(KeyboardInterrupt), pytest.warns(UserWarning, match="keeps its run"):
@@ -84,7 +84,7 @@ def test_a_run_that_moves_in_halfway_learns_the_same_and_spares_others(folder, r
         file.write_bytes(b"mine")
     scratches = []
     before_update(
-        monkeypatch, lambda trainer: scratches.append(len(list(folder.path.glob(".next-*"))))
+        monkeypatch, lambda trainer: scratches.append(any(folder.path.glob(".*.partial")))
     )
     monkeypatch.setattr(starting, "PROBATION_SECONDS", 1e-9)
     train("bunny-bop", folder.path, overwrite=True, **race)

@@ -19,7 +19,7 @@ from rainbow_envs import InputError, make_batch
 from rainbow_training import as_policy, load_model, plot_curves, resume, train
 from rainbow_training.runs.config import make_config
 from rainbow_training.runs.folder import RunFolder
-from rainbow_training.runs.participants import Company
+from rainbow_training.runs.participants import Participants
 from rainbow_training.runs.starting import Session
 from rainbow_training.runs.trainer import Trainer
 from rainbow_training.sb3.models import network_of
@@ -34,7 +34,7 @@ def checkpoint_of(path):
 def trainer_in(path):
     folder = RunFolder(path)
     config = folder.read_config()
-    return Trainer(config, folder, Company.of(config), folder.read_checkpoint(config))
+    return Trainer(config, folder, Participants.of(config), folder.read_checkpoint(config))
 
 
 def as_flags(settings):
@@ -197,7 +197,7 @@ def test_a_champion_can_be_trained_and_then_played(tmp_path, arguments):
         (["w", "--learning-rate", "0.1", "-1"], "--learning-rate must be"),
         (["w", "--start", SHIPPED / "bunny_bop_v0-champion.safetensors"], "--start takes"),
         (["w", "--start", SHIPPED / "celestial_rainbows_v0-oracle.safetensors"], "--cheating"),
-        (["a file/w"], "a file: a file stands where a folder is needed"),
+        (["a file/w"], "a file/w: a file stands where a folder is needed"),
     ],
 )
 def test_mistakes_stop_a_champions_training_at_once(tmp_path, monkeypatch, arguments, message):

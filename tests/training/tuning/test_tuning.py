@@ -73,7 +73,7 @@ def test_a_trial_says_if_its_games_were_truncated_or_it_diverged(tmp_path, tiny,
     flags = [f"--set={name}={value}" for name, value in tiny.items()]
     command = ["tune", "bunny-bop", "--steps", 1, "--option", "max_cycles=2", *flags]
     printed = rainbow(*command, "--trials", 1, "--out", tmp_path / "a b").out
-    assert printed.count("0.000 (100.0% of games truncated)") == 2
+    assert printed.count("0.000 (100% truncated)") == 2
     assert f"--config '{tmp_path / 'a b' / 'best.toml'}'" in printed
 
     def diverge(trainer):

@@ -11,12 +11,15 @@ from rainbow_agents.commands.evaluate import evaluate
 from rainbow_agents.commands.export import export
 from rainbow_agents.commands.play import play
 from rainbow_agents.commands.replay import replay
+from rainbow_agents.commands.study import study
 from rainbow_agents.watching.terminal import escape_what_stdout_cannot_encode
 from rainbow_envs import RainbowError
 from rainbow_training.cli.compare import compare
 from rainbow_training.cli.exploit import exploit
-from rainbow_training.cli.train import plot, train, tune
+from rainbow_training.cli.plot import plot
+from rainbow_training.cli.train import train
 from rainbow_training.cli.train_champion import train_champion
+from rainbow_training.cli.tune import tune
 
 app = typer.Typer(
     help="Train, evaluate and play Celestial Rainbows and Rainbow Bunny Bop.",
@@ -32,6 +35,7 @@ for command in (
     compare,
     play,
     replay,
+    study,
     collect,
     export,
     tune,
@@ -58,7 +62,8 @@ def main() -> None:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
-            app(prog_name="rainbow")
+            # On Windows a quoted pattern would be expanded too. Commands expand their own.
+            app(prog_name="rainbow", windows_expand_args=False)
     except (RainbowError, OSError) as error:
         print(f"error: {_explained(error)}", file=sys.stderr)
         sys.exit(2 if isinstance(error, ValueError) else 1)

@@ -1,6 +1,7 @@
-"""`rainbow train`, `rainbow tune` and `rainbow plot`."""
+"""`rainbow train`."""
 
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,18 +10,26 @@ from typer import Option
 
 from rainbow_agents.commands.flags import (
     GAME_HELP,
-    GameArgument,
     GameOptions,
     RayAddress,
     cluster_at,
-    game_options,
     point_to_newest,
 )
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.support.checks import whole_number
 from rainbow_envs.support.errors import InputError
-from rainbow_envs.support.key_values import key_values
-from rainbow_envs.support.shell import quoted
+from rainbow_envs.support.signals import deferring_signals
+from rainbow_training.cli.flags import (
+    ConfigFile,
+    Device,
+    Minutes,
+    Players,
+    Preset,
+    Seed,
+    Settings,
+    Steps,
+    run_settings,
+)
 from rainbow_training.extra import require_training
 from rainbow_training.runs.config import Config, make_config
 
@@ -29,43 +38,12 @@ if TYPE_CHECKING:
 
 FINAL_GAMES = 4000
 
-Minutes = Annotated[float | None, Option(help="Train for this long.")]
-Steps = Annotated[int | None, Option(help="Or for this many steps, which is reproducible.")]
-Seed = Annotated[int | None, Option(help="0 unless told.")]
-Preset = Annotated[str | None, Option(help="quick (the default) or long.")]
-ConfigFile = Annotated[Path | None, Option(help="A TOML file that overrides the preset.")]
-Device = Annotated[str | None, Option(help="cpu, cuda or cuda:N; a GPU if there is one.")]
-Players = Annotated[
-    str | None, Option("--players", help="2 to 8, or a list such as 2,3,4; 4 unless told.")
-]
 Start = Annotated[
     str | None, Option(metavar="POLICY", help="Begin from this network's weights and shape.")
 ]
 Teacher = Annotated[
     str | None, Option(metavar="POLICY", help="At first, also learn what this policy would do.")
 ]
-Settings = Annotated[
-    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any setting. May be repeated.")
-]
-
-
-def _flags(
-    players: str | None, option: list[str] | None, settings: list[str] | None, **named: Any
-) -> dict[str, Any]:
-    flags = key_values(settings, "--set")
-    counts = None if players is None else key_values([f"players={players}"], "--players")["players"]
-    options = game_options(None if isinstance(counts, list) else counts, option)
-    if isinstance(counts, list):
-        if "num_players" in options:
-            raise InputError("--players and --option num_players disagree; give one of them")
-        named["players"] = counts
-    for name, value in (named | {"options": options or None}).items():
-        if value is None:
-            continue
-        if name in flags and flags[name] != value:
-            raise InputError(f"{name} is given twice, with different values; keep one")
-        flags[name] = value
-    return flags
 
 
 def train(
@@ -96,7 +74,7 @@ def train(
     from rainbow_training.runs.seeds import MAX_SEEDS, SeedSet
 
     named = {"minutes": minutes, "steps": steps, "seed": seed, "device": device}
-    flags = _flags(players, option, settings, **named, start=start, teacher=teacher)
+    flags = run_settings(players, option, settings, **named, start=start, teacher=teacher)
     if resume and ray_address is not None:
         raise InputError("--resume carries a run on here; leave out --ray-address")
     if resume:
@@ -110,7 +88,8 @@ def train(
             raise InputError(
                 "--resume keeps the run's own settings and folder; drop the other flags"
             )
-        folder, (chosen, done) = resume, _resumed(resume, game, flags)
+        with deferring_signals(absorb=True):
+            folder, (chosen, done) = resume, _resumed(resume, game, flags)
     elif game is None:
         raise InputError("name a game (celestial-rainbows or bunny-bop-v1), or --resume a run")
     else:
@@ -122,17 +101,19 @@ def train(
                 from rainbow_training.runs.cluster import start_seeds
 
                 done = start_seeds(cluster, chosen, seeds, folder, overwrite, typer.echo)
-            elif seeds == 1:
-                done = [starting.start(chosen, folder, overwrite, progress=True)]
             else:
-                done = SeedSet.planned(chosen, seeds, folder, overwrite).train()
+                with deferring_signals(absorb=True):  # the run is saved, and the command ends
+                    if seeds == 1:
+                        done = [starting.start(chosen, folder, overwrite, progress=True)]
+                    else:
+                        done = SeedSet.planned(chosen, seeds, folder, overwrite).train()
         if overwrite:
             _warn_of_leftovers(folder, chosen, seeds)
 
     for run in done:
         typer.echo(f"{run.path}: {run.steps:,} steps in {run.seconds:.0f} s")
     if done[-1].finished:
-        _compare(chosen, [run.path for run in done])
+        _print_scores(chosen, [run.path for run in done])
     else:
         typer.echo(f"Stopped and saved. Carry on with: {RunFolder(folder).resume_command()}")
 
@@ -149,7 +130,7 @@ def _warn_of_leftovers(folder: Path, first: "Config", seeds: int) -> None:
 def _resumed(path: Path, game: str | None, flags: dict[str, Any]) -> "tuple[Config, list[Run]]":
     from rainbow_training.runs.folder import RunFolder
     from rainbow_training.runs.seeds import PLAN, SeedSet
-    from rainbow_training.runs.starting import resume
+    from rainbow_training.runs.starting import carry_on
 
     is_set = (path / PLAN).exists() and not RunFolder(path).config.exists()
     if not is_set and (path / PLAN).exists():
@@ -164,70 +145,19 @@ def _resumed(path: Path, game: str | None, flags: dict[str, Any]) -> "tuple[Conf
         raise InputError(f"{path} is a run of {config.spec.id}, not of {find_game(game).id}")
     if seeds:
         return config, seeds.with_changes(flags).train()
-    return config, [resume(path, progress=True, **flags)]
+    return config, [carry_on(RunFolder(path), flags, progress=True)]
 
 
-def _compare(config: Config, runs: list[Path]) -> None:
-    from rainbow_agents.evaluation.evaluate import evaluate
+def _print_scores(config: Config, runs: list[Path]) -> None:
     from rainbow_agents.loading import agents_for
-    from rainbow_agents.reports.tables import print_tables, summary_tables
+    from rainbow_training.runs.folder import RunFolder
+    from rainbow_training.runs.participants import moved_files
+    from rainbow_training.runs.setting_values import stored_others
+    from rainbow_training.runs.validation import print_closing_table
 
     policies = [*runs, "random", *agents_for(config.spec).SCRIPTED]
+    moved = moved_files(RunFolder(runs[0]).policy_files())
+    against = stored_others(tuple((moved.get(name, name), w) for name, w in config.others))
     for players in dict.fromkeys(config.players or [config.options.num_players]):
-        settings = config.options.to_dict()
-        settings["num_players"] = players
-        settings["against"] = config.others[0] if config.others else None
-        results = evaluate(config.spec.id, policies, games=FINAL_GAMES, progress=True, **settings)
-        print_tables(summary_tables(config.spec, players, results)[:1])
-
-
-def tune(
-    game: GameArgument,
-    out: Annotated[Path | None, Option(help="The study's folder. Name it again to resume.")] = None,
-    trials: Annotated[int, Option(help="Trials in all, with those already done.")] = 20,
-    players: Players = None,
-    minutes: Minutes = None,
-    steps: Steps = None,
-    seed: Seed = None,
-    preset: Preset = None,
-    config: ConfigFile = None,
-    option: GameOptions = None,
-    settings: Settings = None,
-    device: Device = None,
-    ray_address: RayAddress = None,
-) -> None:
-    """Search PPO's settings. --minutes and --steps are for each trial."""
-    require_training()
-    from rainbow_training.tuning import search
-
-    out = out or Path("runs", f"{find_game(game).command_name}-tuning")
-    flags = _flags(
-        players, option, settings, minutes=minutes, steps=steps, seed=seed, device=device
-    )
-    with cluster_at(ray_address) as cluster:
-        study = search.tune(
-            game,
-            out,
-            trials=trials,
-            preset=preset or "quick",
-            config=config,
-            report=typer.echo,
-            cluster=cluster,
-            **flags,
-        )
-    if all(trial.state.name != "COMPLETE" for trial in study.trials):
-        raise InputError("no trial ran to its end; give more --trials, or other settings")
-    best = study.best_trial.user_attrs.get("verdict", f"{study.best_value:.3f}")
-    typer.echo(f"Best trial: {best}. Use it with {quoted(['--config', out / 'best.toml'])}")
-
-
-def plot(
-    runs: Annotated[list[Path], typer.Argument(help="Run folders, or folders of them.")],
-    out: Annotated[Path, Option(help="The PNG to write.")] = Path("curves.png"),
-) -> None:
-    """Plot learning curves. Seeds of one config share a line and an interval band."""
-    require_training()
-    from rainbow_training.runs.curves import plot_curves
-
-    plot_curves(runs, out)
-    typer.echo(f"Wrote {out}")
+        options = replace(config.options, num_players=players)
+        print_closing_table(config.spec, options, policies, against, FINAL_GAMES)

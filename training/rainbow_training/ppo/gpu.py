@@ -90,13 +90,13 @@ class Graphs:
     The work never waits for the host, and what changes between calls lies in tensors that stay put.
     """
 
-    def __init__(self, device: torch.device) -> None:
-        self._device = device
+    def __init__(self, device: torch.device, enabled: bool = True) -> None:
+        self._device, self._enabled = device, enabled and device.type == "cuda"
         self._graphs: dict[Hashable, torch.cuda.CUDAGraph] = {}
         self._calls: Counter[Hashable] = Counter()
 
     def run(self, key: Hashable, work: Callable[[], object]) -> None:
-        if self._device.type != "cuda":
+        if not self._enabled:
             work()
             return
         with torch.cuda.device(self._device):
@@ -106,14 +106,15 @@ class Graphs:
                 return
             if key not in self._graphs:
                 pool = next((graph.pool() for graph in self._graphs.values()), None)
-                with torch.cuda.graph(graph := torch.cuda.CUDAGraph(), pool):
+                with torch.cuda.graph(graph := torch.cuda.CUDAGraph(), pool, self._side_stream):
                     work()
                 self._graphs[key] = graph
             self._graphs[key].replay()
 
     @cached_property
     def _side_stream(self) -> torch.cuda.Stream:
-        return torch.cuda.Stream()
+        """torch's own for capturing is one for the process, on the first GPU that it used."""
+        return torch.cuda.Stream(self._device)
 
     def _warm_up(self, work: Callable[[], object]) -> None:
         self._side_stream.wait_stream(torch.cuda.current_stream())
@@ -122,7 +123,7 @@ class Graphs:
         torch.cuda.current_stream().wait_stream(self._side_stream)
 
 
-def half_precision(device: torch.device) -> torch.autocast:
+def half_precision(device: torch.device, enabled: bool) -> torch.autocast:
     """bfloat16 on a GPU that has it. Cached casts would not be made again by a graph."""
-    has_it = device.type == "cuda" and torch.cuda.get_device_capability(device)[0] >= 8
+    has_it = enabled and device.type == "cuda" and torch.cuda.get_device_capability(device)[0] >= 8
     return torch.autocast("cuda" if has_it else "cpu", torch.bfloat16, has_it, cache_enabled=False)

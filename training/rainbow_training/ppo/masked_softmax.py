@@ -8,13 +8,14 @@ from torch import Tensor
 
 from rainbow_training.errors import DivergedError
 
-_ILLEGAL = -1e8  # as in SB3
+_ILLEGAL = -1e8  # as in SB3, so a row with no legal action is drawn from evenly
 _FEW_ACTIONS = 32  # are not worth narrowing
 
 
 def masked(logits: Tensor, masks: Tensor) -> Tensor:
     """`masks` are int8. Arithmetic is several times quicker than `where` on a CPU."""
-    return torch.add(logits, (1 - masks).float(), alpha=_ILLEGAL)
+    legal = masks.float()
+    return (legal - 1).mul_(-_ILLEGAL).addcmul_(logits, legal)
 
 
 def draw(logits: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
@@ -34,13 +35,7 @@ def draw(logits: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
     return actions[:, 0], chances.gather(1, actions)[:, 0].log()
 
 
-def logs_and_entropy(logits: Tensor) -> tuple[Tensor, Tensor]:
-    """Of masked logits. `exp` would be far slower than a second softmax, on such low numbers."""
-    logs = logits.log_softmax(1)
-    return logs, -(logits.softmax(1) * logs).sum(1)
-
-
-class Menu(NamedTuple):
+class LegalActions(NamedTuple):
     """The actions that each step's softmax is taken over."""
 
     actions: Tensor | None  # all of them, unless given
@@ -48,25 +43,30 @@ class Menu(NamedTuple):
     chosen: Tensor  # the place among them of the learner's action
     taught: Tensor  # and of the teacher's, which is negative if it was not asked
 
-    def of(self, rows: Tensor) -> "Menu":
-        return Menu._make(part if part is None else part.index_select(0, rows) for part in self)
+    @classmethod
+    def of(cls, masks: Tensor, chosen: Tensor, taught: Tensor) -> "LegalActions":
+        """A CPU lists the legal actions alone, which in a card game are about a tenth of all."""
+        if not masks.is_cpu or masks.shape[1] <= _FEW_ACTIONS:
+            return cls(None, masks, chosen, taught)
+        rows, actions = np.divmod(np.flatnonzero(masks.numpy() != 0), masks.shape[1])
+        counts = np.bincount(rows, minlength=len(masks))
+        if not counts.all():  # such a step may have taken any action
+            return cls(None, masks, chosen, taught)
+        is_listed = np.arange(counts.max()) < counts[:, None]
+        listed = np.zeros(is_listed.shape, np.int64)
+        listed[is_listed] = actions
+        places = [
+            np.where(given < 0, given, (listed == given[:, None]).argmax(1))
+            for given in (chosen.numpy(), taught.numpy())
+        ]
+        return cls._make(map(torch.from_numpy, (listed, is_listed.view(np.int8), *places)))
 
-    def masked(self, logits: Tensor) -> Tensor:
-        own = logits if self.actions is None else logits.gather(1, self.actions)
-        return masked(own, self.masks)
+    def at(self, rows: Tensor) -> "LegalActions":
+        return LegalActions._make(x if x is None else x.index_select(0, rows) for x in self)
 
-
-def menu_of(masks: Tensor, chosen: Tensor, taught: Tensor) -> Menu:
-    """A CPU lists the legal actions alone, which in a card game are about a tenth of all."""
-    if not masks.is_cpu or masks.shape[1] <= _FEW_ACTIONS:
-        return Menu(None, masks, chosen, taught)
-    rows, actions = np.divmod(np.flatnonzero(masks.numpy() != 0), masks.shape[1])
-    counts = np.bincount(rows, minlength=len(masks))
-    is_listed = np.arange(max(counts.max(), 1)) < counts[:, None]
-    listed = np.zeros(is_listed.shape, np.int64)
-    listed[is_listed] = actions
-    places = [
-        np.where(given < 0, given, (listed == given[:, None]).argmax(1))
-        for given in (chosen.numpy(), taught.numpy())
-    ]
-    return Menu._make(map(torch.from_numpy, (listed, is_listed.view(np.int8), *places)))
+    def logs_and_entropy(self, logits: Tensor) -> tuple[Tensor, Tensor]:
+        """`exp` would be far slower than a second softmax, on such low numbers."""
+        if self.actions is not None:
+            logits = logits.gather(1, self.actions)
+        logs = (logits := masked(logits, self.masks)).log_softmax(1)
+        return logs, -(logits.softmax(1) * logs).sum(1) * self.masks.amax(1)

@@ -1,6 +1,6 @@
 """Muon, which steps each matrix along its momentum with all singular values brought near 1."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import torch
@@ -18,13 +18,20 @@ class MuonAndAdam(torch.optim.Adam):
     """
 
     def __init__(
-        self, named: Iterable[tuple[str, nn.Parameter]], lr: float, ratio: float, **adam: Any
+        self,
+        named: Iterable[tuple[str, nn.Parameter]],
+        lr: float,
+        ratio: float,
+        head_sizes: Collection[int] = (),
+        **adam: Any,
     ) -> None:
+        """A head is named like ours, or in a user's network has one of `head_sizes` as outputs."""
         matrices: list[nn.Parameter] = []
         rest: list[nn.Parameter] = []
         for name, weight in named:
+            is_matrix = weight.ndim == 2 and len(weight) not in head_sizes
             is_head = name.removesuffix(".weight").endswith(_HEADS)
-            (matrices if weight.ndim == 2 and not is_head else rest).append(weight)
+            (matrices if is_matrix and not is_head else rest).append(weight)
         groups: list[dict[str, Any]] = [{"params": rest}, {"params": matrices, "ratio": ratio}]
         super().__init__(groups, lr, **adam)
 

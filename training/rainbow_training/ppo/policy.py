@@ -1,4 +1,4 @@
-"""SB3's maskable policy, over any of our architectures, with or without a memory."""
+"""SB3's maskable policy, over any network, with or without a memory and a centralized critic."""
 
 from functools import partial
 from typing import Any
@@ -12,13 +12,24 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
-from rainbow_agents.networks.architectures import ARCHITECTURES, MAX_STATE_SIZE
+from rainbow_agents.networks.architectures import MAX_STATE_SIZE
+from rainbow_agents.networks.weights import ONNX
 from rainbow_envs.core.layout import Encoding
 from rainbow_envs.support.checks import choice, whole_number
 from rainbow_envs.support.errors import InputError
 from rainbow_training.ppo.optimizers import MuonAndAdam
-from rainbow_training.torch_modules.architectures import MODULES, Remember, input_scale
+from rainbow_training.torch_modules.architectures import (
+    LARGEST_INPUT,
+    MODULES,
+    Remember,
+    input_scale,
+)
+from rainbow_training.torch_modules.critic import StateCritic
+from rainbow_training.torch_modules.custom import NetworkFactory, make_network, memory_size_of
 from rainbow_training.torch_modules.memory import Memory, Past
+
+CRITICS = "observation", "state"
+ARCHITECTURES = "mlp", *MODULES
 
 
 class Scaled(BaseFeaturesExtractor):
@@ -42,29 +53,34 @@ class RainbowPolicy(MaskableActorCriticPolicy):
         architecture: str = "mlp",
         state_size: int = 0,
         encoding: Encoding | None = None,
+        network: NetworkFactory | None = None,
+        critic: str = CRITICS[0],
         **kwargs: Any,
     ) -> None:
-        self.architecture = choice(architecture, "architecture", ARCHITECTURES)
+        self.architecture = ONNX if network else choice(architecture, "network", ARCHITECTURES)
+        self._factory, self._critic_sees = network, choice(critic, "critic", CRITICS)
         self.state_size = whole_number(state_size, "state_size", 0, MAX_STATE_SIZE)
         self.encoding = encoding
         self._last_states = np.zeros((0, self.state_size))
         super().__init__(*args, **kwargs)
 
     def _build(self, lr_schedule: Schedule) -> None:
-        if self.architecture == "mlp":
-            features = self._build_mlp()
-        else:
-            hidden = self.net_arch["pi"] if isinstance(self.net_arch, dict) else self.net_arch
-            self._build_body(hidden)
-            features = hidden[-1]
-        self.memory = Memory(features, self.state_size) if self.state_size else None
-        weights = (
-            self.named_parameters() if self.optimizer_class is MuonAndAdam else self.parameters()
-        )
+        inputs, features = self._build_mlp() if self.architecture == "mlp" else self._build_body()
+        self.memory = None
+        if self._factory and (own := memory_size_of(self.body)):
+            self.state_size = own
+        elif self.state_size:
+            self.memory = Memory(inputs, self.state_size, features)
+        self.critic = None
+        if self._critic_sees == "state":
+            self.critic = StateCritic(self._our_encoding('critic="state"'))
+        weights: Any = self.parameters()
+        if self.optimizer_class is MuonAndAdam:
+            weights = self.named_parameters()
         self.optimizer = self.optimizer_class(weights, **self.optimizer_kwargs, lr=lr_schedule(1))  # type: ignore[call-arg]
 
-    def _build_mlp(self) -> int:
-        """SB3's own layers, made and drawn in its order. Returns the width of the last."""
+    def _build_mlp(self) -> tuple[int, int]:
+        """SB3's own layers, made and drawn in its order. Returns what `_build_body` does."""
         self._build_mlp_extractor()
         nets = self.mlp_extractor
         self.action_net = self.action_dist.proba_distribution_net(latent_dim=nets.latent_dim_pi)
@@ -73,39 +89,55 @@ class RainbowPolicy(MaskableActorCriticPolicy):
         gains = extractors | {nets: 2**0.5, self.action_net: 0.01, self.value_net: 1}
         for module, gain in gains.items() if self.ortho_init else ():
             module.apply(partial(self.init_weights, gain=gain))
-        return nets.latent_dim_pi
+        return nets.latent_dim_pi, nets.latent_dim_pi
 
-    def _build_body(self, hidden: list[int]) -> None:
-        layout = None if self.encoding is None else self.encoding.observation
-        if not self.encoding or not layout or self.observation_space.shape != (layout.size,):
+    def _build_body(self) -> tuple[int, int]:
+        """Returns the widths of what a memory would read, and of what it would add to."""
+        if self._factory:
+            self.body = make_network(self._factory, encoding := self._our_encoding("network="))
+            return encoding.observation.size, encoding.num_actions
+        name = f'the architecture "{self.architecture}"'
+        if not (
+            hidden := self.net_arch["pi"] if isinstance(self.net_arch, dict) else self.net_arch
+        ):
+            raise InputError(f"{name} needs a layer in net_arch")
+        self.body = MODULES[self.architecture](self._our_encoding(name), hidden)
+        return hidden[-1], hidden[-1]
+
+    def _our_encoding(self, reader: str) -> Encoding:
+        if not self.encoding or self.observation_space.shape != (self.encoding.observation.size,):
             raise InputError(
-                f'the architecture "{self.architecture}" reads the fields of our observations; '
-                'use make_vec_env with no frame stack, or "mlp"'
+                f"{reader} reads our observations' fields; use make_vec_env with no frame stack"
             )
-        if not hidden:
-            raise InputError(f'the architecture "{self.architecture}" needs a layer in net_arch')
-        self.body = MODULES[self.architecture](self.encoding, hidden)
+        return self.encoding
 
     def outputs(self, observations: Tensor, past: Past | None = None) -> tuple[Tensor, Tensor]:
-        """The logits and the values."""
+        """The logits and the values. Neither sees the game's state."""
+        if past is None and self.state_size:
+            raise InputError("this policy remembers: call predict, and pass its state back")
         memory, states = self.memory, []
 
-        def remember(features: Tensor) -> Tensor:
+        def remember(features: Tensor, inputs: Tensor | None = None) -> Tensor:
             if memory is None:
                 return features
-            if past is None:
-                raise InputError("this policy remembers: call predict, and pass its state back")
-            states.append(memory(features, past))
+            states.append(memory(features if inputs is None else inputs, past))
             informed: Tensor = features + memory.features(states[0])
             return informed
 
         if self.architecture == "mlp":
             logits, values = self._mlp(observations, remember)
-        else:
+        elif not self._factory:
             logits, values = self.body(observations.float(), remember)
+        elif past and self.state_size and memory is None:
+            logits, values, _ = past.run(self.body, observations.float())
+        else:  # its features are its own affair, so a memory stands beside it
+            logits, values = self.body(observations.float())
+            if memory is not None:
+                logits = remember(logits, observations.float().clamp(max=LARGEST_INPUT))
+        values = values.flatten()
         if memory is not None:
-            values = values + memory.value(states[0])
-        return logits.float(), values.float().flatten()
+            values = values + memory.value(states[0]).flatten()
+        return logits.float(), values.float()
 
     def _mlp(self, observations: Tensor, remember: Remember) -> tuple[Tensor, Tensor]:
         inputs: Any = self.extract_features(observations)
@@ -156,7 +188,7 @@ class RainbowPolicy(MaskableActorCriticPolicy):
         Given `episode_start` and no state, it goes on from the last that it returned, because
         sb3-contrib's `evaluate_policy` drops the state when it uses masks.
         """
-        if self.memory is None:
+        if not self.state_size:
             return super().predict(observation, state, episode_start, deterministic, action_masks)
         self.set_training_mode(False)
         seen: Any
@@ -177,4 +209,5 @@ class RainbowPolicy(MaskableActorCriticPolicy):
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         own = {name: getattr(self, name) for name in ("architecture", "state_size", "encoding")}
+        own |= {"network": self._factory, "critic": self._critic_sees}
         return super()._get_constructor_parameters() | own

@@ -21,12 +21,13 @@ class RunState:
     updates: int = 0
     snapshots_taken: int = 0
     evaluations_due: int = 0  # how many of the run's evaluations have come round
+    policies_kept: int = 0  # and of `keep_checkpoints`
     history: list[Row] = field(default_factory=list)  # one row an evaluation
     held_out: str = "validation"  # names their deals; runs of version 1 all have these
     meets_pool: bool = False  # or else, as in released runs, its first partner or `greedy`
 
     def __post_init__(self) -> None:
-        for name in ("steps", "updates", "snapshots_taken", "evaluations_due"):
+        for name in ("steps", "updates", "snapshots_taken", "evaluations_due", "policies_kept"):
             whole_number(getattr(self, name), name, 0, 2**63)
         number(self.seconds, "seconds", 0, 1e12)
         for row in items(self.history, "history", 0, 10**7):
@@ -53,7 +54,9 @@ class Checkpoint:
             state = RunState(**header["run"])
         except (KeyError, TypeError, InputError) as error:
             raise InputError(f"{path} does not hold a checkpoint: {error}") from None
-        if not all(np.isfinite(array).all() for array in arrays.values()):
+        # A user's network may keep an infinite mask, and its optimizer would show a divergence.
+        own = "optimizer/" if config.has_own_network else ""
+        if not all(np.isfinite(arrays[name]).all() for name in arrays if name.startswith(own)):
             raise InputError(f"{path} holds values that are not finite: that training diverged")
         return cls(arrays, state, header.get("config"), header.get("house_rules"))
 

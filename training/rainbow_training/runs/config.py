@@ -1,7 +1,7 @@
 """A run's settings: a preset, then a TOML file, then flags, each overriding the one before."""
 
-import os
 import tomllib
+import warnings
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
@@ -9,10 +9,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
-from rainbow_agents.celestial_rainbows import restlessness
-from rainbow_agents.networks.architectures import ARCHITECTURES, MADE_FOR, MAX_STATE_SIZE
-from rainbow_agents.networks.weights import MAX_TEMPERATURE
-from rainbow_agents.policies.network import warn_of_other_options
+from rainbow_agents.networks.architectures import MAX_STATE_SIZE
+from rainbow_agents.networks.by_game import forward_passes, restlessness_of
+from rainbow_agents.networks.weights import MAX_TEMPERATURE, ONNX
+from rainbow_agents.policies.network import check_start
 from rainbow_envs.core.batch import MAX_ENVS
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.house_rules import check_house_rules, house_rules
@@ -23,27 +23,34 @@ from rainbow_envs.support.checks import (
     choice,
     flag,
     format_version,
-    items,
+    normalized,
     number,
-    one_or_more,
-    shown,
     table,
     whole_number,
+    with_plain_keys,
 )
 from rainbow_envs.support.errors import InputError
 from rainbow_envs.support.files import PathLike, read_text
 from rainbow_envs.support.key_values import key_values
 from rainbow_training.events import IDLE, events_of
-from rainbow_training.runs.warm_start import network_named, settings_of
+from rainbow_training.runs import setting_values as values
+from rainbow_training.runs.setting_values import AUTO, Bonus
+from rainbow_training.runs.unused_settings import check_all_used
+from rainbow_training.runs.warm_start import class_of, network_named, settings_of
 
 VERSION = 1
 PRESETS = ("quick", "long")
 MAX_CONFIG_BYTES = 1 << 20
 MAX_ROLLOUT = 1 << 23
-CAN_CHANGE = ("minutes", "steps", "device", "threads", "memory_gb")  # when a run is resumed
-AUTO = "auto"
+#: When a run is resumed.
+CAN_CHANGE = ("minutes", "steps", "device", "threads", "memory_gb", "cuda_graphs", "bfloat16")
 _BUDGETS = ("minutes", "steps")
-_PAID_EVENTS = ("karma", "cleared_row")
+#: Each has the keys EVENT_bonus and EVENT_bonus_until, and this is the second one's default.
+_BONUS_KEYS = {"karma": 0.35, "cleared_row": 0.7}
+_OTHER_SPELLINGS = (
+    "architecture",
+    *(f"{e}_bonus{end}" for e in _BONUS_KEYS for end in ("", "_until")),
+)
 _MACHINE = {"device": AUTO, "threads": AUTO}  # unless a preset or the user says otherwise
 _SAVED_KEYS = {"version", "game", "seed", "checkpoint_seconds", "clip_range", "max_grad_norm"}
 
@@ -52,24 +59,8 @@ def _setting(check: Callable[..., Any], default: Any, **limits: Any) -> Any:
     return field(default=default, metadata={"check": partial(check, **limits)})
 
 
-def _text(value: object, field: str) -> str:
-    value = os.fspath(value) if isinstance(value, os.PathLike) else value
-    if not isinstance(value, str) or not value.strip():
-        raise InputError(f"{field} must be a name, not {shown(value)}")
-    return value.strip()
-
-
 def _one_of(*names: str) -> Any:
     return _setting(lambda value, field: choice(value, field, names), names[0])
-
-
-def _threads(value: object, field: str) -> int | str:
-    return AUTO if value == AUTO else whole_number(value, f"{field}, if not auto,", 1, 256)
-
-
-def _listed(value: object, field: str, each: Callable[..., Any], fewest: int) -> tuple[Any, ...]:
-    entries = items(one_or_more(value), field, fewest, 64)
-    return tuple(each(entry, f"each of {field}") for entry in entries)
 
 
 @dataclass(frozen=True)
@@ -81,30 +72,30 @@ class Config:
     minutes: float | None = _setting(number, None, low=1e-4, high=1e6)
     steps: int | None = _setting(whole_number, None, low=1, high=10**15)
     seed: int = _setting(whole_number, 0, low=0, high=2**64 - 1)
-    device: str = _setting(_text, "cpu")
-    threads: int | str = _setting(_threads, 1)
+    device: str = _setting(values.text, "cpu")
+    threads: int | str = _setting(values.threads, 1)
     memory_gb: float | None = _setting(number, None, low=1e-3, high=1e6)
+    cuda_graphs: bool = _setting(flag, True)
+    bfloat16: bool = _setting(flag, True)
 
     players: tuple[int, ...] = _setting(
-        _listed, (), each=partial(whole_number, low=MIN_PLAYERS, high=MAX_PLAYERS), fewest=0
+        values.listed, (), each=partial(whole_number, low=MIN_PLAYERS, high=MAX_PLAYERS), fewest=0
     )
-    mixed_options: tuple[str, ...] = _setting(_listed, (), each=_text, fewest=0)
+    mixed_options: tuple[str, ...] = _setting(values.listed, (), each=values.text, fewest=0)
     mixed_share: float = _setting(number, 0.5, low=0, high=1)
 
-    start: str | None = _setting(_text, None)
-    teacher: str | None = _setting(_text, None)
+    start: str | None = _setting(values.text, None)
+    teacher: str | None = _setting(values.name_or_code, None)
     teacher_share: float = _setting(number, 1.0, low=1e-6, high=1)
     teacher_coef: float = _setting(number, 1.0, low=0, high=100)
-    teacher_until: float = _setting(number, 0.5, low=1e-6, high=1e6)
+    teacher_until: float = _setting(values.share_of_budget, 0.5)
 
-    karma_bonus: float = _setting(number, 0.0, low=-100, high=100)
-    karma_bonus_until: float = _setting(number, 0.35, low=1e-6, high=1e6)
-    cleared_row_bonus: float = _setting(number, 0.0, low=-100, high=100)
-    cleared_row_bonus_until: float = _setting(number, 0.7, low=1e-6, high=1e6)
+    bonuses: dict[str, Bonus] = field(default_factory=dict, metadata={"check": values.bonuses})
+    shaping: str | None = _setting(values.name_or_code, None)
     idle_cost: float = _setting(number, 0.0, low=0, high=100)
     truncation_cost: float = _setting(number, 0.0, low=0, high=100)
 
-    others: tuple[str, ...] = _setting(_listed, (), each=_text, fewest=0)
+    others: tuple[tuple[str, float], ...] = _setting(values.others, ())
     snapshots: int = _setting(whole_number, 0, low=0, high=64)
     snapshot_steps: int = _setting(whole_number, 500_000, low=1, high=10**15)
 
@@ -113,13 +104,15 @@ class Config:
     temperature: float = _setting(number, 0.0, low=0, high=MAX_TEMPERATURE)
     restless: bool = _setting(flag, False)
     checkpoint_seconds: float = _setting(number, 15.0, low=0, high=30)
+    keep_checkpoints: int = _setting(whole_number, 0, low=0, high=1000)
 
-    architecture: str = _one_of(*ARCHITECTURES)
+    network: str = _setting(values.network, "mlp")
+    critic: str = _one_of("observation", "state")
     activation: str = _one_of("relu", "tanh")
     recurrent: bool = _setting(flag, False)
     state_size: int = _setting(whole_number, 64, low=1, high=MAX_STATE_SIZE)
     hidden: tuple[int, ...] = _setting(
-        _listed, (128, 128), each=partial(whole_number, low=1, high=4096), fewest=1
+        values.listed, (128, 128), each=partial(whole_number, low=1, high=4096), fewest=1
     )
     num_envs: int = _setting(whole_number, 512, low=1, high=MAX_ENVS)
     n_steps: int = _setting(whole_number, 32, low=2, high=65_536)
@@ -146,8 +139,10 @@ class Config:
         spec = find_game(game)
         settings: dict[str, Any] = {}
         options: dict[str, Any] = {}
+        bonuses: dict[str, Bonus] = {}
         for layer in layers:
             keys = _checked_keys(layer, spec)
+            bonuses = _bonuses_after(keys, bonuses)
             if "num_players" in keys["options"]:
                 one = spec.options_type.from_dict({"num_players": keys["options"]["num_players"]})
                 if max(keys.get("players") or [one.num_players]) != one.num_players:
@@ -160,6 +155,7 @@ class Config:
         if counts := settings.get("players"):
             checked = spec.options_type.from_dict(options | {"num_players": max(counts)})
             options = checked.to_dict() | ({"pad_to": checked.seats} if len({*counts}) > 1 else {})
+        settings["bonuses"] = {event: bonus for event, bonus in bonuses.items() if bonus.amount}
         config = cls(spec, spec.options_type.from_dict(options), **settings)
         config._check()
         return config
@@ -179,15 +175,18 @@ class Config:
         if rollout % self.batch_size == 1:
             raise InputError("batch_size leaves one step of a rollout on its own; change it by one")
         if self.restless:
-            restlessness.check_game(self.spec)
-        if (game := MADE_FOR.get(self.architecture, self.spec.name)) != self.spec.name:
-            raise InputError(f'the architecture "{self.architecture}" is for {game}; try "shared"')
-        if self.architecture != "mlp" and self.activation != "relu":
-            raise InputError(f'the architecture "{self.architecture}" has only relu activations')
-        priced = {event: f"{event}_bonus" for event in self.bonuses}
-        priced |= {IDLE: "idle_cost"} if self.idle_cost else {}
-        for event in sorted(priced.keys() - events_of(self.spec).keys()):
-            raise InputError(f"{self.spec.id} has no such event; leave out {priced[event]}")
+            restlessness_of(self.spec)
+        if not self.has_own_network:
+            field = f"network, as module:name or one of ours for {self.spec.id}"
+            choice(self.network, field, ["mlp", *forward_passes(self.spec)])
+            if self.network != "mlp" and self.activation != "relu":
+                raise InputError(f'the architecture "{self.network}" has only relu activations')
+        if self.idle_cost and IDLE not in events_of(self.spec):
+            raise InputError(f"{self.spec.id} has no such event; leave out idle_cost")
+
+    @property
+    def has_own_network(self) -> bool:
+        return values.is_code(self.network)
 
     @property
     def is_self_play(self) -> bool:
@@ -206,9 +205,9 @@ class Config:
         tables, so_far = [], 0.0
         for players, count in counts.items():
             for changes, share in filter(lambda mix: mix[1], mixes):
-                values = self.options.to_dict() | {"num_players": players} | changes
+                own = self.options.to_dict() | {"num_players": players} | changes
                 before, so_far = so_far, so_far + self.num_envs * share * count / counts.total()
-                tables.append((type(self.options).from_dict(values), round(so_far) - round(before)))
+                tables.append((type(self.options).from_dict(own), round(so_far) - round(before)))
         return tables
 
     @property
@@ -216,12 +215,6 @@ class Config:
         if not self.is_self_play:
             return self.num_envs
         return sum(games * self.spec.num_actors(options) for options, games in self.tables)
-
-    @property
-    def bonuses(self) -> dict[str, tuple[float, float]]:
-        """By event: its first size, and the share of the budget by which it is gone."""
-        sizes = {event: getattr(self, f"{event}_bonus") for event in _PAID_EVENTS}
-        return {e: (size, getattr(self, f"{e}_bonus_until")) for e, size in sizes.items() if size}
 
     def untaught(self) -> Self:
         return replace(self, teacher=None)
@@ -252,6 +245,8 @@ class Config:
     def to_dict(self) -> dict[str, Any]:
         """TOML and JSON values, which `from_layers` reads back."""
         settings = {name: getattr(self, name) for name in SETTINGS}
+        settings["others"] = values.stored_others(self.others)
+        settings["bonuses"] = {event: bonus.stored() for event, bonus in self.bonuses.items()}
         # TOML has no null, so a limit that is lifted is written as a word.
         usual, options = all_options(self.spec.options_type.from_dict({})), self.options.to_dict()
         options |= {name: "none" for name in options if options[name] is None and usual[name]}
@@ -267,15 +262,50 @@ SETTINGS = {entry.name: entry.metadata["check"] for entry in fields(Config) if e
 
 
 def _checked_keys(layer: Mapping[str, Any], spec: GameSpec) -> dict[str, Any]:
+    layer = with_plain_keys(layer, "the config")
     format_version(layer.get("version", 1), "the config", VERSION)
     option_names = [entry.name for entry in fields(spec.options_type)]
     for name in layer.keys() & option_names:
         raise InputError(f"{name} is a game option: put it under [options], or after --option")
-    keys = table(layer, "the config", optional=["version", "game", "options", *SETTINGS])
+    dotted = [key for key in layer if isinstance(key, str) and key.startswith("bonuses.")]
+    if each := {key.partition(".")[2]: layer.pop(key) for key in dotted}:
+        layer["bonuses"] = with_plain_keys(layer.get("bonuses", {}), "bonuses") | each
+    known = ["version", "game", "options", *SETTINGS, *_OTHER_SPELLINGS]
+    keys = table(layer, "the config", optional=known)
     if (named := find_game(keys.get("game", spec.id))) is not spec:
         raise InputError(f"the config is for {named.id}, and this is {spec.id}")
+
     settings = {name: SETTINGS[name](keys[name], name) for name in keys if name in SETTINGS}
+    if "architecture" in keys:
+        architecture = values.network(keys["architecture"], "architecture")
+        if settings.setdefault("network", architecture) != architecture:
+            raise InputError("give network or architecture, and not both")
+    for event in _BONUS_KEYS:
+        if (name := f"{event}_bonus_until") in keys:
+            settings[name] = values.share_of_budget(keys[name], name)
+        if (name := f"{event}_bonus") in keys:
+            settings[name] = number(keys[name], name, -100, 100)
+            if settings[name] and event not in events_of(spec):
+                raise InputError(f"{spec.id} has no such event; leave out {name}")
+            if event in settings.get("bonuses", ()):
+                raise InputError(f"{name} and bonuses both pay for {event}; keep one")
+    for event in settings.get("bonuses", ()):
+        choice(event, f"bonuses, for an event of {spec.id}", events_of(spec))
     return settings | {"options": table(keys.get("options", {}), "options", optional=option_names)}
+
+
+def _bonuses_after(keys: dict[str, Any], before: dict[str, Bonus]) -> dict[str, Bonus]:
+    """A layer changes the events that it names, and `{}` ends all. Takes its keys out of `keys`."""
+    given = keys.pop("bonuses", None)
+    bonuses = {} if given == {} else before | (given or {})
+    for event, usual in _BONUS_KEYS.items():
+        amount, until = (keys.pop(f"{event}_bonus{end}", None) for end in ("", "_until"))
+        if (amount, until) != (None, None):
+            old = bonuses.get(event, Bonus(0))
+            bonuses[event] = Bonus(
+                old.amount if amount is None else amount, until or old.until or usual
+            )
+    return bonuses
 
 
 def read_toml(path: PathLike) -> dict[str, Any]:
@@ -298,37 +328,66 @@ def make_config(
     spec = find_game(game)
     name = f"{spec.id}-{choice(preset, 'preset', PRESETS)}.toml"
     base = saved or _MACHINE | read_toml(Path(__file__).with_name("presets") / name)
-    own = [flags]
+    own = [with_members(flags, spec)]
     if file is not None:
-        own.insert(0, read_toml(file))
+        written = read_toml(file)
         try:
-            _checked_keys(own[0], spec)
+            _checked_keys(written, spec)
+            own.insert(0, with_members(written, spec))
         except InputError as error:
             raise InputError(f"{file}: {error}") from None
-        if own[0].keys() >= _SAVED_KEYS:  # a run wrote it, and meant the default of any newer key
+        if _is_whole(written):  # and so meant the default of any newer key
             base = {}
+            if normalized(preset) != PRESETS[0]:
+                warnings.warn(f"{file} has every setting, so the preset does nothing", stacklevel=1)
     config = Config.from_layers(game, base, *own)
-    if config.start is None:
-        return config
-    network = network_named(config.start, spec, config.options)
-    shape = settings_of(network)
-    config = Config.from_layers(game, base, shape, *own)
-    for name in ("architecture", "activation", "hidden", "recurrent", "state_size"):
-        if name in shape and getattr(config, name) != SETTINGS[name](shape[name], name):
-            raise InputError(f"{config.start} has {name} = {shape[name]!r}; leave {name} out")
-    trained = all_options(spec.options_type.from_dict(network.options))
-    gained = {} if trained["history"] else {"history": 0}  # a start with none may gain one
-    read = spec.options_type.from_dict(config.options.to_dict() | gained)
-    asked = all_options(read)
-    if spec.encoding(read).observation.describe() != network.layout:
-        shaping = ("history", "pad_to", "num_players")[: 2 if trained["pad_to"] else 3]
-        differing = [name for name in shaping if trained[name] != asked[name]] or [
-            name for name in trained if trained[name] != asked[name]
-        ]
-        raise InputError(
-            f"{config.start} reads other observations than this run's: give it as the teacher, or "
-            f"keep its {', '.join(f'{name}={trained[name]}' for name in differing)}"
-        )
-    if not network.is_shipped:
-        warn_of_other_options(trained, read, str(config.start))
+    if config.start is not None:
+        config = _started(config, config.start, base, own)
+    check_all_used(config, given_keys(file, flags))
+    return config
+
+
+def changed(saved: Config, changes: dict[str, Any]) -> Config:
+    config = Config.from_layers(saved.spec.id, saved.to_dict(), with_members(changes, saved.spec))
+    refuse_changes(saved, config)
+    return config
+
+
+def refuse_changes(saved: Config, config: Config) -> None:
+    for name in saved.differences(config)[:1]:
+        allowed = ", ".join(CAN_CHANGE)
+        raise InputError(f"a resumed run keeps its own {name}; only {allowed} can change")
+
+
+def with_members(layer: Mapping[str, Any], spec: GameSpec) -> dict[str, Any]:
+    keys = with_plain_keys(layer, "the config")
+    if "others" in keys:
+        keys["others"] = values.members_now(keys["others"], spec.id)
+    return keys
+
+
+def given_keys(file: PathLike | None, flags: Mapping[str, Any]) -> set[str]:
+    """Those that the user chose, and that no run merely wrote down."""
+    written = {} if file is None else read_toml(file)
+    layers = [flags] if _is_whole(written) else [written, flags]
+    return {key for layer in layers for key in with_plain_keys(layer, "the config")}
+
+
+def _is_whole(written: dict[str, Any]) -> bool:
+    return written.keys() >= _SAVED_KEYS
+
+
+def _started(config: Config, start: str, base: dict[str, Any], own: list[dict[str, Any]]) -> Config:
+    """The start's shape overrides the preset, and the user's layers must agree with it."""
+    network = network_named(start, config.spec, config.options)
+    shape, is_users = settings_of(network), network.architecture == ONNX
+    if is_users:
+        shape["network"] = config.network if config.has_own_network else class_of(network, start)
+    elif config.has_own_network:
+        raise InputError(f"{start} is not a run of {config.network}; give it as the teacher")
+    config = Config.from_layers(config.spec.id, base, shape, *own)
+    for name in shape.keys() - {"options"}:
+        if getattr(config, name) != SETTINGS[name](shape[name], name):
+            raise InputError(f"{start} has {name} = {shape[name]!r}; leave {name} out")
+    check_start(network, start, config.options)
     return config

@@ -1,10 +1,12 @@
 """A run's folder: its files, and the lock that gives it to one process."""
 
 import json
+import os
 import platform
+import re
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -12,7 +14,7 @@ from typing import Any
 import filelock
 import tomli_w
 
-from rainbow_agents.policies.network import RUN_POLICY
+from rainbow_agents.policies.names import RUN_POLICY
 from rainbow_envs import __version__
 from rainbow_envs.support.checks import format_version, with_plain_keys
 from rainbow_envs.support.errors import InputError
@@ -23,9 +25,12 @@ from rainbow_training.runs.checkpoint import Checkpoint
 from rainbow_training.runs.command_line import command_line
 from rainbow_training.runs.config import Config, read_toml
 from rainbow_training.runs.evaluation_log import COLUMNS, Row, history_text, read_rows
+from rainbow_training.runs.participants import Participants
+from rainbow_training.runs.users_code import source_of
 
 VERSION = 2
 SPEED_METRIC = "time/steps_per_second"  # every log of ours holds it
+_KEPT = re.compile(r"step-(\d+)\.safetensors")
 _PACKAGES = ("numpy", "numba", "gymnasium", "torch", "stable-baselines3", "sb3-contrib")
 _ALWAYS_WRITTEN = {  # by every release, where the game has them. A cut config loses its last keys
     *("max_grad_norm", "num_players", "max_cycles", "reward", "memory"),
@@ -52,10 +57,12 @@ class RunFolder:
         self.history = path / "evaluations.csv"
         self.curves = path / "curves.png"
         self.tensorboard = path / "tensorboard"
+        self.checkpoints = path / "checkpoints"  # policies from along the way
 
     @contextmanager
     def locked(self) -> Iterator[None]:
         """The system frees the lock when its process dies, however it dies."""
+        new = [folder for folder in (self.path, *self.path.parents) if not folder.exists()]
         self.path.mkdir(parents=True, exist_ok=True)
         lock = filelock.FileLock(self.path / ".lock")
         try:
@@ -65,6 +72,11 @@ class RunFolder:
         try:
             yield
         finally:
+            with suppress(OSError):
+                if new and {*self.path.iterdir()} <= {Path(lock.lock_file)}:  # nothing came of it
+                    Path(lock.lock_file).unlink(missing_ok=True)
+                    for folder in new:
+                        folder.rmdir()
             lock.release()
 
     # What is there
@@ -72,7 +84,20 @@ class RunFolder:
     def files(self) -> list[Path]:
         """Those that have the name of a run's file, with the config first."""
         names = self.config, self.about, self.checkpoint, self.policy, self.history, self.curves
-        return [path for path in names if path.exists()]
+        return [*(path for path in names if path.exists()), *self.kept_policies().values()]
+
+    def kept_policy(self, steps: int) -> Path:
+        return self.checkpoints / f"step-{steps:012}.safetensors"
+
+    def kept_policies(self) -> dict[int, Path]:
+        """By their steps."""
+        names = (_KEPT.fullmatch(path.name) for path in sorted(self.checkpoints.glob("*")))
+        return {int(name[1]): self.checkpoints / name[0] for name in names if name}
+
+    def contents(self) -> dict[str, bytes]:
+        """All of the run, by relative path."""
+        paths = (*self.files(), *self.logs())
+        return {path.relative_to(self.path).as_posix(): path.read_bytes() for path in paths}
 
     def logs(self) -> list[Path]:
         """The TensorBoard files that a run wrote. Other experiments may share their folder."""
@@ -91,6 +116,11 @@ class RunFolder:
             return None
         is_ours = isinstance(about, dict) and {"version", "command", "versions"} <= about.keys()
         return about if is_ours else None
+
+    def policy_files(self) -> dict[str, str]:
+        """Where the run found its partners, rivals and teacher."""
+        files = (self.read_about() or {}).get("files")
+        return {name: str(files[name]) for name in files} if isinstance(files, dict) else {}
 
     def commands(self) -> list[str]:
         """The one that began the run, and this process's if that resumed it."""
@@ -112,15 +142,25 @@ class RunFolder:
     def resume_command(self) -> str:
         return quoted(["rainbow", "train", "--resume", self.path])
 
-    def create(self, config: Config) -> None:
+    def create(self, config: Config, participants: Participants) -> None:
         self.refuse_if_taken()
         versions = {"python": platform.python_version(), "rainbow-envs": __version__}
         versions |= {name: metadata.version(name) for name in _PACKAGES}
         about = {"version": VERSION, "command": command_line(), "versions": versions}
         about |= {"system": platform.platform(), "house_rules": config.house_rules}
-        about |= {"config": config.to_dict()}
+        code = {name: source_of(getattr(participants, name)) for name in ("network", "shaping")}
+        about |= {"config": config.to_dict(), "files": participants.files}
+        about |= {"code": {name: source for name, source in code.items() if source}}
         self.write_config(config)
         write_atomically(self.about, json.dumps(about, indent=2))
+
+    def discard_if_untrained(self, config: Config) -> None:
+        """A run that failed before its first update would only be in the way of the next."""
+        with suppress(InputError, OSError):
+            if (checkpoint := self.read_checkpoint(config)) is None or not checkpoint.state.steps:
+                for path in (*self.files(), *self.tensorboard.glob(f"*.{os.getpid()}.*")):
+                    path.unlink()
+                self.tensorboard.rmdir()
 
     def write_config(self, config: Config) -> None:
         write_atomically(self.config, tomli_w.dumps(config.to_dict()))
@@ -159,11 +199,18 @@ class RunFolder:
         """Version 1 kept no copy of its config."""
         own = config if copy is None else Config.from_layers(config.spec.id, copy)
         for name in own.differences(config)[:1]:
-            was = (own.to_dict() | own.options.to_dict())[name]
+            was = (own.to_dict() | own.options.to_dict()).get(name)
+            has = f"no {name}" if was is None else f"{name} = {was!r}"
             raise InputError(
-                f"{self.config} is damaged or edited: the run has {name} = {was!r}; "
+                f"{self.config} is damaged or edited: the run has {has}; "
                 "put that back, or start a new run with --config"
             )
+
+    def participants(self, config: Config) -> Participants:
+        """Those that the run still needs."""
+        checkpoint = self.read_checkpoint(config)
+        progress = checkpoint.state.progress(config) if checkpoint else None
+        return Participants.of(config, progress, self.policy_files())
 
     def checkpoint_to_resume(self, config: Config) -> Checkpoint | None:
         """`None` if the run has not begun. A run that has lost something says so."""

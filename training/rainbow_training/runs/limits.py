@@ -1,5 +1,6 @@
 """What a run's settings will cost in bytes, known before anything is made."""
 
+import math
 from itertools import pairwise
 
 from rainbow_agents.networks.tensors import MAX_BYTES
@@ -16,11 +17,17 @@ def check_size(config: Config) -> None:
         raise InputError(f"hidden gives a policy of over {MAX_BYTES >> 20} MB; use smaller layers")
     encoding = config.spec.encoding(config.options)
     inputs, actions = encoding.observation.size, encoding.num_actions
+    state = encoding.state.size if config.critic == "state" else 0
     steps = config.trajectories * config.n_steps
+    if config.steps and config.keep_checkpoints > (updates := math.ceil(config.steps / steps)):
+        raise InputError(
+            f"keep_checkpoints is {config.keep_checkpoints}, and the run has {updates} updates of "
+            f"{steps:,} steps; keep fewer, or give more steps"
+        )
     rows = max(config.trajectories, min(config.batch_size, steps))
     costs = {
         # With room to work on the rollout, and for the two copies that saving makes.
-        "num_envs or n_steps": 2 * steps * (inputs + actions + _BESIDE_EACH_STEP),
+        "num_envs or n_steps": 2 * steps * (inputs + actions + state + _BESIDE_EACH_STEP),
         "batch_size or hidden": rows * _FLOAT * (2 * inputs + 4 * actions + 4 * sum(config.hidden)),
         "hidden or snapshots": 3 * checkpoint_bytes(config),
     }

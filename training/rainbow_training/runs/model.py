@@ -1,9 +1,11 @@
 """The model that a run's settings describe, and its state as a checkpoint's arrays."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from gymnasium import spaces
 from sb3_contrib import MaskablePPO
@@ -11,10 +13,12 @@ from stable_baselines3.common.vec_env import VecEnv
 from threadpoolctl import threadpool_limits
 
 from rainbow_agents.networks.tensors import Tensors
-from rainbow_agents.networks.weights import Network
+from rainbow_agents.networks.weights import ONNX, Network
+from rainbow_agents.policies.network import NetworkPolicy
 from rainbow_envs.adapters.spaces import box_for
 from rainbow_envs.core.house_rules import check_house_rules
 from rainbow_envs.core.rng import derive_seed
+from rainbow_envs.seating.mixture import Mixture
 from rainbow_envs.seating.policy import Policy
 from rainbow_envs.support.errors import InputError
 from rainbow_envs.support.files import PathLike
@@ -24,57 +28,95 @@ from rainbow_training.ppo.optimizers import MuonAndAdam
 from rainbow_training.ppo.policy import Scaled
 from rainbow_training.ppo.shaping import Shaping
 from rainbow_training.runs.checkpoint import Checkpoint
-from rainbow_training.runs.config import Config
+from rainbow_training.runs.config import Config, changed
 from rainbow_training.runs.folder import RunFolder
-from rainbow_training.runs.participants import Company, Table
+from rainbow_training.runs.participants import GameGroup, Participants
 from rainbow_training.sb3.multi_table_env import JoinedVecEnv
 from rainbow_training.sb3.vec_env import RainbowVecEnv, make_vec_env
-from rainbow_training.torch_modules.global_state import borrowed_globals, seed_globals
+from rainbow_training.torch_modules.custom import make_network, memory_size_of
+from rainbow_training.torch_modules.global_state import (
+    borrowed_globals,
+    seed_globals,
+    usable_device,
+)
 
 _ACTIVATIONS = {"relu": torch.nn.ReLU, "tanh": torch.nn.Tanh}
 
 
 def make_env(
-    config: Config, tables: Sequence[Table], past: Sequence[Policy], device: str
+    config: Config, groups: Sequence[GameGroup], past: Sequence[Policy], device: str
 ) -> VecEnv:
-    """Other seats and teachers are asked on the host, so only self-play stays on a GPU."""
+    """Only plain self-play stays on a GPU. Other seats, teachers and states are on the host."""
+    is_plain = config.is_self_play and config.critic == "observation"
 
-    def part(table: Table) -> RainbowVecEnv:
-        game, options = config.spec.id, table.options.to_dict()
-        if config.is_self_play and not config.teacher and plays_on(device):
-            return device_vec_env(game, table.num_envs, device, options)
-        return make_vec_env(game, table.num_envs, others=[*table.others, *past] or None, **options)
+    def part(group: GameGroup) -> RainbowVecEnv:
+        game, options = config.spec.id, group.options.to_dict()
+        if is_plain and group.teacher is None and plays_on(device):
+            return device_vec_env(game, group.num_envs, device, options)
+        weighted = [*group.others, *((policy, 1.0) for policy in past)]
+        others: Any = [policy for policy, _ in weighted] or None
+        if any(weight != 1 for _, weight in weighted):
+            others = Mixture.of(others, [weight for _, weight in weighted])
+        return make_vec_env(game, group.num_envs, others=others, **options)
 
-    env = JoinedVecEnv([*map(part, tables)]) if len(tables) > 1 else part(tables[0])
+    env = JoinedVecEnv([*map(part, groups)]) if len(groups) > 1 else part(groups[0])
     # Nothing here normalizes, so the rollout can keep a byte for each entry.
     env.observation_space = box_for(config.spec.encoding(config.options).observation)
     return env
 
 
-def make_model(config: Config, env: VecEnv) -> RainbowPPO:
-    network: dict[str, Any] = {"optimizer_kwargs": {"eps": 1e-5, "fused": True}}
-    if config.architecture == "mlp":
-        network["features_extractor_class"] = Scaled
+def blank_snapshots(
+    config: Config, participants: Participants
+) -> tuple[list[Network], list[Policy]]:
+    """Networks with no weights yet, and their policies: the model needs its env first."""
+    blank = Network([], "policy", config.spec.id, config.options.to_dict(), [], config.activation)
+    blank.architecture = ONNX if config.has_own_network else config.network
+    memory_size = config.state_size * config.recurrent
+    if config.has_own_network and config.snapshots:
+        module = make_network(participants.network, config.spec.encoding(config.options))
+        memory_size = memory_size_of(module) or memory_size
+    networks = [replace(blank) for _ in range(config.snapshots)]
+    policies = [NetworkPolicy(network, temperature=1) for network in networks]
+    for policy in policies:
+        policy.memory_size = memory_size
+    return networks, [*policies]
+
+
+def make_model(config: Config, participants: Participants, env: VecEnv, device: str) -> RainbowPPO:
+    policy: dict[str, Any] = {"optimizer_kwargs": {"eps": 1e-5, "fused": True}}
+    if config.network == "mlp":
+        policy["features_extractor_class"] = Scaled
     if config.recurrent:
-        network["state_size"] = config.state_size
+        policy["state_size"] = config.state_size
     if config.optimizer == "muon":
-        network["optimizer_class"] = MuonAndAdam
-        network["optimizer_kwargs"]["ratio"] = config.muon_ratio
-    shape = {"architecture": config.architecture, "recurrent": config.recurrent}
-    model: RainbowPPO = _made(RainbowPPO, config, env, network, **shape)
-    model.floor_coef, model.value_lambda = config.floor_coef, config.value_lambda
-    model.shaping = Shaping(config.idle_cost, config.truncation_cost)
+        policy["optimizer_class"] = MuonAndAdam
+        policy["optimizer_kwargs"]["ratio"] = config.muon_ratio
+        if config.has_own_network:
+            policy["optimizer_kwargs"]["head_sizes"] = 1, spaces.flatdim(env.action_space)
+    own = {"network": participants.network, "critic": config.critic}
+    model: RainbowPPO = _made(RainbowPPO, config, env, policy, device=device, **own)
+    for name in (
+        "floor_coef",
+        "value_lambda",
+        "temperature",
+        "restless",
+        "cuda_graphs",
+        "bfloat16",
+    ):
+        setattr(model, name, getattr(config, name))
+    model.shaping = Shaping(config.idle_cost, config.truncation_cost, {}, participants.shaping)
     return model
 
 
-def _made(kind: Any, config: Config, env: VecEnv, network: dict[str, Any], **more: Any) -> Any:
-    shape = {"net_arch": list(config.hidden), "activation_fn": _ACTIVATIONS[config.activation]}
-    names = "learning_rate", "n_steps", "batch_size", "n_epochs", "gamma", "gae_lambda", "device"
+def _made(kind: Any, config: Config, env: VecEnv, policy: dict[str, Any], **more: Any) -> Any:
+    if not config.has_own_network:
+        policy |= {"net_arch": [*config.hidden], "activation_fn": _ACTIVATIONS[config.activation]}
+    names = "learning_rate", "n_steps", "batch_size", "n_epochs", "gamma", "gae_lambda"
     for name in (*names, "clip_range", "ent_coef", "vf_coef", "max_grad_norm"):
         more[name] = getattr(config, name)
-    seed_globals(derive_seed("weights", config.seed) % 2**32, config.device)
+    seed_globals(derive_seed("weights", config.seed) % 2**32, more["device"])
     with threadpool_limits(1):
-        return kind("MlpPolicy", env, policy_kwargs=shape | network, **more)
+        return kind("MlpPolicy", env, policy_kwargs=policy, **more)
 
 
 def arrays_of(model: MaskablePPO, snapshots: Sequence[Network]) -> Tensors:
@@ -97,7 +139,8 @@ def restore(
             weight.grad = torch.zeros_like(weight)
         policy.optimizer.step()  # shows what state it keeps
     for name, own in arrays_of(model, snapshots).items():
-        if name not in arrays or (arrays[name].shape, arrays[name].dtype) != (own.shape, own.dtype):
+        found = arrays.get(name, np.empty(0, object))
+        if found.dtype != own.dtype or (found.shape != own.shape and not name.endswith("/graph")):
             wanted = f"{name} must be {own.shape}"
             raise InputError(f"{path} does not fit the run's config.toml: {wanted}")
         if name.endswith("/step") and arrays[name] < 1:
@@ -115,26 +158,29 @@ def restore(
     model.num_timesteps, model._n_updates = checkpoint.state.steps, checkpoint.state.updates
 
 
-def load_model(run: PathLike) -> MaskablePPO:
+def load_model(run: PathLike, **settings: Any) -> MaskablePPO:
     """A run's last checkpoint as an SB3 model.
 
     An "mlp" with no memory is a plain MaskablePPO, which needs none of our classes. Any other
-    network is a `RainbowPPO`.
+    network is a `RainbowPPO`. `settings` are for code that the run cannot import, as in `resume`.
     """
     folder = RunFolder(Path(run))
-    config = folder.read_config()
+    config = changed(folder.read_config(), settings)
     if (checkpoint := folder.read_checkpoint(config)) is None:
         raise InputError(f"{run} has no checkpoint yet; resume it first")
     check_house_rules(checkpoint.house_rules, config.spec, config.options, f"the run {run}")
-    env = make_env(config, Company.of(config.untaught(), has_begun=True).tables, (), "cpu")
+    participants = Participants.of(config.untaught(), 1, folder.policy_files())
+    env, device = make_env(config, participants.tables, (), "cpu"), usable_device(config.device)
     env.seed(derive_seed("training", config.seed, checkpoint.state.steps))
-    is_plain = config.architecture == "mlp" and not config.recurrent
-    with borrowed_globals(config.device):
+    is_plain = (config.network, config.recurrent, config.critic) == ("mlp", False, "observation")
+    with borrowed_globals(device):
         model: MaskablePPO = (
-            _made(MaskablePPO, config, env, {}) if is_plain else make_model(config, env)
+            _made(MaskablePPO, config, env, {}, device=device)
+            if is_plain
+            else make_model(config, participants, env, device)
         )
     restore(folder.checkpoint, checkpoint, model, ())
-    if config.restless or not is_plain:  # for `as_policy` and `export_policy`
+    if config.restless or config.temperature:  # for `as_policy` and `export_policy`
         vars(model).update(temperature=config.temperature, restless=config.restless)
     if is_plain:  # it reads unscaled inputs, and so has no use for the optimizer's moments
         assert isinstance(env.observation_space, spaces.Box)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
-from rainbow_training.runs.evaluation_log import truncation_remark
+from rainbow_agents.evaluation.figures import truncation_mark
 
 if TYPE_CHECKING:
     from rainbow_training.runs.trainer import Trainer
@@ -31,9 +31,9 @@ def progress_display(enabled: bool) -> "Iterator[Callable[[Trainer], None]]":
         def show(trainer: "Trainer") -> None:
             nonlocal lines_shown
             status = f"{trainer.state.steps:,} steps"
-            if recent := trainer.model.tally.means():
+            if recent := trainer.model.episodes.means():
                 status += f", {trainer.config.spec.score_name} {recent['score']:.2f}"
-                status += truncation_remark(recent["truncated"])
+                status += truncation_mark(recent["truncated"])
             bar.update(task, completed=trainer.progress, description=status)
             if not console.is_terminal and int(trainer.progress * _LINES) > lines_shown:
                 lines_shown = int(trainer.progress * _LINES)

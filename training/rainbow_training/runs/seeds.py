@@ -12,10 +12,11 @@ from rainbow_envs.support.errors import InputError
 from rainbow_envs.support.files import parse_json, read_text
 from rainbow_envs.support.outputs import write_atomically
 from rainbow_envs.support.signals import deferring_signals
-from rainbow_training.runs.config import Config
+from rainbow_training.runs.config import Config, changed, refuse_changes
 from rainbow_training.runs.folder import RunFolder, unless_held_open
 from rainbow_training.runs.limits import check_size
-from rainbow_training.runs.starting import Run, Session, changed
+from rainbow_training.runs.participants import Participants
+from rainbow_training.runs.starting import Run, Session
 
 VERSION = 1
 MAX_SEEDS = 1000
@@ -96,9 +97,14 @@ class SeedSet:
         runs: list[Run] = []
         with deferring_signals() as interrupted:
             for seed in self.seeds:
-                has_begun = self.has_begun(seed) and self.folder(seed).checkpoint.exists()
-                config = self.config_of(seed)
-                session = Session.of(config, True, lambda _: interrupted.is_set(), has_begun)
+                config, begun = self.config_of(seed), [*filter(self.has_begun, self.seeds)]
+                if seed in begun:
+                    refuse_changes(self.folder(seed).read_config(), config)  # another set's run
+                    participants = self.folder(seed).participants(config)
+                else:
+                    files = self.folder(begun[0]).policy_files() if begun else {}
+                    participants = Participants.of(config, None, files)
+                session = Session(config, participants, True, lambda _: interrupted.is_set())
                 try:
                     runs.append(self._train_one(seed, session))
                 except KeyboardInterrupt:
@@ -115,7 +121,6 @@ class SeedSet:
         folder = self.folder(seed)
         if not self.has_begun(seed):
             return session.begin(folder, seed in self.to_replace, lambda: self.note_begun(seed))
-        changed(folder.read_config(), session.config.to_dict())  # refuses another set's run
         self.note_begun(seed)
         return session.resume(folder)
 

@@ -7,16 +7,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
+from rainbow_envs.support.checks import flag
 from rainbow_envs.support.errors import InputError
 from rainbow_envs.support.files import PathLike
 from rainbow_envs.support.outputs import unused_folder
 from rainbow_envs.support.signals import deferring_signals
-from rainbow_training.runs.config import AUTO, CAN_CHANGE, Config, make_config
+from rainbow_training.runs.config import Config, changed, make_config
 from rainbow_training.runs.folder import RunFolder, unless_held_open
 from rainbow_training.runs.limits import check_size
-from rainbow_training.runs.participants import Company
+from rainbow_training.runs.participants import Participants
 from rainbow_training.runs.progress import progress_display
-from rainbow_training.runs.replacing import replace_run, successor_of
+from rainbow_training.runs.replacing import successor_of
+from rainbow_training.runs.setting_values import AUTO
 
 if TYPE_CHECKING:
     from stable_baselines3.common.type_aliases import MaybeCallback
@@ -50,7 +52,9 @@ def train(
 ) -> Run:
     """Train `RainbowPPO` into the folder `out`. `settings` are a config file's keys.
 
-    `callback` is SB3's. If it returns false, the run is saved, and can be resumed.
+    `network`, `shaping`, `teacher` and `others` also take the class, function or policies
+    themselves. `callback` is SB3's. If it returns false, the run is saved, and can be resumed.
+    Ctrl-C and SIGTERM save it too, and then take their usual course.
     """
     return start(make_config(game, preset, config, settings), out, overwrite, progress, callback)
 
@@ -67,6 +71,7 @@ def start(
     callback: "MaybeCallback" = None,
 ) -> Run:
     folder = RunFolder(default_folder(config) if out is None else Path(out))
+    overwrite = flag(overwrite, "overwrite")
     check_size(config)
     with deferring_signals() as interrupted:
         session = Session.of(config, progress, lambda trainer: interrupted.is_set())
@@ -76,21 +81,20 @@ def start(
 def resume(
     run: PathLike, *, progress: bool = False, callback: "MaybeCallback" = None, **changes: Any
 ) -> Run:
-    """Carry a run on from its checkpoint. A new `minutes` or `steps` is the new total."""
-    folder = RunFolder(Path(run))
+    """Carry a run on from its checkpoint. A new `minutes` or `steps` is the new total.
+
+    A `network`, `shaping`, `teacher` or `others` that has no `module:name` is passed again.
+    """
+    return carry_on(RunFolder(Path(run)), changes, progress, callback)
+
+
+def carry_on(
+    folder: RunFolder, changes: dict[str, Any], progress: bool, callback: "MaybeCallback" = None
+) -> Run:
     config = changed(folder.read_config(), changes)
     with deferring_signals() as interrupted:
-        has_begun = folder.checkpoint.exists()
-        session = Session.of(config, progress, lambda trainer: interrupted.is_set(), has_begun)
+        session = Session.of(config, progress, lambda trainer: interrupted.is_set(), folder)
         return replace(session, callback=callback).resume(folder)
-
-
-def changed(saved: Config, changes: dict[str, Any]) -> Config:
-    config = Config.from_layers(saved.spec.id, saved.to_dict(), changes)
-    for name in saved.differences(config)[:1]:
-        allowed = ", ".join(CAN_CHANGE)
-        raise InputError(f"a resumed run keeps its own {name}; only {allowed} can change")
-    return config
 
 
 @dataclass(frozen=True)
@@ -98,22 +102,29 @@ class Session:
     """One stretch of one run. Torch takes seconds to import, so it waits for the folder."""
 
     config: Config
-    company: Company
+    participants: Participants
     progress: bool
     should_stop: ShouldStop
     callback: "MaybeCallback" = None
     cores: int | None = None  # that it may take, if not all
 
-    @classmethod
-    def of(
-        cls, config: Config, progress: bool, should_stop: ShouldStop, has_begun: bool = False
-    ) -> Self:
-        """Checks what only loading can, so that a mistake leaves no folder."""
-        if config.device not in ("cpu", AUTO):
+    def __post_init__(self) -> None:
+        if self.config.device not in ("cpu", AUTO):
             from rainbow_training.torch_modules.global_state import check_device
 
-            check_device(config.device)
-        return cls(config, Company.of(config, has_begun), progress, should_stop)
+            check_device(self.config.device)
+
+    @classmethod
+    def of(
+        cls,
+        config: Config,
+        progress: bool,
+        should_stop: ShouldStop,
+        resumed: RunFolder | None = None,
+    ) -> Self:
+        """Checks what only loading can, so that a mistake leaves no folder."""
+        participants = resumed.participants(config) if resumed else Participants.of(config)
+        return cls(config, participants, flag(progress, "progress"), should_stop)
 
     def begin(
         self, folder: RunFolder, overwrite: bool, on_begun: Callable[[], None] = lambda: None
@@ -122,9 +133,13 @@ class Session:
         with folder.locked():
             if overwrite and folder.files():
                 return self._replace(folder, on_begun)
-            folder.create(self.config)
+            folder.create(self.config, self.participants)
             on_begun()
-            return self._carry_on(folder)
+            try:
+                return self._carry_on(folder)
+            except Exception:
+                folder.discard_if_untrained(self.config)
+                raise
 
     def resume(self, folder: RunFolder) -> Run:
         with folder.locked():
@@ -141,7 +156,7 @@ class Session:
         """The old run stays until the new one has trained, been evaluated and saved."""
         with ExitStack() as probation:
             successor = probation.enter_context(successor_of(folder))
-            successor.create(self.config)
+            successor.create(self.config, self.participants)
             with self._training(successor) as (trainer, should_stop):
                 trainer.run(
                     lambda t: should_stop(t) or t.state.seconds >= PROBATION_SECONDS, is_last=False
@@ -149,7 +164,6 @@ class Session:
                 if not trainer.is_over and trainer.state.seconds < PROBATION_SECONDS:
                     warnings.warn(f"stopped early, so {folder.path} keeps its run", stacklevel=1)
                     raise KeyboardInterrupt
-                replace_run(folder, successor)
                 probation.close()
                 trainer.folder = folder
                 on_begun()
@@ -162,10 +176,10 @@ class Session:
         import torch
 
         from rainbow_training.runs.trainer import Trainer
-        from rainbow_training.torch_modules.global_state import borrowed_globals
+        from rainbow_training.torch_modules.global_state import borrowed_globals, usable_device
 
-        config = self.config
-        with borrowed_globals(config.device), progress_display(self.progress) as show:
+        config, device = self.config, usable_device(self.config.device)
+        with borrowed_globals(device), progress_display(self.progress) as show:
 
             def should_stop(trainer: Trainer) -> bool:
                 show(trainer)
@@ -174,7 +188,7 @@ class Session:
             try:
                 checkpoint = folder.checkpoint_to_resume(config)
                 trainer = Trainer(
-                    config, folder, self.company, checkpoint, self.callback, self.cores
+                    config, folder, self.participants, checkpoint, self.callback, self.cores, device
                 )
                 yield trainer, should_stop
             except (MemoryError, torch.OutOfMemoryError):

@@ -6,12 +6,13 @@ from typing import Any
 
 from rainbow_agents.benchmarks.held_out_guard import refuse_held_out
 from rainbow_agents.loading import load_policy
-from rainbow_agents.networks.weights import Network
-from rainbow_agents.policies.network import check_rules, policy_file
+from rainbow_agents.networks.weights import ONNX, Network
+from rainbow_agents.policies.names import policy_file
 from rainbow_agents.policies.translation import unwrapped
 from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.spec import GameSpec
 from rainbow_envs.support.errors import InputError
+from rainbow_training.runs.users_code import already_imported
 
 
 def network_named(name: str, spec: GameSpec, options: BaseOptions) -> Network:
@@ -28,7 +29,6 @@ def network_named(name: str, spec: GameSpec, options: BaseOptions) -> Network:
             "give it as the teacher"
         )
     refuse_held_out(network, name)
-    check_rules(network, spec, options)
     return network
 
 
@@ -47,12 +47,24 @@ def _behind(name: str, spec: GameSpec, options: BaseOptions) -> Network | None:
 
 def settings_of(network: Network) -> dict[str, Any]:
     """A layer of a config."""
+    own, gru = network.options, len(network.parts.get("memory.state.weight", ()))
+    settings: dict[str, Any] = {"recurrent": True, "state_size": gru} if gru else {}
+    settings["options"] = {"pad_to": own.get("pad_to", "none"), "history": own.get("history", 0)}
+    if network.architecture == ONNX:
+        return settings
     arrays, prefix = network.tensors(), "" if network.architecture == "mlp" else "trunk."
     widths: list[int] = []
     while (name := f"{prefix}{len(widths)}.bias") in arrays:
         widths.append(len(arrays[name]))
-    settings = {"architecture": network.architecture, "activation": network.activation}
-    memory = {"recurrent": True, "state_size": network.state_size} if network.state_size else {}
-    own = network.options
-    options = {"pad_to": own.get("pad_to", "none"), "history": own.get("history", 0)}
-    return settings | memory | {"hidden": widths if prefix else widths[:-1], "options": options}
+    settings |= {"network": network.architecture, "activation": network.activation}
+    return settings | {"hidden": widths if prefix else widths[:-1]}
+
+
+def class_of(network: Network, name: str) -> str:
+    """The `module:name` of a user's network. A weights file never has a module imported."""
+    config = network.notes.get("config")
+    path = str(config.get("network", "")) if isinstance(config, dict) else ""
+    if isinstance(found := already_imported(path), type) and hasattr(found, "forward"):
+        return path
+    example = f", as in --set network={path}" if ":" in path and path.isprintable() else ""
+    raise InputError(f"{name} holds a network of your own; name its class too{example}")

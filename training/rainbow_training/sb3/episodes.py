@@ -1,7 +1,6 @@
-"""The record of a VecEnv's episodes, which SB3's `Monitor` keeps for one env."""
+"""Sums over each episode, such as its return, for the episodes that ended last."""
 
-import time
-from collections import deque
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -9,29 +8,34 @@ from rainbow_envs.core.record import Array
 
 RECENT_GAMES = 1000
 
-Episode = dict[str, float]  # Monitor's keys: the return `r`, the length `l` and the time `t`
 
+class EpisodeSums:
+    """It keeps the last `size` episodes, so its memory is flat however long the envs play."""
 
-class Episodes:
-    def __init__(self, num_envs: int) -> None:
-        self.steps = 0  # of each env
-        self.recent_scores: deque[int] = deque(maxlen=RECENT_GAMES)
-        self.ended: dict[int, list[Episode]] = {}  # by env
-        self._began = time.time()
-        self._returns = np.zeros(num_envs)
-        self._lengths = np.zeros(num_envs, np.int64)
+    def __init__(self, names: Sequence[str], num_envs: int, size: int = RECENT_GAMES) -> None:
+        self.names, self.num_envs = list(names), num_envs
+        self.steps = self.ended = 0  # each env's steps, and the episodes of all
+        self._running = np.zeros((num_envs, len(names)))
+        self._kept = np.zeros((size, len(names)))
 
     def restart(self) -> None:
-        self._returns[:] = self._lengths[:] = 0
+        self._running[:] = 0
 
-    def add(self, rewards: Array) -> None:
-        self.steps += 1
-        self._returns += rewards
-        self._lengths += 1
+    def add(self, amounts: Array, dones: Array) -> Array:
+        """Count a step's `amounts[env, name]`, and give the sums of the episodes that it ended."""
+        self._running += amounts
+        sums = self._running[envs := np.flatnonzero(dones)]
+        self._running[envs] = 0
+        self._kept[(self.ended + np.arange(len(envs))) % len(self._kept)] = sums
+        self.steps, self.ended = self.steps + 1, self.ended + len(envs)
+        return sums
 
-    def end(self, env: int, score: int) -> None:
-        seconds = round(time.time() - self._began, 6)
-        episode = {"r": float(self._returns[env]), "l": int(self._lengths[env]), "t": seconds}
-        self._returns[env] = self._lengths[env] = 0
-        self.ended.setdefault(env, []).append(episode)
-        self.recent_scores.append(score)
+    def last(self, episodes: int | None = None) -> dict[str, Array]:
+        """By name, oldest first."""
+        count = min(self.ended, len(self._kept), self.ended if episodes is None else episodes)
+        rows = self._kept[np.arange(self.ended - count, self.ended) % len(self._kept)]
+        return dict(zip(self.names, rows.T, strict=True))
+
+    def means(self) -> dict[str, float]:
+        """Empty until an episode has ended."""
+        return {name: float(sums.mean()) for name, sums in self.last().items() if len(sums)}

@@ -82,11 +82,12 @@ class OneEnv:
     def get_episode_rewards(self) -> list[float]:
         return self._of_each_episode("r")
 
-    def get_episode_lengths(self) -> list[float]:
-        return self._of_each_episode("l")
+    def get_episode_lengths(self) -> list[int]:
+        return [int(length) for length in self._of_each_episode("l")]
 
     def get_episode_times(self) -> list[float]:
         return self._of_each_episode("t")
 
     def _of_each_episode(self, key: str) -> list[float]:
-        return [episode[key] for episode in self._whole.episodes.ended.get(self._index, [])]
+        episodes = self._whole.episodes.last()
+        return [float(value) for value in episodes[key][episodes["env"] == self._index]]

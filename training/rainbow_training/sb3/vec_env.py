@@ -4,6 +4,7 @@ SB3 keeps observations and `dones` across a step and edits rewards in place, so 
 leaves here is new.
 """
 
+import time
 import warnings
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -25,10 +26,12 @@ from rainbow_envs.seating.policy import resolve_pool
 from rainbow_envs.seating.seat_batch import SeatBatch, SeatStep
 from rainbow_envs.support.checks import whole_number
 from rainbow_envs.support.errors import IllegalMoveError, InputError, ResetNeededError
-from rainbow_training.sb3.episodes import Episodes
+from rainbow_training.sb3.episodes import RECENT_GAMES, EpisodeSums
 from rainbow_training.sb3.single_env import OneEnv
 
 Games = list[BaseGame[Any, Any]]
+
+_EPISODES_KEPT = 1 << 16  # for `get_episode_rewards` and its like
 
 
 class Turn(NamedTuple):
@@ -77,8 +80,10 @@ class RainbowVecEnv(VecEnv):
         self.batch, self.per_game, self.renderer = batch, per_game, renderer
         self.render_mode = renderer.mode
         self.envs = [OneEnv(self, index) for index in range(batch.num_envs * per_game)]
-        self.episodes = Episodes(len(self.envs))
-        self.recent_scores = self.episodes.recent_scores
+        self.episodes = EpisodeSums(["r", "l", "t", "score", "env"], len(self.envs), _EPISODES_KEPT)
+        #: Once `keep_final_states` is called: where a game has just ended, its last state.
+        self.final_states: Array | None = None
+        self._began = time.time()
         self._masked = masked
         self._masks: Array | None = None
         self._idle_mask = np.zeros(batch.encoding.num_actions, np.int8)
@@ -163,10 +168,10 @@ class RainbowVecEnv(VecEnv):
         """A step of actions that are known to be legal, with no infos."""
         step, finals = self._play(torch.as_tensor(actions).cpu().numpy())
         self._masks = step.action_mask
-        self.episodes.add(step.reward)
         dones = step.terminated | step.truncated
-        for env in np.flatnonzero(dones).tolist():
-            self.episodes.end(env, int(step.score[env]))
+        at_end = round(time.time() - self._began, 6), step.score, np.arange(self.num_envs)
+        amounts = step.reward, np.ones(self.num_envs), *(dones * each for each in at_end)
+        self._ended = self.episodes.add(np.column_stack(amounts), dones)
         self._show()
         outcome = step.reward, dones, step.truncated, step.score, finals
         return Turn(step.observation, step.action_mask, self.acting_seats(), *outcome)
@@ -177,18 +182,34 @@ class RainbowVecEnv(VecEnv):
         turn = RainbowVecEnv.advance(self, actions)
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         ended = np.flatnonzero(turn.done).tolist()
-        for env in ended:
+        for env, (reward, length, seconds, *_) in zip(ended, self._ended.tolist(), strict=True):
             was_illegal = actions[env] != self._actions[env]
             infos[env] = _info(self._idle_mask, turn.score[env], seats[env], was_illegal) | {
                 "terminal_observation": turn.final_observation[env].copy(),
                 "TimeLimit.truncated": bool(turn.truncated[env]),
-                "episode": dict(self.episodes.ended[env][-1]),
+                "episode": {"r": reward, "l": int(length), "t": seconds},
             }
         self._note_deals(ended, turn.action_mask)
         return turn.observation, turn.reward, turn.done, infos
 
     def acting_seats(self) -> Array:
         return self._standing()[0]
+
+    @property
+    def recent_scores(self) -> list[int]:
+        return [int(score) for score in self.episodes.last(RECENT_GAMES)["score"]]
+
+    def states(self) -> Array:
+        """Each env's `state()`, hidden cards included, for a centralized critic."""
+        return self.batch.state().repeat(self.per_game, 0)
+
+    def keep_final_states(self) -> None:
+        """A critic needs them to value a truncated game. So games are dealt in a second call."""
+        self.batch.auto_reset, self.final_states = False, self.states()
+
+    def _note_final_states(self) -> None:
+        if self.final_states is not None:
+            self.final_states = self.states()
 
     @property
     def seats_per_env(self) -> int:
@@ -290,6 +311,11 @@ class SelfPlayVecEnv(RainbowVecEnv):
 
     def _play(self, actions: Array) -> tuple[SeatStep, Array]:
         whole = self.batch.step(actions.reshape(self.batch.action_shape))
+        if not self.batch.auto_reset and (ended := whole.terminated | whole.truncated).any():
+            self._note_final_states()
+            dealt = self.batch.restart(ended)
+            new = {name: getattr(dealt, name) for name in ("observation", "action_mask", "player")}
+            whole = whole._replace(**new, final_observation=whole.observation)
         step = self._by_env(whole)
         self._scores = np.where(step.terminated | step.truncated, 0, step.score)
         return step, whole.final_observation.reshape(self.num_envs, -1)
@@ -326,6 +352,7 @@ class SeatVecEnv(RainbowVecEnv):
         self.seats.play(actions)
         step = fresh = self.seats.report()
         if (ended := self.seats.ended).any():
+            self._note_final_states()
             self.seats.restart(ended)
             fresh = self.seats.report()
         self._scores = fresh.score

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from rainbow_agents.networks.tensors import Tensors
-from rainbow_agents.networks.weights import Network
+from rainbow_agents.networks.weights import ONNX, Network
 from rainbow_envs.support.errors import InputError
 from rainbow_training.ppo.policy import Scaled
 
@@ -26,6 +26,8 @@ def tensors_of(policy: Any, with_value: bool) -> Tensors:
 
 def start_from(policy: Any, network: Network) -> None:
     """Give the policy the network's weights. A memory or a history that it lacks begins silent."""
+    if network.architecture == ONNX:
+        return _load_module(policy, network)
     arrays = _widened(network, policy)
     for name, weight, scale in _named(policy, with_value=True):
         if name not in arrays and name.startswith(_OPTIONAL):
@@ -36,6 +38,27 @@ def start_from(policy: Any, network: Network) -> None:
         if name not in arrays or arrays[name].shape != own.shape:
             raise InputError(f"start does not fit this run: its {name} must be {tuple(own.shape)}")
         own.copy_(torch.tensor(arrays[name], device=own.device) / scale)
+    return None
+
+
+def _load_module(policy: Any, network: Network) -> None:
+    """A user's network, whose weights the file has under torch's names."""
+    own = {name: weight for name, weight in policy.state_dict().items() if name.startswith("body.")}
+    if any(name.startswith("memory.") for name in network.parts):
+        own |= policy.memory.state_dict(prefix="memory.")
+    elif policy.memory is not None:
+        for layer in (policy.memory.features, policy.memory.value):
+            layer.weight.detach().zero_()
+    for name in sorted(own.keys() | network.parts.keys()):
+        shapes = [
+            tuple(each[name].shape) if name in each else "absent" for each in (own, network.parts)
+        ]
+        if shapes[0] != shapes[1]:
+            raise InputError(
+                f"start does not fit this network: {name.removeprefix('body.')} is "
+                f"{shapes[0]} here, and {shapes[1]} there; give it as the teacher"
+            )
+        own[name].copy_(torch.tensor(network.parts[name]))
 
 
 def _widened(network: Network, policy: Any) -> Tensors:

@@ -1,20 +1,21 @@
-"""Networks from observations, as floats, to logits and values.
+"""Our own networks, from observations, as floats, to logits and values.
 
-Each has a NumPy twin in `rainbow_agents.networks.architectures`, which finds its arrays by the
-names that they have here. Its `trunk` has the widths of `hidden`, and it passes the trunk's
-features once through `remember`. The layers whose names end in `logits` or `value` are its heads.
+Each is a module such as `network=` takes. Its forward pass is written once, for torch and NumPy, so
+that its runs play without torch. The layers whose names end in `logits` or `value` are its heads.
 """
 
 import math
 from collections.abc import Callable, Sequence
 from itertools import pairwise
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rainbow_agents.celestial_rainbows.table_network import COLORS, Shape, TableParts, table_outputs
+from rainbow_agents.celestial_rainbows.table_network import COLORS, Shape, table
+from rainbow_agents.networks.architectures import Body, Forward, shared
 from rainbow_envs.core.layout import Encoding
 from rainbow_envs.core.record import Array
 from rainbow_envs.support.errors import InputError
@@ -22,12 +23,16 @@ from rainbow_envs.support.errors import InputError
 Remember = Callable[[Tensor], Tensor]
 
 
-_LARGEST_INPUT = 3
+LARGEST_INPUT = 3
+
+
+def _unchanged(features: Tensor) -> Tensor:
+    return features
 
 
 def input_scale(high: Array) -> Tensor:
     """Shrinks large counts, such as the deck's size."""
-    return torch.from_numpy(np.minimum(1, _LARGEST_INPUT / high).astype(np.float32))
+    return torch.from_numpy(np.minimum(1, LARGEST_INPUT / high).astype(np.float32))
 
 
 def linear(inputs: int, outputs: int, gain: float = 2**0.5, bias: bool = True) -> nn.Linear:
@@ -50,34 +55,49 @@ class Trunk(nn.ModuleList):
 
 class Architecture(nn.Module):
     scale: Tensor
+    trunk: Trunk
+    value: nn.Linear
+    forward_pass: Forward
 
     def __init__(self, encoding: Encoding) -> None:
         super().__init__()
         self.register_buffer("scale", input_scale(encoding.observation.high))
 
+    def forward(self, seen: Tensor, remember: Remember = _unchanged) -> tuple[Tensor, Tensor]:
+        """`remember` adds a memory to the trunk's features."""
+
+        def layer(name: str, values: Tensor) -> Any:
+            return self.get_submodule(name)(values.contiguous())
+
+        body = Body(
+            torch, lambda name: attrgetter(name)(self), layer, lambda x: remember(self.trunk(x))
+        )
+        logits, features = self.forward_pass(body, seen)
+        return logits, self.value(features)
+
 
 class Shared(Architecture):
     """One trunk serves the policy and the value."""
 
-    def __init__(self, encoding: Encoding, hidden: Sequence[int]) -> None:
+    forward_pass = staticmethod(shared)
+
+    def __init__(self, encoding: Encoding, hidden: Sequence[int] = (128, 128)) -> None:
         super().__init__(encoding)
         self.trunk = Trunk(encoding.observation.size, *hidden)
         self.logits = linear(hidden[-1], encoding.num_actions, gain=0.01)
         self.value = linear(hidden[-1], 1, gain=1)
 
-    def forward(self, seen: Tensor, remember: Remember) -> tuple[Tensor, Tensor]:
-        features = remember(self.trunk(seen * self.scale))
-        return self.logits(features), self.value(features)
-
 
 class Table(Architecture):
-    """`rainbow_agents.celestial_rainbows.table_network` has the idea, and the forward pass."""
+    """Celestial Rainbows' `table_network` has the idea, and the forward pass."""
 
-    def __init__(self, encoding: Encoding, hidden: Sequence[int]) -> None:
+    forward_pass = staticmethod(table)
+
+    def __init__(self, encoding: Encoding, hidden: Sequence[int] = (128, 128)) -> None:
         super().__init__(encoding)
         if "picked_place" not in encoding.observation.slices:
             raise InputError('the architecture "table" is for Celestial Rainbows; use "shared"')
-        self._shape = shape = Shape.of(encoding.num_actions)
+        shape = Shape.of(encoding.num_actions)
         width = 16 * math.ceil(hidden[0] / 96)  # each unit of a column is computed eight times
         self.colors = nn.Parameter(0.2 * torch.randn(COLORS, 1, width))
         self.columns = linear(shape.seen_rows, width, bias=False)
@@ -87,17 +107,6 @@ class Table(Architecture):
         self.column_logits = linear(width, shape.action_rows, gain=0.01, bias=False)
         self.logits = linear(hidden[-1], encoding.num_actions, gain=0.01)
         self.value = linear(hidden[-1], 1, gain=1)
-
-    def forward(self, seen: Tensor, remember: Remember) -> tuple[Tensor, Tensor]:
-        def layer(name: str, values: Tensor) -> Any:
-            return self.get_submodule(name)(values.contiguous())
-
-        def trunk(values: Tensor) -> Tensor:
-            return remember(self.trunk(values))
-
-        net = TableParts(torch, self._shape, self.scale, self.colors, layer, torch.relu_, trunk)
-        logits, features = table_outputs(net, seen)
-        return logits, self.value(features)
 
 
 #: Beside these there is "mlp", which is SB3's own pair of networks.

@@ -2,8 +2,9 @@
 
 import random
 import sys
+import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 import numpy as np
 import torch
@@ -20,6 +21,23 @@ def check_device(device: str) -> None:
         raise InputError(f"device {device!r} cannot be used ({reason}); try cpu") from None
 
 
+def usable_device(device: str) -> str:
+    """`auto` is a GPU if there is one that works."""
+    if device != "auto" or get_device().type == "cpu":
+        return "cpu" if device == "auto" else device
+    try:
+        torch.ones(2, 2, device=get_device()).mm(torch.ones(2, 2, device=get_device())).cpu()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        warn_of_gpu_failure(error)
+        return "cpu"
+    return str(get_device())
+
+
+def warn_of_gpu_failure(error: Exception) -> None:
+    reason = " ".join(f"{type(error).__name__}: {error}".split())[:200]
+    warnings.warn(f"the GPU failed ({reason}), so training goes on on the CPU", stacklevel=1)
+
+
 @contextmanager
 def borrowed_globals(device: str) -> Iterator[None]:
     """Afterwards the global generators and torch's settings are as the caller left them."""
@@ -31,8 +49,15 @@ def borrowed_globals(device: str) -> Iterator[None]:
         restore.callback(torch.set_num_threads, torch.get_num_threads())
         if kind != "cpu":
             devices = range(torch.get_device_module(kind).device_count())
-            restore.enter_context(torch.random.fork_rng(devices, device_type=kind))
+            forked = ExitStack()
+            forked.enter_context(torch.random.fork_rng(devices, device_type=kind))
+            restore.callback(_close_unless_failed, forked)
         yield
+
+
+def _close_unless_failed(forked: ExitStack) -> None:
+    with suppress(RuntimeError):  # a GPU that has failed refuses every call
+        forked.close()
 
 
 @contextmanager

@@ -77,7 +77,7 @@ def released_settings(base: Config, folder: Path) -> dict[str, Any] | None:
     with suppress(*_DAMAGE, OSError), quiet_optuna():  # `open_study` says what is wrong
         if path.stat().st_size:
             stored = tomllib.loads(_loaded(path, base).user_attrs["config"])
-            if stored["game"] == base.spec.id and "architecture" not in stored:
+            if stored["game"] == base.spec.id and not stored.keys() & {"architecture", "network"}:
                 return stored
     return None
 

@@ -6,8 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from rainbow_agents.evaluation.figures import truncation_mark
 from rainbow_training.errors import DivergedError
-from rainbow_training.runs.evaluation_log import read_rows, truncation_remark
+from rainbow_training.runs.evaluation_log import read_rows
 from rainbow_training.runs.folder import RunFolder
 from rainbow_training.runs.starting import Session
 
@@ -44,5 +45,5 @@ def run_trial(session: Session, should_prune: Callable[[int, float], bool]) -> V
         raise KeyboardInterrupt
     should_prune(session.config.evaluations, rows[-1]["score"])  # too late, but part of its curve
     best = max(reversed(rows), key=lambda row: row["score"])
-    remark = truncation_remark(best["truncated"])
+    remark = truncation_mark(best["truncated"])
     return Verdict(run.best_score, f"{session.config.spec.score_name} {run.best_score:.3f}{remark}")

@@ -8,6 +8,7 @@ from gymnasium import spaces
 from sb3_contrib.common.maskable.utils import get_action_masks
 from stable_baselines3.common.callbacks import BaseCallback, EvalCallback
 from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 from torch import Tensor
 
 from rainbow_envs.core.record import Array
@@ -24,20 +25,23 @@ def step_directly(env: VecEnv, actions: Tensor) -> Turn:
     return turns[0] if len(turns) == 1 else Turn._make(map(torch.cat, zip(*turns, strict=True)))
 
 
-def step_with_infos(env: VecEnv, actions: Tensor, use_masking: bool) -> tuple[Turn, dict[str, Any]]:
-    """Also gives what SB3's callbacks look for in their `locals`."""
-    chosen = actions.cpu().numpy().copy()
-    observations, rewards, dones, infos = env.step(chosen)
+def turn_from_infos(env: VecEnv, step: VecEnvStepReturn, use_masking: bool, device: Any) -> Turn:
+    """What `env.step` gave, which a callback may have edited."""
+    (observations, rewards, dones, infos), is_ours = step, bool(parts_of(env.unwrapped))
     truncated, scores = np.zeros(env.num_envs, bool), np.zeros(env.num_envs, np.float32)
-    finals, is_ours = np.zeros_like(observations), bool(parts_of(env.unwrapped))
+    finals = np.zeros_like(observations)
     for row in np.flatnonzero(dones):
-        scores[row] = infos[row]["score"] if is_ours else 0
+        scores[row] = infos[row].get("score", 0) if is_ours else 0
         if (final := infos[row].get("terminal_observation")) is not None:
             finals[row], truncated[row] = final, infos[row].get("TimeLimit.truncated", False)
     choices = masks_and_seats(env, use_masking)
-    turn = Turn(observations, *choices, rewards, dones, truncated, scores, finals)
-    told = {"actions": chosen, "new_obs": observations, "rewards": rewards, "dones": dones}
-    return _on(actions.device, turn), told | {"infos": infos}
+    return _on(device, Turn(observations, *choices, rewards, dones, truncated, scores, finals))
+
+
+def states_of(env: VecEnv, final: bool = False) -> Tensor:
+    """Of the games being played, or of those that have just ended."""
+    parts = parts_of(env.unwrapped)
+    return torch.cat([torch.as_tensor(p.final_states if final else p.states()) for p in parts])
 
 
 def masks_and_seats(env: VecEnv, use_masking: bool) -> tuple[Array, Array]:

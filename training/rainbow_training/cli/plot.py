@@ -1,0 +1,21 @@
+"""`rainbow plot`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from rainbow_training.extra import require_training
+
+
+def plot(
+    runs: Annotated[list[Path], typer.Argument(help="Run folders, or folders of them.")],
+    out: Annotated[Path, Option(help="The PNG to write.")] = Path("curves.png"),
+) -> None:
+    """Plot learning curves. Seeds of one config share a line and an interval band."""
+    require_training()
+    from rainbow_training.runs.curves import plot_curves
+
+    plot_curves(runs, out)
+    typer.echo(f"Wrote {out}")

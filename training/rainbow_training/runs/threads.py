@@ -1,0 +1,49 @@
+"""How many threads a run gives torch.
+
+Torch's threads wait for each other, so one that shares its core with another program makes them all
+several times slower than one thread alone. They also round differently in different numbers.
+"""
+
+import time
+
+import psutil
+
+from rainbow_envs.jit.threads import available_cores
+from rainbow_training.runs.config import Config
+
+_MOST = 8  # networks of our presets' sizes have no work for more
+_SECONDS_MEASURED = 0.4
+_SLACK = 0.15  # of a core, that the system itself may take
+_LONGEST_WAIT = 64  # seconds
+
+
+class Threads:
+    """With `auto`, a run of `steps` has one, to be repeatable. Any other takes the idle cores."""
+
+    def __init__(self, config: Config, cores: int | None = None) -> None:
+        self.count = self._most = config.threads if isinstance(config.threads, int) else 1
+        if not isinstance(config.threads, int) and config.steps is None:
+            self._most = min(cores or available_cores(), _MOST)
+        self._is_fixed = self.count == self._most
+        self._last = _clocks()
+        self._wait, self._no_more_until = 1.0, 0.0
+
+    def adjusted(self) -> int:
+        if self._is_fixed or (now := _clocks())[0] - self._last[0] < _SECONDS_MEASURED:
+            return self.count
+        seconds, free_seconds = (new - old for new, old in zip(now, self._last, strict=True))
+        free, self._last = max(1, min(int(free_seconds / seconds + _SLACK), self._most)), now
+        if free < self.count:  # runs that saw the same idle core must not all take it again
+            self._wait = min(2 * self._wait, _LONGEST_WAIT)
+            self._no_more_until = now[0] + self._wait
+        if free < self.count or now[0] >= self._no_more_until:
+            self.count = free
+        return self.count
+
+
+def _clocks() -> tuple[float, float]:
+    """The time, and the seconds that this process's cores have spent on it or on nothing."""
+    cores, process = psutil.cpu_times(percpu=True), psutil.Process()
+    own = process.cpu_affinity() if hasattr(process, "cpu_affinity") else range(len(cores))
+    idle = sum(core.idle for number, core in enumerate(cores) if number in own)
+    return time.monotonic(), time.process_time() + idle
