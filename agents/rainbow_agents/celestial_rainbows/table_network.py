@@ -81,9 +81,9 @@ def _swap_logits(
     cards = xp.clip(xp.reshape(seen[:, : shape.places * COLORS], (-1, shape.places, COLORS)), 0, 1)
     cards = cards - xp.amin(cards, axis=2)[:, :, None]  # an absent seat shows every color
     taken, put = (xp.exp(xp.clip(x, -_LARGEST_PRICE, _LARGEST_PRICE)) for x in (taking, putting))
-    exchanges = (taken * cards).mT @ put  # [color that leaves, color that comes]
-    picks = taking + xp.log(put @ exchanges + 1e-30) - _PARTNERS
+    exchanges = xp.matmul((taken * cards).mT, put)  # [color that leaves, color that comes]
+    picks = taking + xp.log(xp.matmul(put, exchanges) + 1e-30) - _PARTNERS
 
     end = shape.seen_rows * COLORS
     color, place = seen[:, end - COLORS : end, None], seen[:, None, end : end + shape.places]
-    return picks, taking + place @ putting + putting @ color
+    return picks, taking + xp.matmul(place, putting) + xp.matmul(putting, color)

@@ -52,10 +52,13 @@ class ArrayOps:
     """A library of the array API standard, with the functions of torch's that it lacks."""
 
     def __init__(self, library: ModuleType) -> None:
-        self._library, self.amin = library, library.min
+        self._library = library
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._library, name)
+
+    def amin(self, values: Values, axis: int) -> Values:
+        return self.min(values, axis=axis)
 
     def relu_(self, values: Values) -> Values:
         return self.maximum(values, 0.0)
@@ -78,8 +81,8 @@ class _NumPyOps(ArrayOps):
 NUMPY = _NumPyOps(np)
 
 
-def linear(parts: Parts, name: str, values: Values) -> Values:
-    outputs = values @ parts[f"{name}.weight"]
+def linear(xp: Any, parts: Parts, name: str, values: Values) -> Values:
+    outputs = xp.matmul(values, parts[f"{name}.weight"])
     if f"{name}.bias" in parts:
         outputs += parts[f"{name}.bias"]
     return outputs
@@ -89,11 +92,11 @@ def body_of(parts: Parts, remember: Remember = lambda features: features, xp: An
     def trunk(values: Values) -> Values:
         depth = 0
         while f"trunk.{depth}.weight" in parts:
-            values = xp.relu_(linear(parts, f"trunk.{depth}", values))
+            values = xp.relu_(linear(xp, parts, f"trunk.{depth}", values))
             depth += 1
         return remember(values)
 
-    return Body(xp, parts.__getitem__, partial(linear, parts), trunk)
+    return Body(xp, parts.__getitem__, partial(linear, xp, parts), trunk)
 
 
 def recall(parts: Parts, features: Values, state: Values, xp: Any) -> tuple[Values, Values]:
@@ -102,9 +105,9 @@ def recall(parts: Parts, features: Values, state: Values, xp: Any) -> tuple[Valu
     now, past = (
         [gates[:, gate * size : (gate + 1) * size] for gate in range(3)]
         for gates in (
-            linear(parts, "memory.inputs", features),
-            linear(parts, "memory.state", state),
+            linear(xp, parts, "memory.inputs", features),
+            linear(xp, parts, "memory.state", state),
         )
     )
     state = gru_step(xp, now, past, state)
-    return features + linear(parts, "memory.features", state), state
+    return features + linear(xp, parts, "memory.features", state), state

@@ -144,7 +144,7 @@ class Network:
 
         values = inputs.astype(xp.float32)
         if self.architecture == "mlp":
-            outputs = self.finish(values @ self.layers[0][0], remember, xp)
+            outputs = self.finish(xp.matmul(values, self.layers[0][0]), remember, xp)
         elif self.architecture == ONNX:
             outputs = self._graph_scorer()(values, values[:, :0], state := state.copy())
         else:
@@ -159,7 +159,7 @@ class Network:
         values += self.layers[0][1]
         for depth, (weight, bias) in enumerate(self.layers[1:], 2):
             values = xp.relu_(values) if self.activation == "relu" else xp.tanh(values)
-            values = (remember(values) if depth == len(self.layers) else values) @ weight
+            values = xp.matmul(remember(values) if depth == len(self.layers) else values, weight)
             values += bias
         return values
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rainbow_agents.networks.architectures import ArrayOps
+from rainbow_agents.networks.architectures import ArrayOps, Values
 from rainbow_agents.networks.inputs import memory_size, prepared, seen_without_memory
 from rainbow_agents.networks.onnx_runtime import NEXT, OnnxScorer, checked_model
 from rainbow_agents.networks.weights import Network
@@ -13,9 +13,22 @@ from rainbow_envs.support.errors import InputError, require_extra
 require_extra("onnx", "ndonnx")
 
 import ndonnx  # noqa: E402
-from onnx import ModelProto  # noqa: E402
+from onnx import ModelProto, version_converter  # noqa: E402
+from spox.opset.ai.onnx import v21  # noqa: E402
 
 _CHECKED_STEPS = 3  # so that what it remembers is checked too
+_OPSET, _IR_VERSION = 18, 8  # older than ndonnx's own, so that older runtimes can read the file
+
+
+class _OnnxOps(ArrayOps):
+    def matmul(self, one: Values, other: Values) -> Values:
+        """ndonnx's own adds a branch for empty arrays, which takes a second to build."""
+        operands = (ndonnx.asarray(each).unwrap_spox() for each in (one, other))
+        return ndonnx.asarray(v21.matmul(*operands))
+
+    def amin(self, values: Values, axis: int) -> Values:
+        """ndonnx's own looks for NaN, in a way that our opset lacks."""
+        return ndonnx.asarray(v21.reduce_min(values.unwrap_spox(), v21.const([axis]), keepdims=0))
 
 
 def model_of(network: Network) -> ModelProto:
@@ -27,7 +40,7 @@ def model_of(network: Network) -> ModelProto:
         )
     if network.graph:
         return checked_model(network.graph, "its graph")
-    label, xp = Label.of(network), ArrayOps(ndonnx)
+    label, xp = Label.of(network), _OnnxOps(ndonnx)
     layout, num_actions = label.encoding.observation, label.encoding.num_actions
     observations = ndonnx.argument(shape=("rows", layout.size), dtype=ndonnx.int8)
     masks = ndonnx.argument(shape=("rows", num_actions), dtype=ndonnx.int8)
@@ -44,7 +57,9 @@ def model_of(network: Network) -> ModelProto:
     if network.memory_size:
         pieces = [*kept, state] if network.state_size else kept
         inputs["memory"], outputs[NEXT + "memory"] = memory, ndonnx.concat(pieces, axis=1)
-    model = ndonnx.build(inputs, outputs)
+    model: ModelProto = version_converter.convert_version(ndonnx.build(inputs, outputs), _OPSET)
+    model.ir_version, model.producer_name = _IR_VERSION, "rainbow-envs"
+    del model.metadata_props[:]
     _check_agreement(model, network, label)
     return model
 
