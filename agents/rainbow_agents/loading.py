@@ -13,9 +13,11 @@ from typing import Any
 
 from rainbow_agents.networks.by_game import agents_for as agents_for
 from rainbow_agents.networks.weights import SHIPPED, Network, shipped_file, shipped_ppo
+from rainbow_agents.policies import held_out
 from rainbow_agents.policies.label import Label
 from rainbow_agents.policies.names import RUN_POLICY, exists, paths_in, policy_file, unfinished
 from rainbow_agents.policies.network import NetworkPolicy, check_layers
+from rainbow_agents.policies.translation import unwrapped
 from rainbow_envs.core.catalog import GAME_IDS, find_game
 from rainbow_envs.core.house_rules import check_house_rules
 from rainbow_envs.core.options import BaseOptions
@@ -29,7 +31,7 @@ from rainbow_envs.support.files import PathLike
 from rainbow_envs.support.key_values import value_of
 
 MAX_BUDGET = 1000
-HELD_OUT, TRAINING_POOL = POOLS = "held-out", "training-pool"
+HELD_OUT, TRAINING_POOL = POOLS = held_out.POOLS
 IMPORT_PATH = re.compile(r"[^\W\d][\w.]*:[^\W\d]\w*")
 
 
@@ -156,6 +158,8 @@ def _from_pool(pool: str, wanted: str, spec: GameSpec, options: BaseOptions) -> 
         for name, entry in pool_entries(spec, pool).items()
         if is_whole or normalized(name) == wanted
     }
+    for name, member in members.items() if pool == HELD_OUT else ():
+        vars(unwrapped(member))["held_out_as"] = name
     return Pool(pool, members) if is_whole and members else next(iter(members.values()), None)
 
 

@@ -3,13 +3,14 @@
 import math
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.rng import derive_seed
-from rainbow_envs.support.checks import number, shown
+from rainbow_envs.support.checks import shown
 from rainbow_envs.support.errors import InputError
 
 READS_NO_OBSERVATION = ("wants_views", "wants_games", "cheats")
@@ -30,8 +31,7 @@ class Mixture:
             )
         self.given = dict(given)
         entries = [
-            (name_of(each), each, number(weight, f"the weight of {name_of(each)}", 0, _MAX_WEIGHT))
-            for each, weight in given.items()
+            (name_of(each), each, _checked(weight, name_of(each))) for each, weight in given.items()
         ]
         if not any(weight for _, _, weight in entries):
             raise InputError("a mixture's weights are all 0; give one member more")
@@ -113,6 +113,15 @@ class Mixture:
             return members[index](observations[rows], masks[rows], *([own] if own.size else []))
 
         return self.play(memory, ask)
+
+
+def _checked(weight: Any, name: str) -> float:
+    is_number = isinstance(weight, Real) and not isinstance(weight, bool)
+    if not is_number or not 0 <= weight <= _MAX_WEIGHT:
+        raise InputError(
+            f"the weight of {name} must be a finite number, 0 or more, not {shown(weight)}"
+        )
+    return float(weight)
 
 
 def name_of(policy: object) -> str:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from contextvars import ContextVar
 from importlib.metadata import entry_points
 from typing import Any, NamedTuple, Protocol
 
@@ -24,6 +25,8 @@ MAX_MEMORY_BYTES = 2 << 30  # of one policy, over all its seats
 POLICY_FAILURES = (Exception, SystemExit)
 #: The optional attributes that change how a policy is called.
 TRAITS = ("seed", "memory_size", "wants_observation", "wants_history", *READS_NO_OBSERVATION)
+#: The seated policy that is choosing now, for any policy that it calls in turn.
+BEING_ASKED: ContextVar[object] = ContextVar("BEING_ASKED", default=None)
 
 
 class Policy(Protocol):
@@ -209,8 +212,12 @@ class SeatedPolicy:
         return game.view(seat)
 
     def _call(self, seen: Any, masks: Array, memory: Array) -> Array:
-        # A copy, so that a policy which edits its mask cannot make an illegal action pass.
-        return np.asarray(self.policy(seen, masks.copy(), *([memory] if memory.size else [])))
+        before = BEING_ASKED.set(self.policy)
+        try:
+            # A copy, so that a policy which edits its mask cannot make an illegal action pass.
+            return np.asarray(self.policy(seen, masks.copy(), *([memory] if memory.size else [])))
+        finally:
+            BEING_ASKED.reset(before)
 
     def _failing_row(self, seen: Any, masks: Array, memory: Array) -> int:
         """The first row that fails on its own too, or else the first row."""

@@ -179,8 +179,8 @@ def heuristic(seen: Array, mask: Array, players: int) -> int:
 
 
 class Greedy(ScriptedPolicy):
-    choose = greedy
+    choose = staticmethod(greedy)
 
 
 class Heuristic(ScriptedPolicy):
-    choose = heuristic
+    choose = staticmethod(heuristic)

@@ -23,9 +23,9 @@ from google.protobuf.message import DecodeError, Message  # noqa: E402
 _STANDARD_DOMAINS = ("", "ai.onnx", "ai.onnx.ml")
 NEXT = "next_"  # before an input's name, the output that it is given at the seat's next action
 _MAX_FIXED_ROWS = 1 << 16
+_WHOLE = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 _TYPES = {"tensor(float)": "float32", "tensor(double)": "float64"} | {
-    f"tensor({name})": name
-    for name in ("float16", "bool", "int8", "uint8", "int16", "int32", "int64")
+    f"tensor({name})": name for name in ("float16", "bool", *_WHOLE)
 }
 
 
@@ -39,6 +39,10 @@ def checked_model(data: bytes, name: str) -> onnx.ModelProto:
         raise InputError(f"{name} is damaged, or is not an ONNX file")
     model.DiscardUnknownFields()  # so that the runtime is given nothing that was not looked at
     if model.functions:
+        # The standard lets a function name another opset, if its operators are the same in both.
+        versions = {opset.domain: opset.version for opset in model.opset_import}
+        for opset in (each for function in model.functions for each in function.opset_import):
+            opset.version = versions.get(opset.domain, opset.version)
         try:
             model = onnx.inliner.inline_local_functions(model)
         except Exception as error:  # its errors have no common base
@@ -98,7 +102,7 @@ class OnnxScorer:
 
     def _checked(self, given: Any) -> _Input:
         name, (rows, *row) = shown(given.name), given.shape or [None]
-        if given.type not in _TYPES:
+        if given.type not in _TYPES or (given.name, given.type) == ("observation", "tensor(bool)"):
             raise InputError(f"its input {name} is a {given.type}; export it as float32")
         is_state = given.name in self._states
         fits = all(type(size) is int for size in row) if is_state else len(row) == 1
@@ -108,6 +112,10 @@ class OnnxScorer:
                 "first axis, for the rows, and then the fixed size of a row"
             )
         return _Input(_TYPES[given.type], tuple(row) if is_state else (-1,))
+
+    def onnx_weights(self) -> list[Array]:
+        parts = _messages_in(onnx.load_model_from_string(self._data))
+        return [onnx.numpy_helper.to_array(t) for t in parts if isinstance(t, onnx.TensorProto)]
 
     def check_carried(self) -> None:
         """A weights file's graph reads no masks, and must run."""
@@ -161,13 +169,16 @@ class OnnxScorer:
 
 
 def _width(shape: list[Any]) -> int | None:
-    return shape[-1] if shape and type(shape[-1]) is int else None
+    """One number a row is no width: trying the network out will say what is wrong with that."""
+    return shape[-1] if shape[1:] and type(shape[-1]) is int and shape[-1] > 1 else None
 
 
 def _session_for(data: bytes) -> Any:
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or it reports its use over the network
     import onnxruntime
 
+    if os.environ["ORT_DISABLE_TELEMETRY"] != "0":
+        onnxruntime.disable_telemetry_events()  # on Windows, which ignores the variable
     settings = onnxruntime.SessionOptions()
     settings.intra_op_num_threads = 1  # which keeps the rounding the same in every process
     settings.log_severity_level = 4  # its errors are raised as well

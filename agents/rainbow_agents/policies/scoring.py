@@ -6,6 +6,7 @@ import numpy as np
 
 from rainbow_agents.networks.by_game import restlessness_of
 from rainbow_agents.networks.inputs import checked_memory, seen_without_memory
+from rainbow_agents.policies.held_out import note_call
 from rainbow_agents.policies.label import Label
 from rainbow_agents.policies.translation import SeatCount, at_table
 from rainbow_envs.core.options import BaseOptions
@@ -26,6 +27,7 @@ class Scorer(Protocol):
 class LogitsPolicy:
     """Draws a legal action at its label's temperature. 0, or no label, takes the best."""
 
+    held_out_as: str | None = None  # its name in that pool
     _temperature = 0.0
     _counts_size = 0  # the end of a restless policy's memory; the rest is the scorer's
     _seen: Array | None = None  # what it was shown in training, if that was not everything
@@ -60,13 +62,19 @@ class LogitsPolicy:
         return at_table(self, spec, table, self.label.options)
 
     def __call__(self, observations: Array, masks: Array, memory: Array | None = None) -> Array:
+        note_call(self.held_out_as)
+        state_size = self.memory_size - self._counts_size
+        needed = self.memory_size if state_size else 0
+        state, waited = np.hsplit(checked_memory(memory, len(masks), needed), [state_size])
+        if self.label and (size := observations.shape[-1]) < self._layout.size:
+            raise InputError(
+                f"it reads {self._layout.size} entries a row, for {self.label.tables}, "
+                f"and these have {size}; load it with this table's options"
+            )
         if self._seat_count is not None:
             self._seat_count.check(observations)
         if self._seen is not None:
             observations = observations * self._seen
-        state_size = self.memory_size - self._counts_size
-        needed = self.memory_size if state_size else 0
-        state, waited = np.hsplit(checked_memory(memory, len(masks), needed), [state_size])
         logits = np.where(masks, self.scorer(observations, masks, state), -np.inf)
         temperatures = np.full(len(masks), float(self._temperature))
         if memory is not None and self.label and self.label.restless:

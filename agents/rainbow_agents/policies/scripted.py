@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from rainbow_agents.policies.held_out import note_call
 from rainbow_agents.policies.translation import SeatCount, Translation, translation_for
 from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.record import Array
@@ -32,7 +33,8 @@ def _kernel_for(title: str, choose: Choose) -> Callable[[Array, Array, int, Arra
 class ScriptedPolicy(CompiledPolicy):
     """A subclass gives `choose`. It may compare an observation's values, but not index by them."""
 
-    choose: ClassVar[Choose]
+    choose: Choose
+    held_out_as: str | None = None  # its name in that pool
     history: ClassVar[int] = 0  # the moves that its observation shows
     _translation: Translation | None = None  # these two for a pickle that lacks them
     _seat_count: SeatCount | None = None
@@ -49,6 +51,7 @@ class ScriptedPolicy(CompiledPolicy):
         self._seat_count = SeatCount(spec, options)
 
     def __call__(self, observations: Array, masks: Array) -> Any:
+        note_call(self.held_out_as)
         if hasattr(masks, "__cuda_array_interface__"):
             from rainbow_agents.policies.scripted_cuda import choose_on_gpu  # needs the extra
 

@@ -1,7 +1,6 @@
 """The held-out players and the training pool: their names, their play, and the wall between."""
 
 import pickle
-import shutil
 from collections import Counter
 from itertools import combinations
 
@@ -10,12 +9,10 @@ import numpy as np
 import pytest
 
 from helpers.cli import rainbow
-from helpers.envs import BUNNY, BUNNY_V1, CELESTIAL
+from helpers.envs import BUNNY, CELESTIAL
 from rainbow_agents import evaluate, load_policy
-from rainbow_agents.benchmarks.held_out_guard import refuse_held_out
 from rainbow_agents.celestial_rainbows import v0
-from rainbow_agents.loading import HELD_OUT, POOLS, TRAINING_POOL, pool_entries
-from rainbow_agents.networks.weights import SHIPPED
+from rainbow_agents.loading import POOLS, TRAINING_POOL, pool_entries
 from rainbow_envs import InputError, Replay, make_batch
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.seating.tables import Tables
@@ -104,48 +101,6 @@ def test_a_partner_inside_the_kernel_plays_as_it_does_when_called():
         env = pickle.loads(pickle.dumps(env)) if partners is partner else env
         seen.append([env.step(env.action_masks().nonzero()[0][-1])[0] for _ in range(4)])
     np.testing.assert_equal(*seen)
-
-
-@pytest.mark.parametrize("game", [CELESTIAL, BUNNY_V1])
-def test_training_refuses_every_held_out_player_and_none_of_the_others(game):
-    spec = find_game(game)
-    for name in pool_entries(spec, HELD_OUT):
-        with pytest.raises(InputError, match=f"{name} is held out.*the players of training-pool"):
-            refuse_held_out(load_policy(name, game), name)
-    for name in ("random", "greedy", "heuristic", "champion", *pool_entries(spec, TRAINING_POOL)):
-        refuse_held_out(load_policy(name, game), name)
-
-
-def test_a_copy_of_held_out_weights_is_refused(tmp_path, monkeypatch):
-    file = f"{CELESTIAL}-ppo-4p.safetensors"
-    copy = shutil.copy(SHIPPED / file, tmp_path / "mine.safetensors")
-    refuse_held_out(load_policy(copy, CELESTIAL), "mine")
-    monkeypatch.setitem(v0.HELD_OUT, "trained", file)
-    for name in (copy, "held-out/trained"):
-        with pytest.raises(InputError, match="mine holds held-out/trained, which is held out"):
-            refuse_held_out(load_policy(name, CELESTIAL, pad_to=6), "mine")
-
-
-DISGUISES = """
-from rainbow_agents import load_policy
-from rainbow_agents.celestial_rainbows.held_out import Passer
-
-renamed = load_policy("held-out/passer", "celestial-rainbows")
-def wrapped(observations, masks): return renamed(observations, masks)
-def late(*rows): return load_policy("held-out/passer", "celestial-rainbows")(*rows)
-def compiled(observations, masks): return [Passer.choose(observations[0], masks[0], 4)]
-def innocent(observations, masks): return masks.argmax(axis=1)
-"""
-
-
-def test_a_module_does_not_hide_a_held_out_player(tmp_path, monkeypatch):
-    (tmp_path / "disguises.py").write_text(DISGUISES)
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.syspath_prepend(tmp_path)
-    for name in ("renamed", "wrapped", "late", "compiled"):
-        with pytest.raises(InputError, match="holds held-out/passer"):
-            refuse_held_out(load_policy(f"disguises:{name}", CELESTIAL), name)
-    refuse_held_out(load_policy("disguises:innocent", CELESTIAL), "innocent")
 
 
 def test_play_draws_each_seat_from_a_pool(tmp_path):
