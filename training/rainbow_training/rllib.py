@@ -22,6 +22,8 @@ from ray.rllib.core.rl_module.rl_module import RLModuleSpec
 from ray.rllib.core.rl_module.torch import TorchRLModule
 from ray.rllib.env.multi_agent_env import MultiAgentEnv
 
+from rainbow_training.torch_modules.layers import layers_of
+
 __all__ = ["MaskedModule", "RllibEnv", "network_of", "ppo_config"]
 
 POLICY_ID = "shared"
@@ -161,11 +163,7 @@ def network_of(algorithm: Any) -> Network:
         raise InputError(
             f"a weights file cannot hold {lost[0]}; write a policy that calls it and the module"
         )
-    linear = module.actor[::2]
-    layers = [
-        (layer.weight.numpy(force=True).T.copy(), layer.bias.numpy(force=True).copy())
-        for layer in linear
-    ]
+    layers = layers_of(module.actor[::2])
     layout = env.encoding.observation.describe()
     rules = house_rules(env.game_spec, env.options)
     return Network(

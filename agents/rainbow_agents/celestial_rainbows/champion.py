@@ -73,7 +73,7 @@ class Champion:
         if len(rows := np.flatnonzero(actions[:, 0] == NO_ACTION)):
             states = np.empty(len(rows), RECORD)
             for index, row in enumerate(rows.tolist()):
-                states[index] = engine_of(games[row].game).states[0]
+                states[index] = engine_of(games[row][0]).states[0]
             _find_actions(states, self._best_moves(states), rows, actions)
         memory[:, 0] = actions[:, 1] + 1
         return actions[:, 0]

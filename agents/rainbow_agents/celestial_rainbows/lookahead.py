@@ -52,7 +52,7 @@ class Lookahead:
 
     def __call__(self, games: Sequence[Seated], masks: Array, memory: Array | None = None) -> Array:
         tables = self._batch(len(games))
-        step = tables.reset(positions=[seated.game for seated in games])
+        step = tables.reset(positions=[game for game, _ in games])
         seen, logits, _ = self._judge(tables, step)
         memory = np.zeros((len(games), self.memory_size)) if memory is None else memory
         warmth = restlessness.warmth(self._layout, seen, memory)[:, None]

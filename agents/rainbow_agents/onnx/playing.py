@@ -8,7 +8,7 @@ from rainbow_agents.networks.onnx_runtime import OnnxScorer
 from rainbow_agents.onnx.files import label_of, read_model
 from rainbow_agents.policies.label import Label
 from rainbow_agents.policies.scoring import ForeignPolicy
-from rainbow_agents.policies.trial import try_out
+from rainbow_agents.policies.trial import checked_scorer
 from rainbow_envs.core.catalog import GAME_IDS, find_game
 from rainbow_envs.core.history import MAX_HISTORY
 from rainbow_envs.core.options import BaseOptions, all_options
@@ -31,8 +31,8 @@ def load_onnx(path: Path, spec: GameSpec, options: BaseOptions) -> Policy:
 def policy_of(name: str, scorer: OnnxScorer, label: Label) -> ForeignPolicy:
     if not _fits(scorer, label.spec, label.options):
         raise InputError(_misfit(scorer, label.spec, label.options))
-    try_out(scorer, label.spec, label.options)
-    return ForeignPolicy(name, scorer, replace(label, name=name))
+    label = replace(label, name=name)
+    return ForeignPolicy(name, checked_scorer(scorer, label), label)
 
 
 def _guessed(scorer: OnnxScorer, spec: GameSpec, table: BaseOptions) -> Label:

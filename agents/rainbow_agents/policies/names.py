@@ -72,8 +72,10 @@ def _matches(pattern: str) -> list[Path]:
 
 
 def _members(path: Path) -> list[Path]:
+    """A folder's runs, or if it has none its networks: an export beside them is no further run."""
     inside = path.iterdir() if path.is_dir() and not _is_run(path) else [path]
-    return [each for each in inside if not each.name.startswith(".") and _is_policy(each)]
+    found = [each for each in inside if not each.name.startswith(".") and _is_policy(each)]
+    return [each for each in found if each.is_dir()] or found
 
 
 def _is_policy(path: Path) -> bool:

@@ -6,6 +6,7 @@ import pickle
 import sys
 import warnings
 from pathlib import Path
+from unittest import mock
 
 import gymnasium
 import numpy as np
@@ -273,9 +274,18 @@ def branches(body):
     return f"yes = Constant<value=bool{{1}}>()  logits = {choice}"
 
 
+def test_an_input_may_be_unsigned():
+    model = written("logits = Relu(fine)", f"uint32[N,{SEEN}] observation")
+    model.graph.node[0].input[0] = "seen"
+    model.graph.node.insert(0, onnx.parser.parse_node("seen = Cast<to=1>(observation)"))
+    onnx.save(model, "mine.onnx")
+    assert actions_of("mine.onnx") == actions_of(lambda seen, masks: masks.argmax(1))
+
+
 def test_a_files_own_functions_and_branches_are_run():
     for model in (
         written("logits = mine.f(fine)", more=function("b = Relu(a)")),
+        written("logits = mine.f(fine)", more=function("b = Relu(a)").replace("17", "16")),
         written(branches("out = Relu(fine)")),
     ):
         onnx.save(model, "mine.onnx")
@@ -367,12 +377,18 @@ def test_a_module_that_does_not_fit_is_refused_at_once(module, settings, message
 
 def test_a_module_is_never_denied_its_memory_in_silence():
     class Required(nn.Linear):
-        def forward(self, observation, h):
-            return super().forward(observation), h
+        def forward(self, observation, z):
+            return super().forward(observation + z), observation
 
     class Optional(nn.Linear):
-        def forward(self, observation, state=None):
-            return super().forward(observation), observation[:, :4]
+        def forward(self, observation, carry=None):
+            return super().forward(
+                observation if carry is None else observation + carry
+            ), observation
+
+    class Featured(nn.Linear):
+        def forward(self, observation, return_hidden=False):
+            return super().forward(observation), observation
 
     class Unused(nn.Linear):
         def forward(self, observation, state=None):
@@ -382,7 +398,96 @@ def test_a_module_is_never_denied_its_memory_in_silence():
     for module in Required(*shape), Optional(*shape):
         with pytest.raises(InputError, match="give memory_size"):
             torch_policy(module, CELESTIAL)
-    assert actions_of(torch_policy(Unused(*shape), CELESTIAL))
+    for module in Unused(*shape), Featured(*shape):
+        assert actions_of(torch_policy(module, CELESTIAL))
+
+
+class Then(Plain):
+    def __init__(self, last):
+        super().__init__()
+        self.last = last
+
+    def forward(self, observation, action_mask):
+        return self.last(self.layers(observation), action_mask != 0)
+
+
+@pytest.mark.parametrize(
+    "last",
+    [
+        lambda logits, legal: logits.softmax(1),
+        lambda logits, legal: logits.softmax(1) * legal,
+        lambda logits, legal: logits.where(legal, -1e9).softmax(1),
+    ],
+)
+def test_probabilities_are_drawn_from_as_they_are(last):
+    export(module := Then(last), blank(module))
+    label(game=CELESTIAL, temperature=0.2)
+    wanted = actions_of(torch_policy(Plain(), CELESTIAL, temperature=0.2))
+    with pytest.warns(UserWarning, match="gives probabilities"):
+        assert actions_of("mine.onnx") == wanted
+    with pytest.warns(UserWarning, match="gives probabilities"):
+        assert actions_of(torch_policy(module, CELESTIAL, temperature=0.2)) == wanted
+
+
+@pytest.mark.parametrize(
+    ("last", "message"),
+    [
+        (lambda logits, legal: logits.where(legal, -1e9).argmax(1), "such as an action"),
+        (lambda logits, legal: logits.where(legal, -1e9).argmax(1, True), "such as an action"),
+        (lambda logits, legal: logits.masked_fill(legal, -1e9), "true means legal"),
+    ],
+)
+def test_outputs_that_mean_something_else_are_refused(last, message):
+    export(module := Then(last), blank(module))
+    assert message in refusal("evaluate", "celestial-rainbows", "mine.onnx")
+    with pytest.raises(InputError, match=message):
+        torch_policy(module, CELESTIAL)
+
+
+def test_a_memory_must_move_on_and_stay_with_its_row():
+    class Stuck(WithOneMemory):
+        def forward(self, observation, memory):
+            return super().forward(observation, memory)[0], memory
+
+    class Leaking(WithOneMemory):
+        def forward(self, observation, memory):
+            return super().forward(observation, memory.sum(0).expand_as(memory))
+
+    with pytest.warns(UserWarning, match="leaves its memory at zero"):
+        torch_policy(Stuck(), CELESTIAL, memory_size=16)
+    with pytest.raises(InputError, match="depend on the other rows"):
+        torch_policy(Leaking(), CELESTIAL, memory_size=16)
+
+
+def test_counts_are_never_read_as_booleans():
+    export(module := Plain(), blank(module, dtype=torch.bool))
+    assert "export it as float32" in refusal("evaluate", "celestial-rainbows", "mine.onnx")
+
+
+def test_a_huge_file_is_refused_by_its_size():
+    with Path("mine.onnx").open("wb") as file:
+        file.truncate(513 << 20)
+    assert "larger than the limit" in refusal("evaluate", "celestial-rainbows", "mine.onnx")
+
+
+def test_telemetry_is_turned_off_by_its_function_too():
+    onnx.save(written("logits = Relu(fine)"), "mine.onnx")
+    with mock.patch("onnxruntime.disable_telemetry_events") as disable:
+        load_policy("mine.onnx", CELESTIAL)
+    disable.assert_called()
+
+
+def test_a_module_reads_named_fields_as_tensors():
+    class Fielded(nn.Linear):
+        def forward(self, observation):
+            fields = encoding.decode(observation)
+            return super().forward(fields["face_up"].sum(1) + fields["deck_size"][:, None])
+
+    encoding, module = make_batch(CELESTIAL, 1).encoding, Fielded(8, ACTIONS)
+    module(seen := torch.ones(3, SEEN, requires_grad=True)).sum().backward()
+    assert seen.grad.count_nonzero() == 3 * (4 * 8 + 1)
+    export(module, {"observation": seen.detach()})
+    assert actions_of("mine.onnx") == actions_of(torch_policy(module, CELESTIAL))
 
 
 def test_a_module_is_refused_at_another_table():

@@ -130,16 +130,29 @@ class Shifted(MaskableActorCriticPolicy):
         return super().get_distribution(observations / 2 - 1, action_masks)
 
 
+class Sharper(MaskableActorCriticPolicy):
+    def _get_action_dist_from_latent(self, latent_pi):
+        return self.action_dist.proba_distribution(action_logits=3 * self.action_net(latent_pi))
+
+
 @pytest.mark.parametrize(
     "network",
-    [{"activation_fn": torch.nn.ELU}, {"features_extractor_class": Halved}, {"policy": Shifted}],
-    ids=["activation", "extractor", "subclass"],
+    [
+        {"activation_fn": torch.nn.ELU},
+        {"features_extractor_class": Halved},
+        {"policy": Shifted},
+        {"policy": Sharper},
+    ],
+    ids=["activation", "extractor", "subclass", "same order"],
 )
 def test_what_a_weights_file_cannot_hold_plays_through_torch(tmp_path, network):
     model = trained(VecNormalize(new_env()), **network)
     with pytest.raises(InputError, match="through as_policy"):
         exported(model, tmp_path)
     assert_plays_as(model, as_policy(model))
+    model.temperature = 1
+    with pytest.raises(InputError, match="another algorithm, extractor"):
+        as_policy(model)
 
 
 def test_the_envs_options_are_exported(tmp_path):

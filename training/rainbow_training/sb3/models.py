@@ -31,10 +31,12 @@ from rainbow_training.sb3.weights import tensors_of
 from rainbow_training.sb3.wrappers import TrainedWith, trained_with
 
 _ACTIVATIONS = {torch.nn.ReLU: "relu", torch.nn.Tanh: "tanh"}
-_NOT_EXPORTABLE = (
-    "only MaskablePPO's MlpPolicy with ReLU or Tanh, or RainbowPPO's, can be exported; "
-    "evaluate any other model through as_policy(model)"
+_NOT_PLAIN = (
+    "cannot export the model: a weights file holds MaskablePPO's Linear layers with ReLU or Tanh, "
+    "and this has another algorithm, extractor, activation or forward pass; "
+    "evaluate it through as_policy(model)"
 )
+_DIVERGED = "cannot export the model: its weights are not finite, so it has diverged"
 _TRIALS = 256  # inputs on which an exported network must agree with its model
 
 
@@ -51,16 +53,16 @@ def network_of(
         is_plain = (
             isinstance(model, MaskablePPO)
             and policy.activation_fn in _ACTIVATIONS
-            and policy.features_dim == policy.observation_space.shape[0]
+            and (policy.features_dim,) == policy.observation_space.shape
             and isinstance(getattr(policy.mlp_extractor, "policy_net", None), torch.nn.Sequential)
         )
         linears = [*policy.mlp_extractor.policy_net[::2], policy.action_net] if is_plain else []
         if {type(layer) for layer in linears} != {torch.nn.Linear}:
-            raise InputError(_NOT_EXPORTABLE)
+            raise InputError(_NOT_PLAIN)
         network.activation = _ACTIVATIONS[policy.activation_fn]
     arrays = tensors_of(policy, with_value)
     if not all(np.isfinite(array).all() for array in arrays.values()):
-        raise InputError("cannot export the model: its weights are not finite, so it has diverged")
+        raise InputError(_DIVERGED)
     network.take_up(arrays)
     return network
 
@@ -87,7 +89,6 @@ def export_policy(
     except InputError as error:
         fix = "check num_players, or pass env=, wrapped as in training"
         raise InputError(f"cannot export the model: {error}; {fix}") from None
-    _check_agreement(network, model)
     network.save(path)
 
 
@@ -99,8 +100,10 @@ def _as_played(
     temperature: float | None = None,
 ) -> Network:
     temperature = getattr(model, "temperature", 0) if temperature is None else temperature
+    network = network_of(model, spec, options, with_value=hasattr(model.policy, "architecture"))
+    _check_agreement(network, model)
     return replace(
-        network_of(model, spec, options, with_value=hasattr(model.policy, "architecture")),
+        network,
         temperature=number(temperature, "temperature", 0, MAX_TEMPERATURE),
         restless=flag(getattr(model, "restless", False), "restless"),
         inputs=training.stages,
@@ -125,11 +128,16 @@ def _check_agreement(network: Network, model: MaskablePPO) -> None:
     masks[:, 0] |= ~masks.any(axis=1)
     logits = network(inputs, np.zeros((_TRIALS, network.state_size), np.float32))
     if not np.isfinite(logits).all():
-        raise InputError("cannot export the model: its weights are not finite, so it has diverged")
+        raise InputError(_DIVERGED)
     chosen, _ = model.predict(inputs, deterministic=True, action_masks=masks)
     regret = np.where(masks, logits, -np.inf).max(axis=1) - logits[np.arange(_TRIALS), chosen]
-    if regret.max() > 1e-3 * np.abs(logits).max() + 1e-5:
-        raise InputError(_NOT_EXPORTABLE)
+    errors = [regret]
+    if not network.state_size:  # a temperature needs the logits, and not only their order
+        with torch.no_grad():
+            drawn: Any = model.policy.get_distribution(model.policy.obs_to_tensor(inputs)[0])
+        errors.append(np.ptp(drawn.distribution.logits.numpy(force=True) - logits, axis=1))
+    if np.max(errors) > 1e-3 * np.abs(logits).max() + 1e-5:
+        raise InputError(_NOT_PLAIN)
 
 
 class _ModelScorer:

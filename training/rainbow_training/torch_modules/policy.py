@@ -1,9 +1,8 @@
 """Any torch module as a policy. It needs torch, and none of the rest of the `train` extra."""
 
 import inspect
-import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -12,15 +11,14 @@ import torch
 from rainbow_agents.networks.weights import MAX_TEMPERATURE
 from rainbow_agents.policies.label import Label
 from rainbow_agents.policies.scoring import ForeignPolicy
-from rainbow_agents.policies.trial import try_out
+from rainbow_agents.policies.trial import checked_scorer, trial_inputs
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.record import Array
 from rainbow_envs.seating.policy import MAX_MEMORY_SIZE, Policy
 from rainbow_envs.support.checks import number, shown, whole_number
 from rainbow_envs.support.errors import InputError
 
-_MEMORY_NAME = re.compile(r"memory|state|hidden|^h[x0]?$")
-_NO_MEMORY_SIZE = "its forward takes a memory; give memory_size, the floats that it keeps a row"
+_MEMORY_FIX = "give memory_size, the floats that it keeps a row"
 
 
 def torch_policy(
@@ -45,10 +43,15 @@ def torch_policy(
     temperature = number(temperature, "temperature", 0, MAX_TEMPERATURE)
     label = replace(Label.trained_here(spec, options, name), temperature=temperature)
     try:
-        try_out(scorer := _ModuleScorer(module, memory_size), spec, label.options)
-        return _ModulePolicy(name, scorer, label)
+        scorer = _ModuleScorer(module, memory_size)
+        policy = _ModulePolicy(name, checked_scorer(scorer, label), label)
+        if not memory_size:
+            scorer.refuse_unkept_memory(*trial_inputs(spec, label.options))
+        return policy
     except InputError as error:
-        raise InputError(f"cannot use this {name}: {error}") from error.__cause__
+        may_remember = error.__cause__ and not memory_size and len(_parameters(module)) > 1
+        fix = f". If its forward takes a memory, {_MEMORY_FIX}" if may_remember else ""
+        raise InputError(f"cannot use this {name}: {error}{fix}") from error.__cause__
 
 
 class _ModulePolicy(ForeignPolicy):
@@ -59,16 +62,23 @@ class _ModuleScorer:
     def __init__(self, module: torch.nn.Module, memory_size: int) -> None:
         self._module = module
         self.memory_size = whole_number(memory_size, "memory_size", 0, MAX_MEMORY_SIZE)
-        parameters = inspect.signature(module.forward).parameters.values()
-        positional = [each for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD]
-        second = positional[1 : -1 if memory_size else None][:1]
+        second = _parameters(module)[1 : -1 if memory_size else None][:1]
         self._takes_masks = any(p.default is p.empty or "mask" in p.name for p in second)
-        memories = [p for p in positional[1:] if _MEMORY_NAME.search(p.name)]
-        self._is_denied_memory = bool(memories) and not memory_size
-        if self._is_denied_memory and any(p.default is p.empty for p in memories):
-            raise InputError(_NO_MEMORY_SIZE)
 
-    def __call__(self, observations: Array, masks: Array, memory: Array) -> Array:
+    def refuse_unkept_memory(self, observations: Array, masks: Array) -> None:
+        """An optional argument is a memory if passing the last output back changes the logits."""
+        rows = observations, masks, masks[:, :0]
+        logits, *rest = self._outputs(*rows)
+        is_value = rest and isinstance(rest[-1], torch.Tensor) and rest[-1].numel() == len(masks)
+        optional = [p.name for p in _parameters(self._module)[1:] if p.default is None]
+        for name in optional if rest and not is_value else ():
+            again = logits
+            with suppress(Exception):  # then it is something else
+                again = self._outputs(*rows, **{name: rest[-1]})[0]
+            if not torch.equal(again.nan_to_num(), logits.nan_to_num()):
+                raise InputError(f"its forward takes a memory, as {name}; {_MEMORY_FIX}")
+
+    def _outputs(self, observations: Array, masks: Array, memory: Array, **more: Any) -> list[Any]:
         weights = (each for each in self._module.parameters() if each.is_floating_point())
         like = next(weights, torch.zeros(()))
         inputs = [like.new_tensor(observations)]
@@ -77,17 +87,23 @@ class _ModuleScorer:
         if self.memory_size:
             inputs.append(like.new_tensor(memory))
         with torch.no_grad(), _evaluating(self._module):
-            answer = self._module(*inputs)
-        logits, *rest = answer if isinstance(answer, tuple | list) else [answer]
+            answer = self._module(*inputs, **more)
+        return list(answer) if isinstance(answer, tuple | list) else [answer]
+
+    def __call__(self, observations: Array, masks: Array, memory: Array) -> Array:
+        logits, *rest = self._outputs(observations, masks, memory)
         if not isinstance(logits, torch.Tensor):
             raise InputError(f"it must give a tensor of logits, not a {type(logits).__name__}")
-        if self._is_denied_memory and rest and rest[-1] is not None:
-            raise InputError(_NO_MEMORY_SIZE)
         if self.memory_size:
             if not rest or getattr(rest[-1], "shape", None) != memory.shape:
                 raise InputError(f"it must give its next memory last, in the shape {memory.shape}")
             memory[:] = rest[-1].float().numpy(force=True)
         return logits.float().numpy(force=True)
+
+
+def _parameters(module: torch.nn.Module) -> list[inspect.Parameter]:
+    parameters = inspect.signature(module.forward).parameters.values()
+    return [each for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD]
 
 
 @contextmanager
