@@ -48,7 +48,7 @@ class Server:
         self.links: dict[str, str] = {}  # by whom each is for, once the server listens
         self.tables: dict[str | None, Table] = {}  # by the participant's code
         self._dealing: dict[str | None, asyncio.Task[None]] = {}
-        self._loops: set[asyncio.Task[None]] = set()
+        self._loops: dict[str | None, asyncio.Task[None]] = {}
         self._pages: dict[str, asyncio.Event] = {}  # by key; setting one dismisses that page
         self._joins = limits.RateLimit(limits.JOINS_A_SECOND, limits.JOINS_AT_ONCE)
 
@@ -163,6 +163,8 @@ class Server:
             older.set()
         connection = Connection(table, seat, narrow="narrow" in request.query)
         self._pages[key] = connection.dismissed
+        if series.code not in self._loops:  # only now, or it could find the table deserted
+            self._loops[series.code] = asyncio.create_task(self._keep(table))
         try:
             await _relay(socket, connection)
         finally:
@@ -185,18 +187,15 @@ class Server:
 
     async def _open(self, series: Series) -> None:
         try:
-            table = self.tables[series.code] = Table(series, await asyncio.to_thread(series.deal))
+            self.tables[series.code] = Table(series, await asyncio.to_thread(series.deal))
         except RainbowError as error:
             tell_the_host(error)
-        else:
-            self._loops.add(loop := asyncio.create_task(self._keep(table)))
-            loop.add_done_callback(self._loops.discard)
         finally:
             del self._dealing[series.code]
 
     async def _keep(self, table: Table) -> None:
         await table.run()
-        del self.tables[table.series.code]
+        del self.tables[table.series.code], self._loops[table.series.code]
 
 
 async def _relay(socket: web.WebSocketResponse, connection: Connection) -> None:

@@ -54,6 +54,8 @@ class Person:
         self.page.on("pageerror", lambda error: self.errors.append(error.message))
         self.page.on("console", lambda line: line.type == "error" and self.errors.append(line.text))
         self.page.on("request", lambda request: self.requests.append(request.url))
+        # Each click seems to come a second after the last, so that none is taken for a double one.
+        self.page.add_init_script("let now = 0; Date.now = () => now += 1000")
         self.page.goto(link)
 
     def look(self, after=None, must_move=True):
@@ -124,7 +126,7 @@ def test_a_whole_game_its_review_and_a_rematch(person, game_id, screen):
         expect(you.page.locator("#news")).to_contain_text(
             re.compile(r"random would .* Difference 1 of")
         )
-        you.page.click("text=Next")
+        you.page.click("button:text-is('Next')")
         expect(you.page.locator("#news")).to_contain_text("Difference 2 of")
         you.page.click("text=Done")
         you.page.click("text=Play again")
@@ -191,6 +193,7 @@ def test_a_refusal_gives_its_reason_a_double_click_moves_once_and_cards_fly(pers
         )
         you.page.evaluate("""new MutationObserver(() => { window.hasFlown = true; })
             .observe(document.querySelector("#flights"), { childList: true })""")
+        you.page.evaluate("Date.now = () => 0")
         end_turn = you.look()["buttons"]["End turn"]
         you.page.mouse.click(*end_turn)
         step = you.look(after="1.0")["step"]

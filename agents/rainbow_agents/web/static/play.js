@@ -7,6 +7,7 @@ import { writeRules } from "./rules.js";
 import { connect, send } from "./socket.js";
 import { drawTable, markSpots, moveFocus } from "./table.js";
 
+const DOUBLE_CLICK_MS = 300;
 const PACES = [3, 2, 1, 0.5, 0];
 const [rules, pace] = ["rules", "pace"].map(byId);
 const choosing = new Choosing();
@@ -17,6 +18,7 @@ let note = ""; // stands in for the prompt while an answer is awaited
 let tick = null; // the animation of the clock
 let shortcuts = {};
 let usesKeyboard = false;
+let clickedAt = 0;
 
 // What the server says
 
@@ -92,10 +94,14 @@ function askAndWait(what, text) {
 }
 
 // The second click of a double click would land on the next position. On the clock it is harmless.
-const unlessDouble = (act) => (event) => (event.detail < 2 || state.is_ticking) && act();
+function isDouble(event) {
+  const sinceLast = Date.now() - clickedAt;
+  clickedAt += sinceLast;
+  return event.detail > 1 && sinceLast < DOUBLE_CLICK_MS && !state.is_ticking;
+}
 
 function onPick(item, event) {
-  if (review || (event.detail > 1 && !state.is_ticking)) return;
+  if (review || isDouble(event)) return;
   const { move, refused } = choosing.pick(item);
   if (move) return play(move);
   if (refused) ask("why", { spots: refused });
@@ -200,7 +206,7 @@ function render() {
     button.disabled = !act;
     button.ariaPressed = isPressed || null;
     if (key) button.dataset.key = key;
-    button.onclick = review ? act : unlessDouble(act);
+    button.onclick = (event) => isDouble(event) || act();
   });
 
   const keyed = choosing.choices.map(({ key, move }) => [key, () => play(move)]);
