@@ -9,18 +9,11 @@ import numpy as np
 from rainbow_envs.celestial_rainbows.state import ACTIONS_PER_TURN
 from rainbow_envs.core.layout import Layout
 from rainbow_envs.core.record import Array
-from rainbow_envs.core.spec import GameSpec
-from rainbow_envs.support.errors import InputError
 
 #: The deck's size when the seat last acted, the table's turns since it changed, and the rounds.
 MEMORY_SIZE = 3
 _PATIENCE = 16  # turns with no draw, which add 1 to the temperature
 _LATE = 64  # rounds, which add 1 too: short waits can also fill the usual `max_cycles`
-
-
-def check_game(spec: GameSpec) -> None:
-    if "deck_size" not in spec.encoding(spec.options_type.from_dict({})).observation.slices:
-        raise InputError(f"a restless policy watches a shared deck, and {spec.id} has none")
 
 
 def warmth(layout: Layout, observations: Array, memory: Array) -> Array:

@@ -24,29 +24,13 @@ class Shape(NamedTuple):
     action_rows: int
     places: int  # that a swap can reach
     first_swap: int
-    actions: int = 0
 
     @classmethod
     def of(cls, num_actions: int) -> "Shape":
         seen, actions = FIELDS[_SEATS[num_actions]], ACTIONS[_SEATS[num_actions]]
         spans = seen.picked_place, actions.build, actions.partner - actions.swap
         seen_rows, action_rows, places = (int(span) // COLORS for span in spans)
-        return cls(seen_rows, action_rows, places, int(actions.swap), num_actions)
-
-
-class TableParts(NamedTuple):
-    xp: Any
-    shape: Shape
-    scale: Values
-    colors: Values
-    layer: Any
-    relu: Any
-    trunk: Any
-
-
-def table_outputs(net: TableParts, seen: Values) -> tuple[Values, Values]:
-    parts = {"scale": net.scale, "colors": net.colors, "logits.bias": range(net.shape.actions)}
-    return table(Body(net.xp, parts.__getitem__, net.layer, net.trunk), seen)
+        return cls(seen_rows, action_rows, places, int(actions.swap))
 
 
 def table(body: Body, seen: Values) -> tuple[Values, Values]:

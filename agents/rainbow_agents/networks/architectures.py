@@ -44,8 +44,6 @@ def gru_step(xp: Any, now: Sequence[Values], past: Sequence[Values], state: Valu
 
 
 FORWARDS: dict[str, Forward] = {"shared": shared}  # a game's agents may declare more
-ARCHITECTURES = ("mlp", "shared", "table")
-MADE_FOR = {"table": "celestial_rainbows"}
 
 
 class ArrayOps:

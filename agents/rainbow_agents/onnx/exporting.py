@@ -14,7 +14,7 @@ require_extra("onnx", "ndonnx")
 
 import ndonnx  # noqa: E402
 from onnx import ModelProto, version_converter  # noqa: E402
-from spox.opset.ai.onnx import v21  # noqa: E402
+from spox.opset.ai.onnx import v17, v18  # noqa: E402
 
 _CHECKED_STEPS = 3  # so that what it remembers is checked too
 _OPSET, _IR_VERSION = 18, 8  # older than ndonnx's own, so that older runtimes can read the file
@@ -24,11 +24,11 @@ class _OnnxOps(ArrayOps):
     def matmul(self, one: Values, other: Values) -> Values:
         """ndonnx's own adds a branch for empty arrays, which takes a second to build."""
         operands = (ndonnx.asarray(each).unwrap_spox() for each in (one, other))
-        return ndonnx.asarray(v21.matmul(*operands))
+        return ndonnx.asarray(v17.matmul(*operands))
 
     def amin(self, values: Values, axis: int) -> Values:
         """ndonnx's own looks for NaN, in a way that our opset lacks."""
-        return ndonnx.asarray(v21.reduce_min(values.unwrap_spox(), v21.const([axis]), keepdims=0))
+        return ndonnx.asarray(v18.reduce_min(values.unwrap_spox(), v18.const([axis]), keepdims=0))
 
 
 def model_of(network: Network) -> ModelProto:

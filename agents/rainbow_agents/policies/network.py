@@ -6,13 +6,11 @@ from typing import Any
 from rainbow_agents.networks.inputs import memory_size
 from rainbow_agents.networks.weights import Network
 from rainbow_agents.policies.label import Label
-from rainbow_agents.policies.names import RUN_POLICY as RUN_POLICY
 from rainbow_agents.policies.names import policy_file as policy_file
 from rainbow_agents.policies.scoring import LogitsPolicy
 from rainbow_envs.core.house_rules import check_house_rules
 from rainbow_envs.core.options import BaseOptions, all_options
 from rainbow_envs.core.record import Array
-from rainbow_envs.core.spec import GameSpec
 from rainbow_envs.support.errors import InputError
 
 
@@ -71,13 +69,3 @@ def check_start(network: Network, name: str, options: BaseOptions) -> None:
         )
     if not label.is_built_in:
         label.warn(read)
-
-
-def check_rules(network: Network, spec: GameSpec, options: BaseOptions) -> None:
-    check_house_rules(network.house_rules, spec, options, "it")
-
-
-def warn_of_other_options(trained: dict[str, Any], options: BaseOptions, name: str) -> None:
-    from rainbow_envs.core.catalog import find_game
-
-    Label(find_game(options.game_id), trained, name=name).warn(options)
