@@ -16,7 +16,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecCheckNan, VecFrameS
 from rainbow_agents import evaluate, load_policy
 from rainbow_agents.networks.weights import Network
 from rainbow_envs import InputError, make_batch
-from rainbow_training import as_policy, export_policy, make_vec_env
+from rainbow_training import RainbowPPO, as_policy, export_policy, make_vec_env
 from rainbow_training.sb3.vec_env import nearest_legal
 
 GAME = "bunny-bop"
@@ -153,6 +153,14 @@ def test_what_a_weights_file_cannot_hold_plays_through_torch(tmp_path, network):
     model.temperature = 1
     with pytest.raises(InputError, match="another algorithm, extractor"):
         as_policy(model)
+
+
+def test_rainbow_ppo_with_its_own_extractor_is_exported_as_a_graph(tmp_path):
+    env = VecFrameStack(VecNormalize(new_env()), 2)
+    model = trained(env, algorithm=RainbowPPO, features_extractor_class=Halved)
+    policy = exported(model, tmp_path)
+    assert policy.network.graph
+    assert_plays_as(model, policy)
 
 
 def test_the_envs_options_are_exported(tmp_path):

@@ -13,9 +13,9 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.vec_env import VecEnv
 
 from rainbow_agents.networks.inputs import memory_size, prepared
-from rainbow_agents.networks.weights import MAX_TEMPERATURE, Network
+from rainbow_agents.networks.weights import MAX_TEMPERATURE, ONNX, Network
 from rainbow_agents.policies.label import Label
-from rainbow_agents.policies.network import NetworkScorer, check_layers
+from rainbow_agents.policies.network import NetworkScorer
 from rainbow_agents.policies.scoring import ForeignPolicy
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.house_rules import house_rules
@@ -26,29 +26,42 @@ from rainbow_envs.seating.policy import Policy
 from rainbow_envs.support.checks import flag, number, with_plain_keys
 from rainbow_envs.support.errors import InputError
 from rainbow_envs.support.files import PathLike
+from rainbow_training.sb3.carrying import carried_in_onnx
 from rainbow_training.sb3.vec_env import nearest_legal
 from rainbow_training.sb3.weights import tensors_of
 from rainbow_training.sb3.wrappers import TrainedWith, trained_with
 
 _ACTIVATIONS = {torch.nn.ReLU: "relu", torch.nn.Tanh: "tanh"}
-_NOT_PLAIN = (
-    "cannot export the model: a weights file holds MaskablePPO's Linear layers with ReLU or Tanh, "
-    "and this has another algorithm, extractor, activation or forward pass; "
-    "evaluate it through as_policy(model)"
-)
 _DIVERGED = "cannot export the model: its weights are not finite, so it has diverged"
 _TRIALS = 256  # inputs on which an exported network must agree with its model
+
+
+class _NotPlainError(InputError):
+    def __init__(self) -> None:
+        super().__init__(
+            "cannot export the model: a weights file holds RainbowPPO's networks, or MaskablePPO's "
+            "Linear layers with ReLU or Tanh, and this has another algorithm, extractor, activation "
+            "or forward pass; evaluate it through as_policy(model)"
+        )
+
+
+def _blank(spec: GameSpec, options: BaseOptions) -> Network:
+    layout, rules = spec.encoding(options).observation.describe(), house_rules(spec, options)
+    return Network([], "policy", spec.id, options.to_dict(), layout, house_rules=rules)
 
 
 def network_of(
     model: Any, spec: GameSpec, options: BaseOptions, with_value: bool = False
 ) -> Network:
-    """A copy of a MaskablePPO or RainbowPPO model's weights, for NumPy."""
+    """A copy of a MaskablePPO or RainbowPPO model's network, which plays without torch."""
+    return _filled(_blank(spec, options), model, with_value)
+
+
+def _filled(network: Network, model: Any, with_value: bool) -> Network:
     policy = model.policy
-    layout = spec.encoding(options).observation.describe()
-    network = Network([], "policy", spec.id, options.to_dict(), layout)
-    network.house_rules = house_rules(spec, options)
-    network.architecture = getattr(policy, "architecture", "mlp")
+    network = replace(network, architecture=getattr(policy, "architecture", "mlp"))
+    if network.architecture == ONNX:
+        return carried_in_onnx(policy, network)
     if network.architecture == "mlp":
         is_plain = (
             isinstance(model, MaskablePPO)
@@ -58,7 +71,7 @@ def network_of(
         )
         linears = [*policy.mlp_extractor.policy_net[::2], policy.action_net] if is_plain else []
         if {type(layer) for layer in linears} != {torch.nn.Linear}:
-            raise InputError(_NOT_PLAIN)
+            raise _NotPlainError
         network.activation = _ACTIVATIONS[policy.activation_fn]
     arrays = tensors_of(policy, with_value)
     if not all(np.isfinite(array).all() for array in arrays.values()):
@@ -83,13 +96,7 @@ def export_policy(
     """
     spec, training = find_game(game), trained_with(model, env)
     checked = _options_for(spec, training.label, options)
-    network = _as_played(model, spec, checked, training, temperature)
-    try:
-        check_layers(network)
-    except InputError as error:
-        fix = "check num_players, or pass env=, wrapped as in training"
-        raise InputError(f"cannot export the model: {error}; {fix}") from None
-    network.save(path)
+    _as_played(model, spec, checked, training, temperature).save(path)
 
 
 def _as_played(
@@ -100,14 +107,29 @@ def _as_played(
     temperature: float | None = None,
 ) -> Network:
     temperature = getattr(model, "temperature", 0) if temperature is None else temperature
-    network = network_of(model, spec, options, with_value=hasattr(model.policy, "architecture"))
-    _check_agreement(network, model)
-    return replace(
-        network,
+    blank = replace(
+        _blank(spec, options),
         temperature=number(temperature, "temperature", 0, MAX_TEMPERATURE),
         restless=flag(getattr(model, "restless", False), "restless"),
         inputs=training.stages,
     )
+    encoding, shape = spec.encoding(options), model.observation_space.shape
+    wanted = (encoding.observation.size + memory_size(training.stages),), encoding.num_actions
+    if shape and (shape, getattr(model.action_space, "n", None)) != wanted:
+        raise InputError(
+            f"cannot export the model: its layers do not fit the observations of {spec.id}; "
+            "check num_players, or pass env=, wrapped as in training"
+        )
+    is_ours = hasattr(model.policy, "architecture")
+    try:
+        network = _filled(blank, model, with_value=is_ours)
+        if not network.graph:
+            _check_agreement(network, model)
+    except _NotPlainError:
+        if not is_ours:
+            raise
+        return carried_in_onnx(model.policy, blank)
+    return network
 
 
 def _options_for(spec: GameSpec, label: Label | None, given: dict[str, Any]) -> BaseOptions:
@@ -137,7 +159,7 @@ def _check_agreement(network: Network, model: MaskablePPO) -> None:
             drawn: Any = model.policy.get_distribution(model.policy.obs_to_tensor(inputs)[0])
         errors.append(np.ptp(drawn.distribution.logits.numpy(force=True) - logits, axis=1))
     if np.max(errors) > 1e-3 * np.abs(logits).max() + 1e-5:
-        raise InputError(_NOT_PLAIN)
+        raise _NotPlainError
 
 
 class _ModelScorer:
