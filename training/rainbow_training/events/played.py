@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import wraps
+from functools import cached_property, wraps
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from rainbow_envs.core.layout import Encoding
@@ -27,11 +27,11 @@ class Played:
 
     def before(self, name: str) -> "Tensor":
         """A named field of the observations."""
-        return self._field(self.observations, name)
+        return cast("Tensor", self._fields[0][name])
 
     def after(self, name: str) -> "Tensor":
         """A named field of the next observations."""
-        return self._field(self.next_observations, name)
+        return cast("Tensor", self._fields[1][name])
 
     def chose(self, kind: str) -> "Tensor":
         """Where the action is of this kind, which is a field of the actions' layout."""
@@ -42,10 +42,9 @@ class Played:
         """The actions, numbered from the first of this kind."""
         return self.actions.sub(self.encoding.actions.slices[kind].start)
 
-    def _field(self, observations: "Tensor", name: str) -> "Tensor":
-        layout = self.encoding.observation
-        shape = next(each.shape for each in layout.fields if each.name == name)
-        return observations[..., layout.slices[name]].reshape(*self.actions.shape, *shape)
+    @cached_property
+    def _fields(self) -> list[dict[str, Any]]:
+        return [self.encoding.decode(each) for each in (self.observations, self.next_observations)]
 
 
 #: Where something happened, as booleans `[step, env]`. Its docstring describes it to users.
