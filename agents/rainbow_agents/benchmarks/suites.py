@@ -1,18 +1,19 @@
 """The benchmark: seating policies at a suite's tables, and playing them."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from rainbow_agents.benchmarks.definitions import SUITES, Suite
 from rainbow_agents.benchmarks.tracks import SuiteTable
-from rainbow_agents.evaluation.evaluate import players_from
+from rainbow_agents.evaluation.evaluate import entrants_of, players_from
 from rainbow_agents.evaluation.results import TableResults
 from rainbow_agents.evaluation.runners import Runner, runner_or_workers
 from rainbow_agents.evaluation.seeds import refuse_repeated_runs
 from rainbow_agents.loading import IMPORT_PATH
 from rainbow_envs.core.catalog import find_game
-from rainbow_envs.support.checks import one_or_more, whole_number
+from rainbow_envs.seating.mixture import Mixture
+from rainbow_envs.support.checks import flag, whole_number
 from rainbow_envs.support.errors import InputError
 
 
@@ -35,8 +36,14 @@ def benchmark(
     Suite 2 seats them with themselves and with held-out players. With `aggregate`, they are taken
     as seeds of one method.
     """
-    runner = runner_or_workers(runner, workers)
+    runner, aggregate = runner_or_workers(runner, workers), flag(aggregate, "aggregate")
     tables = seat(find_suite(suite), policies, game, num_players, deals, aggregate, options)
+    return play(tables, runner, progress)
+
+
+def play(tables: Sequence[SuiteTable], runner: Runner, progress: bool) -> list[TableResults]:
+    if all(table.are_seeds and len(table.players) < 2 for table in tables):
+        raise InputError("aggregating needs two or more policies that play the same table")
     return [track for table in tables for track in table.play(runner, progress)]
 
 
@@ -58,34 +65,32 @@ def seat(
     if game is not None and find_game(game).id not in suite.games:
         names = " and ".join(find_game(each).command_name for each in suite.games)
         raise InputError(f"suite {suite.number} plays {names}, and not {find_game(game).id}")
-    named = dict(policies) if isinstance(policies, Mapping) else None
-    listed = list(named.values()) if named else one_or_more(policies)
-    entries = [{name: each} for name, each in named.items()] if named else listed
-    if game is None and any(map(_is_code, listed)):
+    entrants = entrants_of(policies, game)
+    if game is None and any(_is_code(policy) for _, policy in entrants):
         raise InputError("name the game too: a policy in code does not say which one it plays")
     if are_seeds:
-        refuse_repeated_runs(listed)
+        refuse_repeated_runs(policy for _, policy in entrants)
 
-    tables, never_seated = [], dict.fromkeys(range(len(entries)), "")
+    tables = []
+    homeless: dict[int, dict[str, str]] = {index: {} for index in range(len(entrants))}  # and why
     for spec in map(find_game, suite.games if game is None else [game]):
         is_wanted = game or not suite.games[spec.id].is_guest
-        invited = list(range(len(entries)) if is_wanted else never_seated)
+        invited = list(range(len(entrants)) if is_wanted else homeless)
         for players in suite.players if num_players is None else [num_players]:
             checked = suite.options(spec, players, options)
             seated, skipped = [], []
             for index in invited:
+                name, policy = entrants[index]
                 try:
-                    seated += players_from(entries[index], spec, checked)
-                    never_seated.pop(index, None)
+                    seated += players_from({name: policy}, spec, checked)
+                    homeless.pop(index, None)
                 except InputError as error:
                     skipped.append(str(error))
-                    if index in never_seated and is_wanted:
-                        never_seated[index] = str(error)
+                    if index in homeless and is_wanted:
+                        homeless[index][spec.title] = str(error)
             tables.append(SuiteTable(suite, spec, checked, seated, skipped, deals, are_seeds))
-    if never_seated or not entries:
-        raise InputError(next(iter(never_seated.values()), "name at least one policy"))
-    if are_seeds and all(len(table.players) < 2 for table in tables):
-        raise InputError("aggregating needs two or more policies that play the same table")
+    for reasons in homeless.values():
+        raise InputError(_one_line(reasons))
     played = {table.spec.id for table in tables if table.players}
     for table in tables:
         if table.spec.id in played and not table.players:
@@ -94,5 +99,16 @@ def seat(
     return [table for table in tables if table.players]
 
 
+def _one_line(reasons: Mapping[str, str]) -> str:
+    """Each game has names of its own to suggest."""
+    if len(distinct := set(reasons.values())) == 1:
+        return distinct.pop()
+    return ". ".join(f"In {title}: {reason}" for title, reason in reasons.items())
+
+
 def _is_code(policy: object) -> bool:
-    return callable(policy) or (isinstance(policy, str) and bool(IMPORT_PATH.fullmatch(policy)))
+    if isinstance(policy, Mixture):
+        return any(map(_is_code, policy.members.values()))
+    if isinstance(policy, str):  # a mixture in words has its members inside it
+        return bool((IMPORT_PATH.search if policy[:1] == "{" else IMPORT_PATH.fullmatch)(policy))
+    return callable(policy)

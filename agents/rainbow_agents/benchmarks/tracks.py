@@ -18,10 +18,9 @@ from rainbow_agents.evaluation.results import (
     add_differences,
     combined,
     figure_of,
-    named_figure,
 )
 from rainbow_agents.evaluation.runners import Runner
-from rainbow_agents.evaluation.seeds import cross_play_figures, mean_of_runs
+from rainbow_agents.evaluation.seeds import cross_play_figures, mean_of_runs, method_figure
 from rainbow_agents.evaluation.statistics import (
     Estimate,
     interquartile_rows,
@@ -101,7 +100,9 @@ class SuiteTable:
         match = Match(self.spec, self.options, player, others, 0, "", rotate=track.rotate)
         games = math.ceil(track.deals * self.deals) * match.rotations
         deals = f"benchmark {self.suite.number}"
-        return replace(match, games=games, deals=deals, caveats=self._caveats)
+        lacking = ("Some of the seeds could not play at this table, and are left out.",)
+        caveats = self._caveats + (lacking if self.are_seeds and self.skipped else ())
+        return replace(match, games=games, deals=deals, caveats=caveats)
 
     def _cross_play(
         self, track: Track, alone: list[Result], runner: Runner, progress: bool
@@ -188,7 +189,7 @@ class SuiteTable:
         """Its worst is the member of the pool with whom the runs' mean is lowest."""
         by_run, top = np.array([result.scores for result in results]), self._top
         mean = mean_of_runs(by_run, top, rotations=results[0].rotations)
-        method = named_figure(f"mean of {len(results)} runs", results, mean)
+        method = method_figure(f"mean of {len(results)} runs", results, mean)
         scores = np.array([[cell.scores for cell in row] for row in rows])
 
         def lowest(values: Array, high: float) -> Figure:
@@ -211,5 +212,6 @@ def _average(track: Track, scores: Array) -> Array:
 
 
 def _lowest(rows: Rows, estimate: Callable[[int, float], Estimate]) -> Figure:
-    index, lowest = lowest_of(estimate, len(rows[0]))
-    return figure_of([row[index] for row in rows], lowest)
+    indices, lowest = lowest_of(estimate, len(rows[0]))
+    tied = [str(rows[0][index].against) for index in indices]
+    return figure_of([row[indices[0]] for row in rows], lowest) | {"tied": tied}

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Option
@@ -22,11 +22,30 @@ from rainbow_envs.support.errors import InputError
 from rainbow_envs.support.outputs import output, unused_folder
 
 
+def split_game(words: list[str]) -> tuple[str | None, list[str]]:
+    """The game, if the first of several words names one, and the other words."""
+    with suppress(InputError):
+        if len(words) > 1:
+            return find_game(point_to_newest(words[0])).id, words[1:]
+    return None, words
+
+
+def suite_options(
+    game: str | None, players: int | None, option: list[str] | None
+) -> tuple[int | None, dict[str, Any]]:
+    """The one size of table, if any, and the options that replace the suite's own."""
+    if option and not game:
+        raise InputError("--option needs a game: put its name before the policies")
+    options = game_options(players, option)
+    return options.pop("num_players", None), options
+
+
 def benchmark(
     policies: Annotated[list[str], typer.Argument(metavar="[GAME] POLICY...", help=POLICY_HELP)],
     suite: Annotated[int, Option(help="1: the ladder. 2: self-play, and strangers.")] = 1,
     aggregate: Annotated[
-        bool, Option("--aggregate", help="In suite 2, the policies are seeds of one method.")
+        bool,
+        Option("--aggregate", help="The policies are seeds of one method: add their plain means."),
     ] = False,
     players: Annotated[int | None, Option(help="One table size; 2 and 4 unless told.")] = None,
     deals: Annotated[int, Option(help="Fewer is quicker, and not the standard suite.")] = 4000,
@@ -46,15 +65,9 @@ def benchmark(
     from rainbow_agents.reports.terminal import print_tables
     from rainbow_agents.reports.track_tables import track_tables
 
-    game = None
-    with suppress(InputError):
-        if len(policies) > 1:
-            game, policies = find_game(point_to_newest(policies[0])).id, policies[1:]
+    game, policies = split_game(policies)
     out = out or unused_folder("benchmark")
-    if option and not game:
-        raise InputError("--option needs a game: put its name before the policies")
-    options = game_options(players, option)
-    players = options.pop("num_players", None)
+    players, options = suite_options(game, players, option)
 
     with saving_failures(out), output(out, *report.FILES, flag="--out") as drafts:
         if not overwrite and any((out / name).exists() for name in report.FILES):
@@ -63,7 +76,7 @@ def benchmark(
         with runner_for(workers, ray_address) as runner:
             chosen = suites.find_suite(suite)
             tables = suites.seat(chosen, policies, game, players, deals, aggregate, options)
-            measured = [track for table in tables for track in table.play(runner, progress=True)]
+            measured = suites.play(tables, runner, progress=True)
         for table in measured:  # first, since a full disk must not cost the figures
             if not as_json:
                 print_tables(track_tables(table)[0])

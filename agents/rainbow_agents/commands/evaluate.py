@@ -17,12 +17,15 @@ from rainbow_agents.commands.flags import (
     game_options,
     runner_for,
 )
-from rainbow_agents.loading import POOLS, pool_entries
 from rainbow_envs.core.catalog import find_game
-from rainbow_envs.core.spec import GameSpec
-from rainbow_envs.support.checks import normalized
 from rainbow_envs.support.errors import InputError
 from rainbow_envs.support.outputs import output
+
+AGAINST_HELP = "A policy, pool, pattern or {a=3,b=1} for the other seats. May be repeated."
+_AGGREGATE_HELP = (
+    "The policies are seeds of one method: add their interquartile mean, or with --cross-play "
+    "their plain means."
+)
 
 
 def evaluate(
@@ -30,7 +33,7 @@ def evaluate(
     policies: Annotated[list[str], typer.Argument(metavar="POLICY...", help=POLICY_HELP)],
     against: Annotated[
         list[str] | None,
-        Option(help="The policy or pool in the other seats. Repeat it to make a pool."),
+        Option(help=AGAINST_HELP),
     ] = None,
     players: Players = None,
     games: Annotated[int, Option(help="Games for each policy.")] = 4000,
@@ -39,9 +42,7 @@ def evaluate(
     matrix: Annotated[
         bool, Option("--cross-play", "--round-robin", help="Seat each policy with each.")
     ] = False,
-    aggregate: Annotated[
-        bool, Option("--aggregate", help="The policies are seeds of one method: sum them up.")
-    ] = False,
+    aggregate: Annotated[bool, Option("--aggregate", help=_AGGREGATE_HELP)] = False,
     rotate: Annotated[bool, Option(help="Play each deal from every seat, or from one.")] = True,
     replays: Annotated[Path | None, Option(help="A folder for the best and worst games.")] = None,
     workers: Workers = None,
@@ -51,7 +52,7 @@ def evaluate(
     """Measure policies on the same deals, with 95% intervals."""
     # SciPy takes a second to import, and other commands should not wait for it.
     from rainbow_agents.evaluation import evaluate as evaluating
-    from rainbow_agents.evaluation import results, seeds
+    from rainbow_agents.evaluation import seeds
     from rainbow_agents.evaluation.matches import saving_failures
     from rainbow_agents.reports import formats, tables
     from rainbow_agents.reports.terminal import print_tables
@@ -60,12 +61,12 @@ def evaluate(
     options = spec.options_type.from_dict(game_options(players, option))
     if matrix and (against or replays or not rotate):
         raise InputError("for a matrix, drop --against, --replays and --no-rotate")
-    count = sum(_how_many(name, spec) for name in policies)
-    if aggregate and count < 2:
+    runs = [policy for _, policy in evaluating.entrants_of(policies, spec.id)]
+    if aggregate and len(runs) < 2:
         raise InputError("--aggregate needs two or more policies")
     if aggregate:
-        seeds.refuse_repeated_runs(policies)
-    files = [f"{n}-{kind}.jsonl" for n in range(1, count + 1) for kind in ("best", "worst")]
+        seeds.refuse_repeated_runs(runs)
+    files = [f"{n}-{kind}.jsonl" for n in range(1, len(runs) + 1) for kind in ("best", "worst")]
     saving = output(replays, *files, flag="--replays") if replays else nullcontext()
 
     with saving_failures(replays), saving as drafts:
@@ -73,22 +74,18 @@ def evaluate(
             settings = options.to_dict()
             settings |= {"games": games, "seed": seed, "runner": runner, "progress": True}
             if matrix:
-                rows = evaluating.cross_play(game, policies, **settings)
+                rows = evaluating.cross_play(game, runs, **settings)
                 measured = [result for row in rows for result in row]
             else:
                 settings |= {"against": against, "rotate": rotate, "keep_replays": bool(replays)}
-                measured = evaluating.evaluate(game, policies, **settings)
+                measured = evaluating.evaluate(game, runs, **settings)
         if matrix:
             method = seeds.cross_play_figures(rows, spec.max_score) if aggregate else []
             texts = tables.matrix_tables(spec, rows)
             texts += [tables.seeds_table(spec, method)] if aggregate else []
         else:
-            name = f"interquartile mean of {count} runs"
-            method = (
-                [results.named_figure(name, measured, results.aggregate(measured))]
-                if aggregate
-                else []
-            )
+            name = f"interquartile mean of {len(runs)} runs"
+            method = [seeds.interquartile_figure(name, measured)] if aggregate else []
             texts = tables.summary_tables(spec, options.num_players, measured, method)
         if as_json:
             figures = [result.to_dict() for result in measured]
@@ -99,9 +96,3 @@ def evaluate(
             kept = [each for result in measured for each in (result.best, result.worst) if each]
             for replay, file in zip(kept, files, strict=True):
                 replay.save(drafts / file)
-
-
-def _how_many(name: str, spec: GameSpec) -> int:
-    """A pool stands for each of its members."""
-    pools = {normalized(pool): pool_entries(spec, pool) for pool in POOLS}
-    return len(pools.get(normalized(name)) or [name])

@@ -3,20 +3,23 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from numbers import Real
+from pathlib import Path
 from typing import Any
 
 from rainbow_agents.evaluation.matches import Match, Player, members_of
 from rainbow_agents.evaluation.ratings import rated
 from rainbow_agents.evaluation.results import Result, add_differences, result_of
 from rainbow_agents.evaluation.runners import Runner, play_matches, runner_or_workers
-from rainbow_agents.loading import label, load_policy
+from rainbow_agents.loading import POOLS, label, load_policy, names_in
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.rng import MAX_SEED
 from rainbow_envs.core.spec import GameSpec
+from rainbow_envs.seating.mixture import Mixture, name_of
 from rainbow_envs.seating.policy import Pool, resolve_policy
 from rainbow_envs.seating.wanted import wanted_options
-from rainbow_envs.support.checks import one_or_more, whole_number
+from rainbow_envs.support.checks import normalized, one_or_more, whole_number
 from rainbow_envs.support.errors import InputError
 
 MAX_GAMES = 10_000_000
@@ -27,7 +30,7 @@ def player_from(policy: Any, spec: GameSpec, options: BaseOptions, name: str = "
     if isinstance(policy, str | os.PathLike):
         name, policy = name or os.fspath(policy), load_policy(policy, spec.id, **options.to_dict())
     policy = resolve_policy(policy, spec, options)
-    name = name or getattr(policy, "__name__", type(policy).__name__)
+    name = name or name_of(policy)
     try:
         wanted_options(policy, options)
     except InputError as error:
@@ -35,21 +38,44 @@ def player_from(policy: Any, spec: GameSpec, options: BaseOptions, name: str = "
     return Player(label(name, policy), policy)
 
 
+def entrants_of(policies: Any, game: str | None) -> list[tuple[str, Any]]:
+    """Each policy, not yet loaded, after the name to report if it was given one.
+
+    A pattern, a folder or a pool of `game` stands for its members, and weights for one mixture.
+    """
+    named = [("", each) for each in one_or_more(policies)]
+    if _names_policies(policies):
+        named = [(str(name), each) for name, each in policies.items()]
+    entrants = []
+    for name, policy in named:
+        members = names_in(policy, game) if isinstance(policy, str | os.PathLike) else None
+        if members is None or members == [os.fspath(policy).strip()]:
+            entrants.append((name, Mixture(policy) if isinstance(policy, Mapping) else policy))
+        elif normalized(str(policy)) in map(normalized, POOLS):
+            entrants += [("", each) for each in members]
+        else:  # as a path, a run called `greedy` is not taken for the built-in
+            entrants += [("", Path(each)) for each in members]
+    if not entrants:
+        raise InputError("name at least one policy to evaluate")
+    return entrants
+
+
+def _names_policies(given: Any) -> bool:
+    """Whether it is a dict of policies by name, and not of weights by policy."""
+    return isinstance(given, Mapping) and not any(isinstance(v, Real) for v in given.values())
+
+
 def players_from(policies: Any, spec: GameSpec, options: BaseOptions) -> list[Player]:
     """From one policy or name, a list of them, or a dict of them by the names to report."""
-    if isinstance(policies, Mapping):
-        players = [player_from(each, spec, options, str(name)) for name, each in policies.items()]
-    else:
-        players = [player_from(each, spec, options) for each in one_or_more(policies)]
-    if not players:
-        raise InputError("name at least one policy to evaluate")
-    return [member for player in players for member in members_of(player)]
+    entrants = entrants_of(policies, spec.id)
+    players = [player_from(policy, spec, options, name) for name, policy in entrants]
+    return [member for player in players for member in members_of(player, Pool)]
 
 
 def _others_from(against: Any, spec: GameSpec, options: BaseOptions) -> Player:
     if isinstance(against, list | tuple) and len(against) == 1:
         [against] = against  # a pool keeps its name
-    if not isinstance(against, list | tuple | Mapping):
+    if not isinstance(against, list | tuple) and not _names_policies(against):
         return player_from(against, spec, options)
     if not against:
         raise InputError("the list of policies for the other seats is empty; name at least one")
@@ -107,7 +133,9 @@ def evaluate(
 
     With `against`, a policy takes one seat among copies of it, and plays each deal from every
     seat. Without, it takes every seat of a cooperative game, and meets `greedy` in a race.
-    `against` may be a list or a pool, from which each deal draws each of the other seats.
+    `against` may be a list, a pool, a pattern, a folder of runs or a mixture, from which each deal
+    draws each of the other seats. Among `policies`, a mixture is one policy, and the others of
+    those stand for each member.
     """
     spec, runner = find_game(game), runner_or_workers(runner, workers)
     checked = spec.options_type.from_dict(options)

@@ -34,11 +34,14 @@ class Figure(TypedDict):
     lowest: NotRequired["Figure"]
     share: NotRequired["Figure | None"]
     lowest_share: NotRequired["Figure | None"]
-    best_response: NotRequired[dict[str, Any]]
+    best_response: NotRequired[dict[str, Any]]  # in one of `each`
+    tied: NotRequired[list[str]]  # in a lowest figure: every member that has it
 
     # Of a method in a comparison:
     runs: NotRequired[list["Figure"]]
     beats: NotRequired[list["Figure"]]
+    cross_play: NotRequired["Figure"]
+    gap: NotRequired["Figure"]
 
 
 def marks(figure: Figure) -> str:

@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from rainbow_agents.evaluation.action_log import ActionLog
 from rainbow_agents.policies.text import TextPolicy
-from rainbow_agents.policies.translation import unwrapped
+from rainbow_agents.policies.translation import policies_in
 from rainbow_envs.core.batch import Batch
 from rainbow_envs.core.house_rules import house_rules
 from rainbow_envs.core.options import BaseOptions
@@ -23,6 +23,7 @@ from rainbow_envs.core.record import Array
 from rainbow_envs.core.replay import Replay
 from rainbow_envs.core.rng import derive_seed
 from rainbow_envs.core.spec import GameSpec
+from rainbow_envs.seating.mixture import READS_NO_OBSERVATION, Mixture
 from rainbow_envs.seating.policy import Policy, Pool
 from rainbow_envs.seating.tables import Tables
 from rainbow_envs.support.errors import PolicyError
@@ -38,8 +39,8 @@ class Player(NamedTuple):
     policy: Policy
 
 
-def members_of(player: Player) -> list[Player]:
-    if isinstance(player.policy, Pool):
+def members_of(player: Player, kinds: Any = Pool | Mixture) -> list[Player]:
+    if isinstance(player.policy, kinds):
         return [Player(*member) for member in player.policy.members.items()]
     return [player]
 
@@ -70,7 +71,7 @@ def saving_failures(folder: Path | None) -> Iterator[None]:
 class Match:
     """`player` in every seat, or in one seat among `others` and then in each seat of each deal.
 
-    If `others` is a pool, the deal decides who sits at each distance from `player`.
+    If `others` is a pool or a mixture, the deal decides who sits at each distance from `player`.
     """
 
     spec: GameSpec
@@ -108,23 +109,31 @@ class Match:
 
     def seating(self, deal: int, seat: int) -> Array:
         """Which of `players` sits in each seat, with the measured one in `seat`."""
-        others, choices = range(1, self.options.num_players), len(self.players) - 1
-        drawn = [1 + derive_seed("pool", self.deals, deal, each) % choices for each in others]
-        return np.roll([0, *drawn], seat)
+        others = range(1, self.options.num_players)
+        draws = np.array([derive_seed("pool", self.deals, deal, each) for each in others])
+        if self.others and isinstance(self.others.policy, Mixture):
+            edges = np.cumsum(list(self.others.policy.weights.values()))[:-1]
+            members = edges.searchsorted(draws % 2**53 / 2**53, side="right")
+        else:
+            members = draws % (len(self.players) - 1)
+        return np.roll([0, *1 + members], seat)
 
     def chunks(self) -> list[range]:
         thinks = any(
-            getattr(player.policy, trait, False)
+            getattr(policy, trait, False)
             for player in self.players
-            for trait in ("wants_views", "wants_games", "cheats")
+            for policy in (player.policy, *policies_in(player.policy))
+            for trait in READS_NO_OBSERVATION
         )
         size = SEARCH_CHUNK_GAMES if thinks else CHUNK_GAMES
         return [range(first, min(first + size, self.games)) for first in range(0, self.games, size)]
 
 
 def _runs_users_code(policy: Policy) -> bool:
-    policy = unwrapped(policy)
-    return isinstance(policy, TextPolicy) or not type(policy).__module__.startswith(_OURS)
+    return any(
+        isinstance(each, TextPolicy) or not type(each).__module__.startswith(_OURS)
+        for each in policies_in(policy)
+    )
 
 
 class Outcome(NamedTuple):
@@ -152,7 +161,13 @@ def _counting_anew(policy: Policy) -> Policy:
     if isinstance(policy, TextPolicy):
         policy = copy.copy(policy)
         policy.replies = ReplyCounts()
-    return policy
+    return policy.loaded(_counting_anew) if isinstance(policy, Mixture) else policy
+
+
+def _replies_of(policy: Policy) -> ReplyCounts:
+    if isinstance(policy, Mixture):
+        return sum(map(_replies_of, policy.members.values()), ReplyCounts())
+    return policy.replies if isinstance(policy, TextPolicy) else ReplyCounts()
 
 
 class _Chunk:
@@ -184,11 +199,7 @@ class _Chunk:
             for row in (scores.argmax(), scores.argmin())
         )
         thinking = float(self.tables.seconds[0]), int(self.tables.decisions[0])
-        replies = tuple(
-            policy.replies if isinstance(policy, TextPolicy) else ReplyCounts()
-            for policy in self.policies
-        )
-        checksum = self.log.checksum
+        checksum, replies = self.log.checksum, tuple(map(_replies_of, self.policies))
         return Outcome(scores, truncated, drawn, *thinking, best, worst, checksum, replies)
 
     def _play_out(self) -> tuple[Array, Array]:
@@ -252,6 +263,3 @@ def merge_outcomes(outcomes: Iterable[Outcome]) -> Outcome:
             sum(side, ReplyCounts()) for side in zip(*(part.replies for part in parts), strict=True)
         ),
     )
-
-
-joined = merge_outcomes

@@ -14,6 +14,7 @@ from rainbow_agents.evaluation.statistics import (
     mean_estimate,
     score_estimate,
 )
+from rainbow_agents.policies.label import caveats_of
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.replay import Replay
 from rainbow_envs.support.errors import InputError
@@ -117,6 +118,7 @@ def _caveats(match: Match, outcome: Outcome) -> Iterator[str]:
     if match.house_rules:
         yield house_rules_caveat(match.house_rules)
     for name, policy in match.players:
+        yield from (f"{name} {phrase}." for phrase in caveats_of(policy, match.options))
         if getattr(policy, "cheats", False):
             yield f"{name} sees hidden cards."
     if outcome.truncated.any():

@@ -2,17 +2,26 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 
 from rainbow_agents.evaluation.figures import Figure
-from rainbow_agents.evaluation.results import Result, named_figure
+from rainbow_agents.evaluation.results import Result, aggregate, named_figure
 from rainbow_agents.evaluation.statistics import TAIL, Estimate, over_runs
-from rainbow_agents.policies.network import policy_file
+from rainbow_agents.policies.names import exists, policy_file
 from rainbow_envs.core.record import Array
+from rainbow_envs.seating.mixture import Mixture
 from rainbow_envs.support.checks import normalized
 from rainbow_envs.support.errors import InputError
+
+ENOUGH_RUNS = 10
+FEW_RUNS = (
+    f"With fewer than {ENOUGH_RUNS} runs, a bootstrap over them gives too narrow an interval."
+)
+ONE_RUN = "A single run's interval covers only the deals."
+_GAMES_TO_TELL_A_COPY = 100
 
 
 def refuse_repeated_runs(runs: Iterable[object]) -> None:
@@ -25,9 +34,39 @@ def refuse_repeated_runs(runs: Iterable[object]) -> None:
 
 def _identity(run: object) -> object:
     if not isinstance(run, str | os.PathLike):
-        return id(run)
-    path = os.path.expanduser(run)  # noqa: PTH111 - unlike Path's methods, these never raise
-    return policy_file(Path(path).resolve()) if os.path.exists(path) else normalized(path)  # noqa: PTH110
+        return run.__name__ if isinstance(run, Mixture) else id(run)
+    name = os.fspath(run)
+    return policy_file(Path(name).expanduser().resolve()) if exists(name) else normalized(name)
+
+
+def interquartile_figure(name: str, runs: Sequence[Result]) -> Figure:
+    """`aggregate` as a figure, for any number of runs."""
+    middle = sorted(runs, key=lambda run: run.mean)[len(runs) // 2]
+    score = aggregate(list(runs)) if len(runs) > 1 else None
+    if score is None or score.ci95[0] == score.ci95[1]:  # a bootstrap is blind to what it never saw
+        score = Estimate(middle.mean, middle.ci95)
+    figure = method_figure(name, runs, score)
+    if 1 < len(runs) < ENOUGH_RUNS:
+        figure["caveats"] += (FEW_RUNS,)
+    return figure
+
+
+def method_figure(name: str, runs: Sequence[Result], estimate: Estimate) -> Figure:
+    """With the caveats on taking these results as the seeds of a method."""
+    figure = named_figure(name, runs, estimate)
+    figure["caveats"] += _copies(runs) if len(runs) > 1 else (ONE_RUN,)
+    return figure
+
+
+def _copies(runs: Sequence[Result]) -> tuple[str, ...]:
+    return tuple(
+        f"{one.policy} and {other.policy} scored alike in every game, and a copy of a run narrows "
+        "its method's interval."
+        for one, other in combinations(runs, 2)
+        if one.games >= _GAMES_TO_TELL_A_COPY
+        and np.ptp(one.scores) > 0
+        and np.array_equal(one.scores, other.scores)
+    )
 
 
 def mean_of_runs(scores: Array, high: float, tail: float = TAIL, rotations: int = 1) -> Estimate:
@@ -54,12 +93,9 @@ def cross_play_figures(matrix: Sequence[Sequence[Result]], top: int) -> list[Fig
         ("cross-play", mixed, 2, 0, others),
         ("gap", lambda kept: alone(kept) - mixed(kept), 2, -top, own + others),
     ]
-    return [
-        named_figure(
-            f"{name} of {runs} runs",
-            cells,
-            over_runs(by_game, runs, fewest, own[0].rotations, (low, top)),
-            against=None,
-        )
-        for name, by_game, fewest, low, cells in figures
-    ]
+    found = []
+    for name, by_game, fewest, low, cells in figures:
+        estimate = over_runs(by_game, runs, fewest, own[0].rotations, (low, top))
+        found.append(named_figure(f"{name} of {runs} runs", cells, estimate, against=None))
+        found[-1]["caveats"] += _copies(own)
+    return found

@@ -84,15 +84,16 @@ def interquartile_rows(values: Array) -> Array:
     return np.asarray(values[middle].mean(axis=0))
 
 
-def lowest_of(estimate: Callable[[int, float], Estimate], rows: int) -> tuple[int, Estimate]:
-    """Which row has the lowest mean, and that mean, from `estimate(row, tail)`.
+def lowest_of(estimate: Callable[[int, float], Estimate], rows: int) -> tuple[list[int], Estimate]:
+    """Which rows have the lowest mean, and that mean, from `estimate(row, tail)`.
 
     The row that looks lowest may only have been unlucky, so the upper end allows for their number.
     """
     each = [estimate(row, TAIL) for row in range(rows)]
-    index = int(np.argmin([mean for mean, _ in each]))
+    means = np.array([mean for mean, _ in each])
+    tied = [row for row in means.argsort(kind="stable").tolist() if means[row] < means.min() + 1e-9]
     high = min(estimate(row, TAIL / rows).ci95[1] for row in range(rows))
-    return index, Estimate(each[index].mean, (min(low for _, (low, _) in each), high))
+    return tied, Estimate(each[tied[0]].mean, (min(low for _, (low, _) in each), high))
 
 
 def over_runs(

@@ -4,7 +4,9 @@ import csv
 import io
 import json
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
+from html.entities import codepoint2name
 from pathlib import Path
 from typing import Any
 
@@ -20,13 +22,19 @@ _MARKUP = re.compile(
     | (?<![^\W_])_ | _(?![^\W_])  # but not inside a word""",
     re.VERBOSE,
 )
+_COLUMNS_THAT_FIT = 4  # across a page
+_GREEK = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ"
 _LATEX = str.maketrans(
     {sign: f"\\{sign}" for sign in "#$%&_{}"}
     | {sign: f"{{{sign}}}" for sign in "*-"}  # neither a row's option, nor part of a dash
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
     | {"`": r"\textasciigrave{}", '"': r"\texttt{\char34}"}
+    | {letter: rf"\ensuremath{{\{codepoint2name[ord(letter)]}}}" for letter in _GREEK}
+    | {"\N{MICRO SIGN}": r"\ensuremath{\mu}"}
 )
+#: What LaTeX's default fonts lack. pdflatex would stop at it, and LuaLaTeX leave it out.
+_BEYOND_LATEX = re.compile(r"[^ -~À-ÏÑ-ÖØ-Ýß-ïñ-öø-ýÿ]")
 
 
 def write_files(folder: Path, contents: Mapping[str, str]) -> None:
@@ -45,17 +53,17 @@ def as_csv(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> str:
     """A row is a figure, with any other keys. Its interval fills `low` and `high`, and that of a
     figure under `share` fills `share_low` and `share_high`. The caveats are always a column.
     """
-    text = io.StringIO()
-    writer = csv.DictWriter(text, ["version", *columns, "caveats"], extrasaction="ignore")
-    writer.writeheader()
+    text, header = io.StringIO(), ["version", *columns, "caveats"]
+    writer = csv.writer(text)
+    writer.writerow(header)
     for row in rows:
-        cells = {key: _not_a_formula(value) for key, value in _flattened(row).items()}
-        writer.writerow(cells | {"version": VERSION})
+        cells = _flattened(row) | {"version": VERSION}
+        writer.writerow(_csv_cell(cells.get(name)) for name in header)
     return text.getvalue()
 
 
 def _flattened(row: Mapping[str, Any]) -> dict[str, Any]:
-    cells = {**row, **(row.get("replies") or {}), "caveats": " ".join(row["caveats"])}
+    cells = {**row, **(row.get("replies") or {})}
     cells["low"], cells["high"] = row["ci95"]
     for name, part in row.items():
         if isinstance(part, dict) and "ci95" in part:
@@ -64,8 +72,9 @@ def _flattened(row: Mapping[str, Any]) -> dict[str, Any]:
     return cells
 
 
-def _not_a_formula(cell: Any) -> Any:
+def _csv_cell(value: Any) -> Any:
     """Spreadsheets run a cell that starts like a formula, unless an apostrophe comes first."""
+    cell = " ".join(map(str, value)) if isinstance(value, list | tuple) else value
     is_risky = isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA_STARTS)
     return f"'{cell}" if is_risky else cell
 
@@ -85,19 +94,18 @@ def as_markdown(tables: Iterable[TextTable]) -> str:
 
 def as_latex(tables: Iterable[TextTable]) -> str:
     def text(words: str) -> str:
-        return f"{{{printable(words).translate(_LATEX)}}}"
+        known = unicodedata.normalize("NFC", printable(words)).translate(_LATEX)
+        return f"{{{_BEYOND_LATEX.sub(lambda sign: f'(U+{ord(sign[0]):04X})', known)}}}"
 
     def line(cells: Sequence[str]) -> str:
         return " & ".join(map(text, cells)) + r" \\"
 
-    lines = [r"% Needs \usepackage{booktabs}."]
+    lines = [r"% Needs \usepackage{booktabs}, and \usepackage{graphicx} for a \resizebox."]
     for table in tables:
-        lines += [
-            r"\begin{table}",
-            r"\centering",
-            r"\caption" + text(f"{table.title}. {table.note}"),
-        ]
-        lines += [rf"\begin{{tabular}}{{{'l' * len(table.header)}}}", r"\toprule"]
-        lines += [line(table.header), r"\midrule", *map(line, table.rows), r"\bottomrule"]
-        lines += [r"\end{tabular}", r"\end{table}", ""]
+        grid = [rf"\begin{{tabular}}{{{'l' * len(table.header)}}}", r"\toprule", line(table.header)]
+        grid += [r"\midrule", *map(line, table.rows), r"\bottomrule", r"\end{tabular}"]
+        if len(table.header) > _COLUMNS_THAT_FIT:
+            grid = [r"\resizebox{\linewidth}{!}{%", *grid, "}"]
+        caption = r"\caption" + text(f"{table.title}. {table.note}")
+        lines += [r"\begin{table}", r"\centering", caption, *grid, r"\end{table}", ""]
     return "\n".join(lines)

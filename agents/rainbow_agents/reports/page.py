@@ -11,7 +11,13 @@ from rainbow_agents.evaluation.figures import Figure
 from rainbow_agents.evaluation.results import Result, TableResults
 from rainbow_agents.reports.cells import Cell, TextTable, interval, style_of
 from rainbow_agents.reports.tables import marked_name, seats_of, short_name
-from rainbow_agents.reports.track_tables import average_of, matrix_table, track_tables, track_title
+from rainbow_agents.reports.track_tables import (
+    average_of,
+    matrix_table,
+    overview_tables,
+    track_tables,
+    track_title,
+)
 from rainbow_envs import __version__
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.spec import GameSpec
@@ -28,7 +34,13 @@ def as_html(tables: Sequence[TableResults]) -> str:
     )
     sections, suite = list(map(_section, tables)), SUITES[tables[0].suite]
     page = pages.get_template("report.html")
-    return page.render(sections=sections, suite=suite, release=__version__)
+    overview = overview_tables((table, _headlines(table)) for table in tables)
+    return page.render(sections=sections, overview=overview, suite=suite, release=__version__)
+
+
+def _headlines(table: TableResults) -> list[Figure]:
+    yours = [result.to_dict() for result in table.results if result.policy in table.entered]
+    return [*yours, *(first | {"policy": "mean of the seeds"} for first in table.seeds[:1])]
 
 
 def _section(table: TableResults) -> dict[str, Any]:
@@ -49,9 +61,11 @@ def _section(table: TableResults) -> dict[str, Any]:
             *(marked_name(f) for f in figures if f["policy"] in table.entered),
         },
         "top": spec.max_score,
-        "plots": [(caption, bars), *(_with_each(spec, r, par) for r in table.results if r.each)],
+        "plot": (caption, bars),
+        "each": [_with_each(spec, result, par) for result in table.results if result.each],
         "histograms": [(marked_name(each), each) for each in figures if has_histograms],
-        "texts": [*main, *details],
+        "main": main,
+        "details": details,
         "matrix": table.cross_play and _shaded(spec, table.results[0], table.cross_play),
     }
 

@@ -12,7 +12,8 @@ from rainbow_envs.core.spec import GameSpec
 __all__ = ["print_tables"]
 
 #: The figures that may come with another, and their headings.
-PARTS = {"lowest": "worst", "share": "share", "lowest_share": "worst share"}
+PARTS = {"cross_play": "cross-play", "gap": "gap"}
+PARTS |= {"lowest": "worst", "share": "share", "lowest_share": "worst share"}
 _HOW_TO_READ_LEADS = (
     "A lead is the first policy's figure minus the second's, on the same deals. "
     "It is too close to call if its interval includes 0."
@@ -24,6 +25,7 @@ _HOW_SEEDS_COUNT = (
     "The intervals allow for the luck of both seeds and deals. "
     "One that spans the whole range needs more seeds."
 )
+_MOST_NAMED = 3  # in a cell
 _WHO_IS_UNRATED = "A policy that finished no game with another is unrated."
 _REPLY_COLUMNS = {
     "moves": "moves",
@@ -150,7 +152,8 @@ def columns_of(
 def _part(spec: GameSpec, whole: Mapping[str, Any], name: str) -> str:
     if not (part := whole.get(name)):
         return ""
-    who = short_name(part["against"]) if name.startswith("lowest") else ""
+    tied = list(map(short_name, part.get("tied", [])))
+    who = ", ".join(tied) if len(tied) <= _MOST_NAMED else f"{len(tied)} tie"
     return Cell(part, PERCENT if name.endswith("share") else style_of(spec), who)
 
 

@@ -1,9 +1,11 @@
 """A suite's tracks as tables, for the terminal, the report and the docs."""
 
+from collections.abc import Iterable, Sequence
+from itertools import groupby
 from typing import Any
 
 from rainbow_agents.benchmarks.definitions import SUITES
-from rainbow_agents.evaluation.figures import truncation_mark
+from rainbow_agents.evaluation.figures import Figure, truncation_mark
 from rainbow_agents.evaluation.results import Result, TableResults
 from rainbow_agents.reports.cells import PERCENT, Cell, TextTable, style_of
 from rainbow_agents.reports.tables import (
@@ -15,6 +17,11 @@ from rainbow_agents.reports.tables import (
 )
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.spec import GameSpec
+
+_HOW_TO_READ_THE_WORST = (
+    "The worst may only have been unlucky, so its interval allows for the number of held-out "
+    "players, and is wider than that player's own."
+)
 
 
 def track_title(table: TableResults) -> str:
@@ -50,7 +57,22 @@ def pool_legend(table: TableResults) -> str:
         legend = "No best responses are known for this table, so there are no shares."
     if average_of(table) == "IQM":
         legend += " IQM is the mean of the middle half of the partners."
-    return legend
+    return f"{legend} {_HOW_TO_READ_THE_WORST}"
+
+
+def overview_tables(columns: Iterable[tuple[TableResults, Sequence[Figure]]]) -> list[TextTable]:
+    """A table for each game, with a row for each name and a column for each track and size."""
+    tables = []
+    for game, own in groupby(columns, lambda column: column[0].game):
+        spec, header, cells = find_game(game), [""], []
+        for table, figures in own:
+            header.append(f"{table.track}, {table.options['num_players']} players")
+            cells.append({each["policy"]: Cell(each, style_of(spec)) for each in figures})
+        names = dict.fromkeys(name for column in cells for name in column)
+        rows = [[name, *(column.get(name, "") for column in cells)] for name in names]
+        title = f"Suite {table.suite}, {spec.title} v{spec.version}: {spec.score_name} [95%]"
+        tables.append(TextTable(title, header, rows, "Each track has its own table below."))
+    return tables
 
 
 def _with_each(spec: GameSpec, result: Result) -> TextTable:

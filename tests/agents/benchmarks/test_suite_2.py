@@ -16,6 +16,7 @@ from rainbow_agents import benchmark, evaluate
 from rainbow_agents.benchmarks.definitions import SUITES, Suite, SuiteGame, Track
 from rainbow_agents.loading import HELD_OUT, pool_entries
 from rainbow_agents.networks.weights import SHIPPED
+from rainbow_agents.reports.files import write_report
 from rainbow_envs import InputError
 from rainbow_envs.core.catalog import find_game
 
@@ -157,6 +158,25 @@ def test_a_run_is_not_counted_as_two_seeds(command, tmp_path):
     assert "named twice" in refusal(*command.split(), CELESTIAL, tmp_path, file, "--aggregate")
 
 
+def test_the_csvs_hold_the_worst_with_its_ties_and_the_leads(tmp_path):
+    tables = benchmark(["random", "greedy"], game=BUNNY_V1, deals=8, **QUICK)
+    write_report(tables, tmp_path)
+    rows, leads = (
+        list(csv.DictReader((tmp_path / name).read_text("utf-8").splitlines()))
+        for name in ("results.csv", "leads.csv")
+    )
+    greedy, random = tables[0].results
+    tied = [each["against"] for each in random.each if each["mean"] == 0]
+    [row] = [row for row in rows if row["lowest"] and row["policy"] == "random"]
+    assert random.lowest["tied"] == row["lowest_tied"].split() == tied
+    assert (float(row["lowest_low"]), float(row["lowest_high"])) == random.lowest["ci95"]
+    assert f"({len(tied)} tie)" in (tmp_path / "report.html").read_text("utf-8")
+    assert [(each["policy"], each["other"], float(each["low"])) for each in leads] == [
+        (one.policy, other.policy, one.differences[0]["ci95"][0])
+        for one, other in ((greedy, random), (random, greedy))
+    ]
+
+
 def test_a_size_that_no_policy_fits_is_left_out_with_a_warning():
     def small(observations, masks):
         return masks.argmax(axis=1)
@@ -173,6 +193,11 @@ def test_a_size_that_no_policy_fits_is_left_out_with_a_warning():
         ("greedy --suite=3", "suite must be a whole number from 1 to 2"),
         ("bunny-bop greedy --suite=2", "plays celestial-rainbows and bunny-bop-v1"),
         ("greedy --suite=2 --aggregate", "two or more"),
+        ("bunny-bop greedy --option=suite=2", "no key 'suite'"),
+        ("bunny-bop greedy --option=deals=4", "no key 'deals'"),
+        ("bunny-bop greedy --workers=0", "workers must be"),
+        ("teamate", "In Celestial Rainbows: 'teamate' is not a built-in policy"),
+        ("teamate", "did you mean 'teammate'?"),
     ],
 )
 def test_a_mistake_is_refused(words, cause, tmp_path):

@@ -11,6 +11,7 @@ from rainbow_agents.reports import tables as summaries
 from rainbow_agents.reports.terminal import print_tables
 from rainbow_envs import InputError, Replay
 from rainbow_envs.core.catalog import find_game
+from rainbow_envs.jit import cache, compiling
 
 NASTY = "<b>=1+1"
 
@@ -118,6 +119,32 @@ def test_a_round_robin_rates_the_ladder_in_order():
     ratings = [row[0].rating["mean"] for row in matrix]
     assert ratings == sorted(ratings)
     assert sum(ratings) == pytest.approx(0, abs=1e-6)
+
+
+@pytest.mark.parametrize("function", [evaluate, cross_play, benchmark])
+def test_workers_beside_a_runner_are_refused(function):
+    arguments = ["greedy"] if function is benchmark else ["bunny-bop", "greedy"]
+    with pytest.raises(InputError, match="leave out workers"):
+        function(*arguments, workers=2, runner=iter)
+
+
+def test_time_a_move_leaves_out_compiling(monkeypatch):
+    def slowly(function, title, *more):
+        now[0] += 1000
+        return (lambda: None) if title == "nothing" else load(function, title, *more)
+
+    def fresh(observations, masks):
+        do_nothing()
+        now[0] += len(masks)
+        return masks.argmax(axis=1)
+
+    now = [0]
+    load, do_nothing = cache.load_or_compile, compiling.kernel("nothing")(lambda: None)
+    monkeypatch.setattr(cache, "load_or_compile", slowly)
+    monkeypatch.setattr("time.perf_counter", lambda: now[0])
+    [result] = evaluate("bunny-bop", fresh, games=4, max_cycles=3, workers=1)
+    assert now[0] > 1000
+    assert result.seconds_per_move == pytest.approx(1)
 
 
 def test_seeds_aggregate_to_their_interquartile_mean():

@@ -43,9 +43,11 @@ def with_results(table, **changes):
     return replace(table, results=[replace(result, **changes) for result in table.results])
 
 
-def open_report(tab, tables):
+def open_report(tab, tables, unfolded=True):
     report.write_report(tables, Path())
     tab.open("report.html")
+    if unfolded:
+        tab.page.locator("details").evaluate_all("(all) => all.forEach((it) => it.open = true)")
 
 
 def rows_under(tab, caption):
@@ -129,7 +131,9 @@ def test_replaced_powers_are_named_in_each_file(tab, tables):
 def test_your_policies_are_bold_in_every_table(tab, tables):
     open_report(tab, tables[:1])
     bold = {text.split(" (")[0] for text in tab.texts(".entered td:first-child")}
-    plain = {text.split(" (")[0] for text in tab.texts("tr:not(.entered) td:first-child")}
+    plain = {
+        text.split(" (")[0] for text in tab.texts("tr:not(.entered, #overview tr) td:first-child")
+    }
     assert bold == {LONG_NAME, "idle", "also_idle"}
     assert not bold & plain
 
@@ -137,7 +141,7 @@ def test_your_policies_are_bold_in_every_table(tab, tables):
 def test_names_stay_text(tab, tables):
     name = f"λ=0.9 \udcff\u202e (<b>{HOSTILE}"  # with a path's stray byte, and a reversal of text
     open_report(tab, [replace(with_results(tables[0], policy=name), skipped=[HOSTILE])])
-    assert tab.texts("td")[0] == "λ=0.9 ?? (<b>" + HOSTILE.replace("\x1b", "?")
+    assert tab.texts(".plot td")[0] == "λ=0.9 ?? (<b>" + HOSTILE.replace("\x1b", "?")
     assert tab.texts("img, b, script") == []
     assert csv_rows()[0]["policy"].startswith("λ=0.9 \\udcff")
 
@@ -174,6 +178,35 @@ def test_suite_2_shows_its_tracks_and_their_matrices(tab, suite_2):
         lefts = np.reshape([box["left"] for box in tab.boxes(cells)], means.shape)
         assert (lefts == lefts[0]).all()
         assert (np.diff(lefts) > 20).all()
+
+
+@on_every_screen
+def test_suite_2_begins_with_links_and_a_summary_and_folds_the_rest(tab, suite_2):
+    open_report(tab, suite_2, unfolded=False)
+    assert tab.texts("nav a") == tab.texts("h2")
+    assert tab.boxes("#overview")[0]["bottom"] < tab.boxes("h2")[0]["top"]
+    rows = rows_under(tab, "Suite 2, Celestial Rainbows")
+    for column, table in enumerate(suite_2[:2], 1):
+        means = {each.policy.replace("\x1b", "?"): each.mean for each in table.results}
+        means["mean of the seeds"] = table.seeds[0]["mean"]
+        assert {row[0]: row[column][:4] for row in rows} == {n: f"{means[n]:.2f}" for n in means}
+    assert "wider than that player's own" in tab.page.inner_text("body")
+    assert not tab.page.locator(".matrix").first.is_visible()
+    tab.page.click("nav a >> nth=1")
+    assert 0 <= round(tab.boxes("h2")[1]["top"]) < 50
+    tab.page.click("summary >> nth=0")
+    assert tab.page.locator(".matrix").first.is_visible()
+
+
+@pytest.mark.parametrize("tab", ["phone"], indirect=True)
+def test_on_a_phone_a_matrix_keeps_its_row_names(tab, suite_2):
+    open_report(tab, suite_2[1:2])
+    before = tab.boxes(".matrix tbody th")
+    assert (
+        tab.page.locator(".matrix").evaluate("(it) => (it.scrollLeft = 9999, it.scrollLeft)") > 99
+    )
+    assert [box["left"] for box in tab.boxes(".matrix tbody th")] == [b["left"] for b in before]
+    assert before[0]["right"] < tab.boxes(".matrix td")[-1]["left"] < 390
 
 
 def test_a_bar_and_its_whisker_stand_where_the_figures_say(tab, suite_2):

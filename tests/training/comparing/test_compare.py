@@ -1,25 +1,26 @@
 """`rainbow compare`, and the files that it writes."""
 
 import csv
+import errno
 import html
 import json
 import re
 import shutil
 from pathlib import Path
-from unittest import mock
 
 import pytest
 from markdown_it import MarkdownIt
-from matplotlib.figure import Figure
 from PIL import Image
 
 from helpers.cli import rainbow, refusal
 from helpers.docs import DOCS, shell_lines, shrunk
 from helpers.paths import FIXTURES
-from rainbow_agents import aggregate, evaluate
+from rainbow_agents import aggregate, benchmark, evaluate
 from rainbow_agents.evaluation.runners import LocalRunner
 from rainbow_agents.evaluation.statistics import Estimate
 from rainbow_agents.networks.weights import shipped_ppo
+from rainbow_agents.reports.cells import TextTable
+from rainbow_agents.reports.formats import as_latex
 from rainbow_envs import InputError
 from rainbow_envs.core.catalog import find_game
 from rainbow_training.comparing import tables
@@ -80,11 +81,68 @@ def test_the_command_reports_what_evaluate_measures(runs):
         f"| bots | 2 | {bots['mean']:.1%} [",
         "truncated)",
         "max_cycles=50",
-        "too narrow",
+        "too narrow an interval",
     ):
         assert words in page
     with Image.open("comparison/figure.png") as image:
         assert image.width > 2.5 * image.height
+
+
+def test_on_a_suite_each_method_has_the_benchmarks_figures(runs):
+    groups = {"bots": ["greedy", "heuristic", "random"], "mix": ["{greedy=1,random=1}"]}
+    words = [f"{name}={run}" for name, own in groups.items() for run in own]
+    ran = rainbow("compare", *words, "--suite=2", "--deals=4", "--players=2", "--json")
+    results = {(each["track"], each["policy"]): each for each in json.loads(ran.out)["results"]}
+    assert list(results) == [(t, m) for t in ("self-play", "ad-hoc", "rivals") for m in groups]
+
+    page, rows = Path("comparison/tables.md").read_text("utf-8"), rows_of("methods.csv")
+    tracks = benchmark(groups["bots"], suite=2, deals=4, num_players=2, aggregate=True)
+    for track, row in zip(tracks, rows[::2], strict=True):
+        ours, (method, *with_each_other) = results[track.track, "bots"], track.seeds
+        assert (ours["mean"], tuple(ours["ci95"])) == (method["mean"], method["ci95"])
+        assert [run["policy"] for run in ours["runs"]] == groups["bots"]
+        assert (row["track"], float(row["mean"])) == (track.track, method["mean"])
+        parts = method | dict(zip(("cross_play", "gap"), with_each_other, strict=False))
+        for name in {"cross_play", "gap", "lowest", "share", "lowest_share"} & parts.keys():
+            assert float(row[f"{name}_high"]) == ours[name]["ci95"][1] == parts[name]["ci95"][1]
+    alone, social = (results[track, "bots"] for track in ("self-play", "ad-hoc"))
+    assert "|  | self-play, 2 players | ad-hoc, 2 players |" in page
+    assert re.search(rf"\| bots \| {alone['mean']:.2f} [^|]*\| {social['mean']:.2f} ", page)
+    assert "| method | runs | rainbows [95%] | cross-play [95%] | gap [95%] |" in page
+    assert rows[3]["share"] != "" == rows[1]["gap"]  # one run has no cross-play
+    assert [len(rows_of(name)) for name in ("runs.csv", "probabilities.csv")] == [12, 3]
+
+
+def test_on_a_suite_a_method_plays_only_the_tables_of_its_runs(runs):
+    ran = rainbow("compare", "bunny-bop", "ours=seeds", "random", "--suite=1", "--deals=2")
+    assert "leaves out Rainbow Bunny Bop with 4 players" in ran.err
+    places = [(row["players"], row["method"]) for row in rows_of("methods.csv")]
+    assert places == [("2", "ours"), ("2", "random"), ("4", "random")]
+    assert [(row["players"], row["method"]) for row in rows_of("curves.csv")] == [("2", "ours")]
+
+
+def test_a_folder_may_have_an_equals_sign_in_its_name(runs):
+    Path("sweep").mkdir()
+    Path("mine").rename("sweep/teacher=greedy")
+    words = "sweep/teacher=greedy", "sweep/teacher=g*", "a=sweep/teacher=greedy", "{greedy=1}"
+    ran = rainbow("compare", "bunny-bop-v0", *words, "sweep/teachr=greedy", *SMALL, "--json")
+    found = [(each["policy"], len(each["runs"])) for each in json.loads(ran.out)["results"]]
+    assert found == [(words[0], 2), (words[1], 2), ("a", 2), (words[3], 1), ("sweep/teachr", 1)]
+    assert "there is no sweep/teachr=greedy" in ran.err
+
+
+def test_a_full_disk_keeps_the_old_comparison_whole(runs, monkeypatch):
+    def files():
+        return {path.name: path.read_bytes() for path in Path("comparison").iterdir()}
+
+    def full(*arguments):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    rainbow("compare", "bunny-bop-v0", "old=greedy", *SMALL)
+    old = files()
+    monkeypatch.setattr(tables, "plot_comparisons", full)
+    ran = rainbow("compare", "bunny-bop-v0", "new=greedy", *SMALL)
+    assert ("No space left" in ran.err, " new " in ran.out, files()) == (True, True, old)
 
 
 def test_the_docs_commands_run(tmp_path, monkeypatch):
@@ -97,16 +155,15 @@ def test_the_docs_commands_run(tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="module")
-def oddly_named(tmp_path_factory):
+def oddly_named(tmp_path_factory, words_drawn):
     """The folder of a comparison, and the texts in its legend."""
     groups = dict(zip(NAMES, ("greedy", "random", "heuristic"), strict=True))
     comparison = compared("bunny-bop", groups, games=4)
     curves = dict.fromkeys(NAMES, ((1, Estimate(0.5, (0, 1))),))
     folder = tmp_path_factory.mktemp("comparison")
-    with mock.patch.object(Figure, "savefig", autospec=True, side_effect=Figure.savefig) as saving:
-        tables.write_comparison(comparison._replace(curves=curves), folder)
-    legend = saving.call_args.args[0].axes[2].get_legend()
-    return folder, [text.get_text() for text in legend.get_texts()]
+    with words_drawn() as drawn:
+        tables.write_comparisons([comparison._replace(curves=curves)], folder)
+    return folder, [text for text in drawn if text.startswith(" ")]
 
 
 def text_of(comparison, name):
@@ -127,8 +184,19 @@ def test_names_stay_text_in_latex(oddly_named):
         r"{\_\$\textbackslash{}frac\$ 5\% \#1 \{x\}\textasciicircum{}\textasciitilde{} "
         r"\textbackslash{}input\{y\} {-}{-}{-} www"
     )
-    assert lines[first + 2].startswith("{[2pt] λ?second line} & {1} & ")
+    assert lines[first + 2].startswith("{[2pt] \\ensuremath{\\lambda}?second line} & {1} & ")
     assert not re.search(r"(?<!\\)[%$#_]", "".join(lines[1:]))
+
+
+def test_latex_tells_apart_names_that_its_fonts_lack():
+    names = ["λ-return", "\N{GREEK SMALL LETTER GAMMA}-return", "Ω 中 e\u0301", "þ"]
+    lines = as_latex([TextTable("", ["method"], [[name] for name in names])]).splitlines()
+    assert lines[-7:-3] == [
+        r"{\ensuremath{\lambda}{-}return} \\",
+        r"{\ensuremath{\gamma}{-}return} \\",
+        r"{\ensuremath{\Omega} (U+4E2D) é} \\",
+        r"{(U+00FE)} \\",
+    ]
 
 
 def test_names_stay_text_in_csv(oddly_named):
@@ -158,7 +226,7 @@ def test_a_method_with_a_cheating_run_is_labelled():
 
     peeker.cheats = True
     comparison = compared("bunny-bop", {"mine": [peeker, "greedy"]}, games=2)
-    assert tables.text_tables(comparison)[0].rows[0][0] == "mine (cheating)"
+    assert tables.text_tables([comparison])[0].rows[0][0] == "mine (cheating)"
 
 
 @pytest.mark.parametrize(
@@ -166,10 +234,14 @@ def test_a_method_with_a_cheating_run_is_labelled():
     [
         (["a=seeds", "a=./seeds/seed-1"], "twice"),
         (["a=greedy", "a=Greedy"], "twice"),
-        (["a=nowhere/*"], "nothing matches"),
+        (["a=nowhere/*"], "matches no run"),
         (["a=gredy"], "did you mean 'greedy'"),
-        (["a=."], "give a pattern"),
+        (["a=."], "has no policy"),
         (["a="], "NAME=RUNS"),
+        ([], "NAME=RUNS"),
+        (["seeds", "--deals=4"], "--deals is for --suite"),
+        (["seeds", "--suite=1"], "drop --against, --games and --seed"),
+        (["seeds", "--option=seed=1"], "no key 'seed'"),
         (["=seeds"], "NAME=RUNS"),
         (["seeds", "--out=mine/1.csv"], "choose another --out"),
     ],
@@ -187,15 +259,15 @@ def test_a_curve_of_only_some_runs_is_left_out(runs):
 
 def test_a_copy_of_a_run_is_pointed_out(runs):
     copy = shutil.copy(shipped_ppo(find_game("bunny-bop"), 2), "copy.safetensors")
-    with pytest.warns(UserWarning, match="scored alike in every game"):
-        compared("bunny-bop", {"a": ["ppo", copy]}, games=100, options={"num_players": 2})
+    found = compared("bunny-bop", {"a": ["ppo", copy]}, games=100, options={"num_players": 2})
+    assert "scored alike in every game" in tables.text_tables([found])[0].note
 
 
 def test_a_folder_with_a_built_ins_name_is_pointed_out(runs):
     Path("seeds").rename("ppo")
     with pytest.warns(UserWarning, match=r"write \./ppo"):
-        assert runs_of("a", "ppo", ["ppo"]) == ["ppo"]
-    assert len(runs_of("a", "./ppo", ["ppo"])) == 2
+        assert runs_of("ppo", "bunny-bop") == ["ppo"]
+    assert len(runs_of("./ppo", "bunny-bop")) == 2
 
 
 @pytest.mark.parametrize(
@@ -218,6 +290,9 @@ def test_a_curve_is_read_as_people_save_it(runs, text):
         ("steps,score\n1,0,5\n", "line 2: there are 3 cells"),
         ("steps;score\n1;0,5\n", "line 2: write steps and score as in"),
         ("steps,score\n1,nan\n", "line 2: write steps and score as in"),
+        ("steps,score\n1e20,1\n", "line 2: write steps and score as in"),
+        ("steps,score\n1,1e308\n", "line 2: write steps and score as in"),
+        ("steps,score\n100.000,1\n", "line 2: '100.000' steps can be read two ways"),
         ("steps,score\n2,1\n1,1\n", "line 3: steps must rise"),
     ],
 )

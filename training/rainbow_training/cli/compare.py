@@ -1,18 +1,23 @@
 """`rainbow compare`."""
 
+import warnings
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
+from rainbow_agents.commands.benchmark import split_game, suite_options
+from rainbow_agents.commands.evaluate import AGAINST_HELP
 from rainbow_agents.commands.flags import (
-    GameArgument,
+    GAME_HELP,
     GameOptions,
     Players,
     RayAddress,
     Workers,
     game_options,
+    point_to_newest,
     runner_for,
 )
 from rainbow_envs.core.catalog import find_game
@@ -22,20 +27,23 @@ from rainbow_envs.support.outputs import output
 from rainbow_training.extra import require_training
 
 _METHODS_HELP = "RUNS is a folder of runs or of networks, a pattern, or a policy. A NAME may recur."
+_DEFAULT_GAMES = 4000
 
 
 def compare(
-    game: GameArgument,
-    methods: Annotated[list[str], Argument(metavar="NAME=RUNS...", help=_METHODS_HELP)],
+    game: Annotated[str, Argument(metavar="[GAME]", help=f"{GAME_HELP} --suite needs none.")],
+    methods: Annotated[
+        list[str] | None, Argument(metavar="NAME=RUNS...", help=_METHODS_HELP)
+    ] = None,
     out: Annotated[Path, Option(help="The folder for the tables and the figure.")] = Path(
         "comparison"
     ),
-    against: Annotated[
-        list[str] | None, Option(help="Who holds the other seats. Repeat it to make a pool.")
-    ] = None,
+    against: Annotated[list[str] | None, Option(help=AGAINST_HELP)] = None,
     players: Players = None,
-    games: Annotated[int, Option(help="Games for each run.")] = 4000,
-    seed: Annotated[int, Option(help="Chooses the deals.")] = 0,
+    games: Annotated[int | None, Option(help="Games for each run; 4,000 unless told.")] = None,
+    seed: Annotated[int | None, Option(help="Chooses the deals; 0 unless told.")] = None,
+    suite: Annotated[int | None, Option(help="Compare on the tracks of this suite.")] = None,
+    deals: Annotated[int | None, Option(help="With --suite: fewer, and not standard.")] = None,
     option: GameOptions = None,
     workers: Workers = None,
     ray_address: RayAddress = None,
@@ -43,30 +51,61 @@ def compare(
 ) -> None:
     """Compare methods over their seeds, with the tables and the figure for a paper."""
     require_training()
+    from rainbow_agents.benchmarks.suites import find_suite
     from rainbow_agents.evaluation.matches import saving_failures
-    from rainbow_agents.reports import formats
     from rainbow_agents.reports.terminal import print_tables
     from rainbow_training.comparing import comparison, tables
 
-    spec, groups = find_game(game), _groups(methods)
-    options = spec.options_type.from_dict(game_options(players, option))
+    if suite is None and deals is not None:
+        raise InputError("--deals is for --suite; without one, give --games")
+    if suite is not None and (against or games is not None or seed is not None):
+        raise InputError("a suite has its own seats and deals; drop --against, --games and --seed")
+
     with saving_failures(None), output(out, *tables.FILES, flag="--out") as drafts:
         with runner_for(workers, ray_address) as runner:
-            found = comparison.compare(spec, options, groups, against, games, seed, runner)
+            if suite is None:
+                spec, groups = find_game(point_to_newest(game)), _groups(methods or [])
+                options = spec.options_type.from_dict(game_options(players, option))
+                games = _DEFAULT_GAMES if games is None else games
+                found = [
+                    comparison.compare(spec, options, groups, against, games, seed or 0, runner)
+                ]
+            else:
+                chosen, (named, words) = find_suite(suite), split_game([game, *(methods or [])])
+                size, changes = suite_options(named, players, option)
+                deals = chosen.deals if deals is None else deals
+                found = comparison.compare_on_suite(
+                    chosen, named, size, changes, _groups(words), deals, runner
+                )
         if as_json:
-            print(formats.as_json("comparison", results=found.methods))
+            print(tables.as_one_list(found))
         else:
             print_tables(tables.text_tables(found))
-        tables.write_comparison(found, drafts)
+        tables.write_comparisons(found, drafts)
     typer.echo(f"Wrote {', '.join(tables.FILES)} in {out}", err=True)
 
 
 def _groups(arguments: list[str]) -> dict[str, list[str]]:
     groups: dict[str, list[str]] = {}
-    for argument in arguments:
+    for argument in arguments or [""]:
         name, has_name, runs = argument.partition("=")
-        runs = runs if has_name else argument
+        if not has_name or argument.startswith("{") or _is_path(argument, name):
+            name = runs = argument
         if not name.strip() or not runs.strip():
             raise InputError(f"a method is NAME=RUNS, as in mine=runs/five, not {shown(argument)}")
         groups.setdefault(name.strip(), []).append(runs.strip())
     return groups
+
+
+def _is_path(argument: str, name: str) -> bool:
+    """Whether its `=` is part of a folder's name, as in `sweep/teacher=expert`."""
+    from rainbow_agents.policies.names import exists, paths_in
+
+    with suppress(InputError):  # a pattern that matches nothing
+        if exists(argument) or paths_in(argument):
+            return True
+    if (folder := Path(name).parent) != Path() and exists(str(folder)) and not exists(name):
+        warnings.warn(
+            f"there is no {argument}, so {name} is taken as a method's name", stacklevel=1
+        )
+    return False

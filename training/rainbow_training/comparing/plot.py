@@ -1,5 +1,6 @@
 """A comparison as one picture: scores, probabilities and learning curves, side by side."""
 
+import math
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,21 +13,28 @@ from rainbow_training.comparing.comparison import Comparison
 from rainbow_training.runs.curves import draw_curves, picture
 
 _NAME_WIDTH = 24
+_TITLE_WIDTH = 55  # over each panel
 
 
-def plot_comparison(comparison: Comparison, path: Path) -> None:
-    methods = comparison.methods
+def plot_comparisons(comparisons: Sequence[Comparison], path: Path) -> None:
+    """Each has a row of the picture."""
+    methods = [method for each in comparisons for method in each.methods]
     panels = [_scores]
-    panels += [_probabilities] if len(methods) > 1 else []
-    panels += [_curves] if any(comparison.curves.values()) else []
-    bars = max(len(methods), sum(len(method["beats"]) for method in methods))
-    inches = 4.6 * len(panels), max(3.2, 1.2 + 0.45 * bars)
-    caveats = [caveat for method in methods for caveat in method["caveats"]]
-    with picture(path, inches, comparison.setting, caveats) as canvas:
-        for index, draw in enumerate(panels):
-            axes = canvas.add_subplot(1, len(panels), index + 1)
-            axes.spines[["top", "right"]].set_visible(False)
-            draw(axes, comparison)
+    panels += [_probabilities] if any(method["beats"] for method in methods) else []
+    panels += [_curves] if any(any(each.curves.values()) for each in comparisons) else []
+    most = max(len(each.methods) for each in comparisons)
+    height = max(3.2, 1.2 + 0.45 * max(most, math.comb(most, 2)))
+    caveats = [caveat for m in methods for each in (m, *m["beats"]) for caveat in each["caveats"]]
+    with picture(path, (4.6 * len(panels), height * len(comparisons)), caveats) as canvas:
+        rows = canvas.subfigures(len(comparisons), squeeze=False)
+        for [row], comparison in zip(rows, comparisons, strict=True):
+            title = textwrap.fill(printable(comparison.setting), _TITLE_WIDTH * len(panels))
+            row.suptitle(title, fontsize="medium")
+            for [axes], draw in zip(
+                row.subplots(1, len(panels), squeeze=False).T, panels, strict=True
+            ):
+                axes.spines[["top", "right"]].set_visible(False)
+                draw(axes, comparison)
 
 
 def _scores(axes: Axes, comparison: Comparison) -> None:
@@ -35,7 +43,8 @@ def _scores(axes: Axes, comparison: Comparison) -> None:
     for row, method in enumerate(methods):
         means = [run["mean"] for run in method["runs"]]
         axes.plot(means, [row + 0.3] * len(means), ".", color=f"C{row}")
-    axes.set_xlabel(f"{comparison.spec.score_name}: interquartile mean, 95%\n(a dot is a run)")
+    average = "mean" if comparison.track else "interquartile mean"
+    axes.set_xlabel(f"{comparison.spec.score_name}: {average}, 95%\n(a dot is a run)")
 
 
 def _probabilities(axes: Axes, comparison: Comparison) -> None:
@@ -55,7 +64,7 @@ def _intervals(axes: Axes, named: Sequence[tuple[str, Figure]], color: str = "")
         axes.fill_between(figure["ci95"], *edges, color=color or f"C{row}", alpha=0.5, linewidth=0)
         axes.vlines(figure["mean"], *edges, color="black")
     axes.set_yticks(range(len(named)), [name for name, _ in named])
-    axes.set_ylim(len(named) - 0.5, -0.5)
+    axes.set_ylim(max(len(named), 1) - 0.5, -0.5)
     axes.grid(axis="x", alpha=0.3)
 
 

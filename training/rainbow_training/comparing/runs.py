@@ -1,65 +1,44 @@
 """Finding a method's runs, and the learning curve of each."""
 
 import csv
-import glob
 import math
-import os
+import re
 import warnings
-from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from rainbow_agents.evaluation.evaluate import entrants_of
 from rainbow_agents.evaluation.seeds import refuse_repeated_runs
-from rainbow_envs.core.record import Array
-from rainbow_envs.support.checks import normalized, one_or_more, shown
+from rainbow_agents.loading import ladder
+from rainbow_agents.policies.names import exists
+from rainbow_envs.core.catalog import GAME_IDS, find_game
+from rainbow_envs.core.record import MIN_PLAYERS, Array
+from rainbow_envs.support.checks import normalized, shown
 from rainbow_envs.support.errors import InputError
 from rainbow_envs.support.files import read_text
-from rainbow_training.runs.curves import curve_of, runs_in
+from rainbow_training.runs.curves import curve_of
 from rainbow_training.runs.folder import RunFolder
 
-_NETWORKS = (".onnx", ".safetensors")
 _COLUMNS = ("steps", "score")
+_LARGEST = 1e15
+_THOUSANDS_OR_DECIMALS = re.compile(r"\+?[1-9]\d{0,2}\.\d{3}")
 
 
-def runs_of(method: str, given: Any, built_ins: Collection[str]) -> list[Any]:
-    """One policy a run. A pattern, or a folder of runs or of networks, stands for what it holds."""
-    runs = [run for each in one_or_more(given) for run in _expanded(each, built_ins)]
-    if not runs:
-        raise InputError(f"the method {shown(method)} has no runs; name at least one")
+def runs_of(given: Any, game: str | None) -> list[Any]:
+    """One policy a run, and a `Path` for each that is a file or a folder."""
+    runs = [run for _, run in entrants_of(given, game)]
+    specs = map(find_game, [game] if game else GAME_IDS)
+    built_ins = {name for spec in specs for name in ladder(spec, MIN_PLAYERS)}
+    for index, run in enumerate(runs):
+        if isinstance(run, str) and exists(run):
+            if normalized(run) in built_ins:
+                warnings.warn(f"{run} is the built-in; write ./{run} for the folder", stacklevel=1)
+            else:
+                runs[index] = Path(run).expanduser()
     refuse_repeated_runs(runs)
     return runs
-
-
-def _expanded(run: Any, built_ins: Collection[str]) -> list[Any]:
-    if not isinstance(run, str | os.PathLike):
-        return [run]
-    text = os.path.expanduser(run)  # noqa: PTH111 - keeps "" and "./" as they are
-    exists = os.path.exists(text)  # noqa: PTH110 - never raises
-    if isinstance(run, str) and normalized(run) in built_ins:
-        if exists:
-            warnings.warn(f"{run} is the built-in; write ./{run} for the folder", stacklevel=1)
-        return [normalized(run)]
-    if not exists and glob.escape(text) == text:
-        return [run]
-    paths = [text] if exists else sorted(glob.glob(text))  # noqa: PTH207 - takes absolute patterns
-    if not paths:
-        raise InputError(f"nothing matches {text}")
-    return [inner for path in paths for inner in _inside(Path(path))]
-
-
-def _inside(path: Path) -> list[Path]:
-    if path.is_dir() and runs_in(path) == [path] and not RunFolder(path).policy.exists():
-        files = sorted(path.glob("[!.]*"))
-        networks = [file for file in files if file.suffix.lower() in _NETWORKS]
-        if not networks:
-            raise InputError(
-                f"{path} has no policy and no runs; for networks in folders of their own, give a "
-                f'pattern such as "{path / "*" / "final.onnx"}"'
-            )
-        return networks
-    return runs_in(path)
 
 
 def learning_curve(run: Any) -> Array | None:
@@ -100,7 +79,9 @@ def _point(names: list[str], cells: list[str], after: float) -> tuple[float, flo
         steps, score = map(float, texts)
     except ValueError:
         steps = score = math.nan
-    if not (steps.is_integer() and math.isfinite(score)):
+    if _THOUSANDS_OR_DECIMALS.fullmatch(texts[0].strip()):
+        raise ValueError(f"{shown(texts[0])} steps can be read two ways; write them with no dot")
+    if not (steps.is_integer() and 0 <= steps <= _LARGEST and abs(score) <= _LARGEST):
         raise ValueError(f"write steps and score as in 250000 and 3.14, not {shown(texts)}")
     if steps <= after:
         raise ValueError("steps must rise from row to row; keep one run in each file")

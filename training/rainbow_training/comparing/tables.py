@@ -1,11 +1,16 @@
-"""A comparison as tables, and as the files for a paper."""
+"""Comparisons as tables, as JSON, and as the files for a paper."""
 
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
-from rainbow_agents.reports.cells import Cell, TextTable, style_of
-from rainbow_agents.reports.formats import as_csv, as_latex, as_markdown, write_files
-from rainbow_training.comparing.comparison import ENOUGH_RUNS, Comparison
-from rainbow_training.comparing.plot import plot_comparison
+from rainbow_agents.reports.cells import Cell, TextTable
+from rainbow_agents.reports.files import place_of
+from rainbow_agents.reports.formats import as_csv, as_json, as_latex, as_markdown, write_files
+from rainbow_agents.reports.tables import PARTS, columns_of
+from rainbow_agents.reports.track_tables import overview_tables
+from rainbow_training.comparing.comparison import Comparison
+from rainbow_training.comparing.plot import plot_comparisons
 
 _COUNTS = ("games", "truncations", "draws")
 _COLUMNS = {
@@ -14,48 +19,69 @@ _COLUMNS = {
     "runs.csv": ("method", "run", "mean", "low", "high", *_COUNTS),
     "curves.csv": ("method", "steps", "iqm", "low", "high"),
 }
+_PLACE = ("suite", "standard", "game", "players", "track")
+_SUITE_COLUMNS = {name: (*_PLACE, *columns) for name, columns in _COLUMNS.items()}
+_SUITE_COLUMNS["methods.csv"] = (
+    *(*_PLACE, "method", "runs", "mean", "low", "high", *_COUNTS, "setting"),
+    *(part + end for part in PARTS for end in ("", "_low", "_high")),
+    *("lowest_tied", "lowest_share_tied"),
+)
 FILES = ("tables.md", "tables.tex", "figure.png", *_COLUMNS)
+_HOW_TO_READ_CHANCES = (
+    "A tie counts half. An interval has no width if no redraw changed the runs' order."
+)
 
 
-def text_tables(comparison: Comparison) -> list[TextTable]:
-    spec, methods = comparison.spec, comparison.methods
-    legend = "Interquartile means over runs, with 95% intervals that redraw both runs and deals."
-    if any(len(method["runs"]) == 1 for method in methods):
-        legend += " A single run's interval covers only the deals."
-    few = ""
-    if any(1 < len(method["runs"]) < ENOUGH_RUNS for method in methods):
-        few = f" With fewer than {ENOUGH_RUNS} runs, such intervals are too narrow."
-    rows = [
-        [each["policy"], str(len(each["runs"])), Cell(each, style_of(spec))] for each in methods
-    ]
-    header = ["method", "runs", f"{spec.score_name} [95%]"]
-    tables = [TextTable(comparison.setting, header, rows, legend + few)]
-    if rows := [[m["policy"], b["policy"], Cell(b, ".2f")] for m in methods for b in m["beats"]]:
-        title = "The probability that a run of one method outscores a run of another"
-        header = ["method", "compared with", "probability [95%]"]
-        legend = "A tie counts half. An interval has no width if no redraw changed the runs' order."
-        tables.append(TextTable(title, header, rows, legend + few))
+def text_tables(comparisons: Sequence[Comparison]) -> list[TextTable]:
+    tables = overview_tables((each.track, each.methods) for each in comparisons if each.track)
+    for spec, setting, legend, methods, _, track in comparisons:
+        header, rows = columns_of(spec, methods, spec.score_name)
+        for row, method in zip(rows, methods, strict=True):
+            row.insert(1, str(len(method["runs"])))
+        tables.append(TextTable(setting, ["method", "runs", *header], rows, legend))
+        if rows := [
+            [m["policy"], b["policy"], Cell(b, ".2f")] for m in methods for b in m["beats"]
+        ]:
+            title = "The probability that a run of one method outscores a run of another"
+            title += (
+                f", in {track.track} with {track.options['num_players']} players" if track else ""
+            )
+            header = ["method", "compared with", "probability [95%]"]
+            tables.append(TextTable(title, header, rows, _HOW_TO_READ_CHANCES))
     return tables
 
 
-def write_comparison(comparison: Comparison, folder: Path) -> None:
+def as_one_list(comparisons: Sequence[Comparison]) -> str:
+    results = [{**method, **_place(each)} for each in comparisons for method in each.methods]
+    return as_json("comparison", results=results)
+
+
+def _place(comparison: Comparison) -> dict[str, Any]:
+    return {"setting": comparison.setting} | (
+        place_of(comparison.track) if comparison.track else {}
+    )
+
+
+def write_comparisons(comparisons: Sequence[Comparison], folder: Path) -> None:
     """`folder` is one that `output` gave."""
-    rows: dict[str, list[dict[str, object]]] = {name: [] for name in _COLUMNS}
+    tables = text_tables(comparisons)
+    texts = {"tables.md": as_markdown(tables), "tables.tex": as_latex(tables)}
+    rows = [(file, row | _place(each)) for each in comparisons for file, row in _csv_rows(each)]
+    for name, columns in (_SUITE_COLUMNS if comparisons[0].track else _COLUMNS).items():
+        texts[name] = as_csv(columns, (row for file, row in rows if file == name))
+    write_files(folder, texts)
+    plot_comparisons(comparisons, folder / "figure.png")
+
+
+def _csv_rows(comparison: Comparison) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each after the name of its file."""
     for method, curve in zip(comparison.methods, comparison.curves.values(), strict=True):
-        own = {"method": method["policy"], "setting": comparison.setting}
-        rows["methods.csv"] += [
-            {**method, **own, "runs": len(method["runs"]), "iqm": method["mean"]}
-        ]
-        rows["probabilities.csv"] += [
-            {**each, **own, "other": each["policy"], "probability": each["mean"]}
-            for each in method["beats"]
-        ]
-        rows["runs.csv"] += [{**each, **own, "run": each["policy"]} for each in method["runs"]]
-        rows["curves.csv"] += [
-            {**method, **own, "steps": steps, "iqm": at.mean, "ci95": at.ci95}
-            for steps, at in curve
-        ]
-    tables = text_tables(comparison)
-    write_files(folder, {"tables.md": as_markdown(tables), "tables.tex": as_latex(tables)})
-    write_files(folder, {name: as_csv(_COLUMNS[name], rows[name]) for name in rows})
-    plot_comparison(comparison, folder / "figure.png")
+        own = {"method": method["policy"]}
+        yield "methods.csv", {**method, **own, "runs": len(method["runs"]), "iqm": method["mean"]}
+        for chance in method["beats"]:
+            named = {"other": chance["policy"], "probability": chance["mean"]}
+            yield "probabilities.csv", {**chance, **own, **named}
+        for run in method["runs"]:
+            yield "runs.csv", {**run, **own, "run": run["policy"]}
+        for steps, (iqm, ci95) in curve:
+            yield "curves.csv", {**method, **own, "steps": steps, "iqm": iqm, "ci95": ci95}

@@ -1,6 +1,7 @@
 """Learning curves."""
 
 import io
+import os
 import textwrap
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,6 +18,7 @@ from matplotlib.ticker import EngFormatter
 from rainbow_agents.evaluation.figures import truncation_mark
 from rainbow_agents.evaluation.results import house_rules_caveat
 from rainbow_agents.evaluation.statistics import Curve, Estimate, mean_estimate
+from rainbow_agents.policies.names import exists, paths_in, unfinished
 from rainbow_envs.core.options import all_options
 from rainbow_envs.core.record import Array
 from rainbow_envs.render.lettering import printable
@@ -47,9 +49,10 @@ class RunCurve(NamedTuple):
 def plot_curves(runs: Sequence[PathLike], out: PathLike) -> None:
     """Plot held-out scores as a PNG. Runs that differ only in their seed share a line and a band.
 
-    A folder of runs stands for the runs in it.
+    A pattern or a folder of runs stands for those runs. An `out` that ends in `.pdf` or `.svg` gets
+    that format.
     """
-    paths = {path.resolve(): path for run in one_or_more(runs) for path in runs_in(Path(run))}
+    paths = {path.resolve(): path for run in one_or_more(runs) for path in _runs_in(run)}
     curves = [curve_of(RunFolder(path)) for path in paths.values()]
     if len({curve.config.spec for curve in curves}) != 1:
         raise InputError("name one or more runs, all of the same game")
@@ -65,12 +68,18 @@ def plot_curves(runs: Sequence[PathLike], out: PathLike) -> None:
 
     spec = curves[0].config.spec
     caveats = [house_rules_caveat(curve.house_rules) for curve in curves if curve.house_rules]
-    with picture(Path(out), (7, 4.2), spec.title, caveats) as canvas:
+    caveats += [f"{path} {phrase}." for path in paths.values() for phrase in unfinished(path)]
+    with picture(Path(out), (7, 4.2), caveats) as canvas:
         lines = [(_label(group, curves), _mean(group)) for group in groups.values()]
-        draw_curves(canvas.add_subplot(), lines, f"{spec.score_name} on held-out deals")
+        draw_curves(
+            canvas.add_subplot(title=spec.title), lines, f"{spec.score_name} on held-out deals"
+        )
 
 
-def runs_in(path: Path) -> list[Path]:
+def _runs_in(name: PathLike) -> list[Path]:
+    if not exists(text := os.fspath(name)):
+        return list(map(Path, paths_in(text) or [text]))
+    path = Path(text).expanduser()  # unlike a pool, a plot takes a run that has only its config
     inner = [config.parent for config in sorted(path.glob("[!.]*/config.toml"))]
     return inner if inner and not RunFolder(path).config.exists() else [path]
 
@@ -114,19 +123,18 @@ def _label(group: list[RunCurve], everyone: list[RunCurve]) -> str:
 
 
 @contextmanager
-def picture(
-    path: Path, inches: tuple[float, float], title: str, caveats: Iterable[str]
-) -> Iterator[Picture]:
+def picture(path: Path, inches: tuple[float, float], caveats: Iterable[str]) -> Iterator[Picture]:
     """A canvas with the caveats at its foot, which is saved as the block ends."""
     width, height = inches
     foot = textwrap.wrap(printable(" ".join(dict.fromkeys(caveats))), int(width * _LETTERS_AN_INCH))
     size = width, min(height + _INCHES_A_LINE * len(foot), 100)
     with matplotlib.rc_context(_NAMES_ARE_TEXT):  # type: ignore[arg-type,unused-ignore]
         canvas = Picture(figsize=size, dpi=150, layout="constrained")
-        canvas.suptitle(printable(title), fontsize="medium", wrap=True)
         canvas.supxlabel("\n".join(foot), fontsize="small")
         yield canvas
-        canvas.savefig(image := io.BytesIO(), format="png")
+        suffix = path.suffix[1:].lower()
+        kind = suffix if suffix in canvas.canvas.get_supported_filetypes() else "png"
+        canvas.savefig(image := io.BytesIO(), format=kind)
     write_atomically(path, image.getvalue())
 
 
@@ -141,4 +149,5 @@ def draw_curves(axes: Axes, curves: Sequence[tuple[str, Curve]], meaning: str) -
     axes.set(xlabel="steps", ylabel=meaning)
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.grid(alpha=0.3)
-    axes.legend(frameon=False)
+    if axes.lines:
+        axes.legend(frameon=False)
