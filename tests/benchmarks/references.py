@@ -49,11 +49,13 @@ def trained_beside(spec, options, partner, args):
     settings |= {"start": args.start, "snapshots": 0}
     config = make_config(spec.id, "quick", args.config, settings)
     other, examiner = (player_from(partner.name, spec, config.options).policy for _ in range(2))
-    tables, start = Participants.of(config)
-    seated = [table._replace(others=[other], examiners=[(examiner, 1.0)]) for table in tables]
-    participants = Participants(seated, start)
+    participants = Participants.of(config)
+    seats = {"others": [(other, 1.0)], "examiners": [(examiner, 1.0)]}
+    participants.tables[:] = [table._replace(**seats) for table in participants.tables]
     with tempfile.TemporaryDirectory() as folder:
-        run = Session(config, participants, True, lambda _: False).begin(RunFolder(Path(folder)), False)
+        run = Session(config, participants, True, lambda _: False).begin(
+            RunFolder(Path(folder)), False
+        )
         return player_from(run.path, spec, options, f"{args.start} trained {args.train:g} min")
 
 

@@ -6,10 +6,7 @@ from typing import Any
 from rainbow_agents.evaluation.figures import Figure, truncation_mark
 from rainbow_agents.evaluation.results import Result
 from rainbow_agents.reports.cells import PERCENT, Cell, TextTable, interval, style_of
-from rainbow_agents.reports.terminal import print_tables
 from rainbow_envs.core.spec import GameSpec
-
-__all__ = ["print_tables"]
 
 #: The figures that may come with another, and their headings.
 PARTS = {"cross_play": "cross-play", "gap": "gap"}

@@ -31,8 +31,3 @@ def read_rows(path: Path) -> list[Row]:
     if not is_whole:
         raise InputError(f"{path} is damaged; resuming the run rewrites it")
     return rows
-
-
-def truncation_remark(share: float) -> str:
-    """What goes beside a score."""
-    return f" ({max(share, 0.001):.1%} of games truncated)" if share else ""

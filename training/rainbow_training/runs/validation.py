@@ -16,17 +16,17 @@ from rainbow_envs.seating.policy import Policy
 from rainbow_training.runs.checkpoint import RunState
 from rainbow_training.runs.config import Config
 from rainbow_training.runs.evaluation_log import Row
-from rainbow_training.runs.participants import Company, Table
+from rainbow_training.runs.participants import GameGroup, Participants
 
 CLOSING_GAMES = 4000
 
 
-def examine(network: Network, config: Config, company: Company, state: RunState) -> Row:
+def examine(network: Network, config: Config, participants: Participants, state: RunState) -> Row:
     """Each table and each of `others` counts as much as it does in training."""
     players = [Player("the learner", NetworkPolicy(network))]
     matches: list[Match] = []
     shares = []
-    for table in company.tables:
+    for table in participants.tables:
         for against, share in _examiners(table, config, state):
             shares.append(share * table.num_envs / config.num_envs)
             games = math.ceil(shares[-1] * config.evaluation_games)
@@ -43,7 +43,9 @@ def examine(network: Network, config: Config, company: Company, state: RunState)
     return {"score": score, "low": score - below, "high": score + above, "truncated": truncated}
 
 
-def _examiners(table: Table, config: Config, state: RunState) -> list[tuple[Policy | None, float]]:
+def _examiners(
+    table: GameGroup, config: Config, state: RunState
+) -> list[tuple[Policy | None, float]]:
     """`None` is self-play in a cooperative game, and `greedy` in a race."""
     if table.examiners and state.meets_pool:
         return list(table.examiners)
