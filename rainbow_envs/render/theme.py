@@ -99,12 +99,12 @@ class Look(NamedTuple):
         left, inner, width = self.margin, self.inner, self.inner + 2 * self.margin
         if self.plain or self.narrow:
             header = Label(width // 2, self.top // 2, status, 13, MUTED, "middle", inner)
-            above = [] if self.plain else [header]
+            above: list[Shape] = [] if self.plain else [header]
             return Picture(width, bottom + self.margin, NIGHT, (*above, *content))
         height = -(-(bottom + _FOOTER) // _VIDEO_BLOCK) * _VIDEO_BLOCK
         footer, right = (bottom + height) // 2, left + inner
         news_room = inner // 2 - GAP if verdict else inner
-        parts = (
+        parts: tuple[Shape, ...] = (
             Label(left, self.top // 2, title, 22, WHITE),
             Label(right, self.top // 2, status, 14, MUTED, "end"),
             *content,

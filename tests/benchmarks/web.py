@@ -87,7 +87,7 @@ async def answers(session, tables, seconds):
             for whose, waits in ("people's", own), ("partners'", partners):
                 median, most = 1000 * np.percentile(waits or [np.nan], [50, 95])
                 print(
-                    f"{title}, {len(waits)} {whose} moves: median {median:.0f} ms, 95% {most:.0f} ms"
+                    f"{title}, {len(waits)} {whose} moves: 50% {median:.0f} ms, 95% {most:.0f} ms"
                 )
         for game in games:
             game.result() if game.done() else game.cancel()

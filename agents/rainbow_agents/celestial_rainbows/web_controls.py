@@ -217,10 +217,10 @@ def _rules(view: View) -> Iterator[tuple[str, str]]:
     if options.num_powers:
         yield (
             "Match",
-            "A Magic Power that comes off the deck starts a row. Each row eats a card from the "
-            f"deck after every turn, and is lost with its cards at {options.row_limit}. Matching "
-            "one of your cards with the same color in a row, or Good Karma, sets both aside. Clear "
-            "the row, and those cards return to the deck, and the team earns the power.",
+            "A Magic Power that comes off the deck starts a row. After every turn each row takes a "
+            f"card from the deck, and a row of {options.row_limit} is lost with all its cards. "
+            "Good Karma matches one of your cards with a row's card of the same color, and sets "
+            "both aside. Clear a row to earn its power, and to return those cards to the deck.",
         )
         effects = " ".join(f"{titled(p)}: {_EFFECTS[p]}." for p in POWERS[: options.num_powers])
         house = (

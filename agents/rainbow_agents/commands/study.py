@@ -29,8 +29,15 @@ def study(
         echo(printable(f"Wrote {dataset} ({counted(games, 'game')})"), err=True)
     results = found.results()
     if as_json:
-        table = {"game": found.plan.game, "options": found.plan.options}
-        figures = [result.to_dict() for result in results]
-        print(formats.as_json("study-results", **table, finished=found.finished, results=figures))
+        figures, plan = [result.to_dict() for result in results], found.plan
+        print(
+            formats.as_json(
+                "study-results",
+                game=plan.game,
+                options=plan.options,
+                finished=found.finished,
+                results=figures,
+            )
+        )
     else:
         print_tables(found.tables(results))

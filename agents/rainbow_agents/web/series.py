@@ -13,6 +13,7 @@ from rainbow_agents.watching.hints import Adviser
 from rainbow_agents.watching.in_terminal import replay_command
 from rainbow_agents.watching.lineup import Lineup
 from rainbow_agents.watching.terminal import Terminal
+from rainbow_envs import InputError
 from rainbow_envs.core.rng import derive_seed
 from rainbow_envs.render.lettering import player_title
 from rainbow_envs.support.outputs import check_writable
@@ -59,7 +60,7 @@ class Host(ABC):
 
     def admit(self) -> str:
         """The key of a new visitor, who came by invitation."""
-        raise NotImplementedError
+        raise InputError("this server has no invitation")
 
 
 class Rematches(Series, Host):

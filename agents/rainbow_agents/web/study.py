@@ -10,16 +10,20 @@ from typing import Any, Self
 from filelock import FileLock, Timeout
 
 from rainbow_agents.loading import label
+from rainbow_agents.policies.label import caveats_of
+from rainbow_agents.policies.text import TextPolicy
+from rainbow_agents.policies.translation import unwrapped
 from rainbow_agents.watching.autosave import Autosave
 from rainbow_agents.watching.lineup import Lineup, default_policy
 from rainbow_agents.watching.terminal import MAX_PACE
 from rainbow_agents.web import limits
 from rainbow_agents.web.series import Host, Series, digest, new_key
-from rainbow_envs import InputError, Replay
+from rainbow_envs import InputError, Policy, Replay
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.rng import MAX_SEED, checked_seed, derive_seed
 from rainbow_envs.core.spec import GameSpec
+from rainbow_envs.seating.policy import members_of
 from rainbow_envs.support import checks
 from rainbow_envs.support.files import parse_json, read_text
 from rainbow_envs.support.outputs import explaining_failure, write_atomically
@@ -37,6 +41,8 @@ class Plan:
     game: str
     options: dict[str, Any]
     policies: list[str]
+    cheating: list[str]  # those of them that see hidden cards
+    caveats: dict[str, list[str]]  # that each one's figures must carry
     seat: int
     games: int  # for each participant with each policy
     pace: float
@@ -54,10 +60,16 @@ class Plan:
             checks.table(keys, "the study", ("format", "version", *cls.__annotations__))
             spec = find_game(keys["game"])
             options = spec.options_type.from_dict(keys["options"])
+            policies = _texts(keys["policies"], "policies", 1)
+            caveats = keys["caveats"]
+            if not isinstance(caveats, dict) or list(caveats) != policies:
+                raise InputError("caveats must have a list for each of the policies")
             return cls(
                 game=spec.id,
                 options=json.loads(json.dumps(options.to_dict())),
-                policies=list(map(str, checks.items(keys["policies"], "policies", 1, 1000))),
+                policies=policies,
+                cheating=_texts(keys["cheating"], "cheating"),
+                caveats={name: _texts(own, "caveats") for name, own in caveats.items()},
                 seat=checks.whole_number(keys["seat"], "seat", 0, options.num_players - 1),
                 games=checks.whole_number(keys["games"], "games", 1, MAX_GAMES),
                 pace=checks.number(keys["pace"], "pace", 0, MAX_PACE),
@@ -75,6 +87,22 @@ class Plan:
         """The policy of each of a participant's games."""
         orders = balanced_orders(len(self.policies))
         return orders[participant % len(orders)] * self.games
+
+
+def _texts(value: object, field: str, fewest: int = 0) -> list[str]:
+    return list(map(str, checks.items(value, field, fewest, 1000)))
+
+
+def _cheats(policy: Policy) -> bool:
+    return any(getattr(member, "cheats", False) for member in members_of(policy))
+
+
+def _caveats(name: str, policy: Policy, options: BaseOptions) -> Iterator[str]:
+    yield from (f"{name} {caveat}." for caveat in caveats_of(policy, options))
+    if _cheats(policy):
+        yield f"{name} sees hidden cards."
+    if isinstance(unwrapped(policy), TextPolicy):
+        yield f"A random move stands in for any reply of {name} that was unreadable or illegal."
 
 
 def balanced_orders(count: int) -> list[list[int]]:
@@ -113,10 +141,17 @@ class Study(Host):
             raise InputError("a study names each policy once; --games repeats them")
         self.folder, self._has_seed = folder, seed is not None
         self.lineups = [Lineup(spec, options, [name], [seat]) for name in names]
+        named = {
+            label(name, policy): policy
+            for each in self.lineups
+            for name, policy in each.policies.items()
+        }
         self.plan = Plan(
             game=spec.id,
             options=json.loads(json.dumps(options.to_dict())),
-            policies=[label(*each) for lineup in self.lineups for each in lineup.policies.items()],
+            policies=list(named),
+            cheating=[name for name, policy in named.items() if _cheats(policy)],
+            caveats={name: list(_caveats(name, policy, options)) for name, policy in named.items()},
             seat=seat,
             games=checks.whole_number(1 if games is None else games, "--games", 1, MAX_GAMES),
             pace=pace,

@@ -76,12 +76,12 @@ class StudyResults:
         truncated = np.array([game.end.is_truncated for game in games])
         is_unwon = np.array([not any(game.end.scores) for game in games])
         drawn = is_unwon & ~truncated & (not self.spec.cooperative)
-        rules, is_cheating = house_rules(self.spec, self.options), name.endswith("(cheating)")
+        rules = house_rules(self.spec, self.options)
         caveats = {
             self._left_out(): len(self.finished) < len(self._games),
             "A truncated game ran into max_cycles, and counts as it stood.": truncated.any(),
             house_rules_caveat(rules): rules,
-            f"{name} sees hidden cards.": is_cheating,
+            **dict.fromkeys(self.plan.caveats[name], True),
         }
         return Result(
             policy=name,
@@ -94,7 +94,7 @@ class StudyResults:
             truncations=int(truncated.sum()),
             draws=int(drawn.sum()),
             seconds_per_move=self._thinking(games),
-            cheating=is_cheating,
+            cheating=name in self.plan.cheating,
             scores=scores,
             undecided=truncated | drawn,
             truncated=truncated,
@@ -148,8 +148,7 @@ class StudyResults:
         if not games:
             raise InputError("no game of this study has been finished, so there is no dataset")
         seats = range(self.options.num_players)
-        others = ", ".join(self.plan.policies)
-        names = ["people" if seat == self.plan.seat else others for seat in seats]
+        names = ["people" if seat == self.plan.seat else "" for seat in seats]
         metadata = dataset_metadata(self.spec, self.options, names, len(games), None, command)
         write_arrays(path, map(self._episodes, range(len(games)), games), metadata)
         return len(games)

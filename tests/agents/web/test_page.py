@@ -17,7 +17,7 @@ pytestmark = pytest.mark.usefixtures("no_display")
 
 SHORT = {
     CELESTIAL: {"cards_per_color": 3, "num_powers": 2},
-    BUNNY_V1: {"cards_per_color": 1},
+    BUNNY_V1: {"cards_per_color": 1, "seed": 5},
 }
 #: Once the page has left `step`: how the person stands, and the middle of all that can be clicked.
 _LOOK = """([step, mustMove]) => {
@@ -217,6 +217,23 @@ def test_a_participant_joins_and_plays_against_the_clock(person):
         assert path.stem in you.page.inner_text("#prompt")
         assert not re.search("greedy|Hint|Review|a tick", you.page.inner_text("body"))
     assert Replay.load(*Path("s/games").iterdir()).final().is_over
+
+
+def test_a_choice_waits_for_its_tick_and_the_rules_stop_the_clock(person):
+    with serving(rematches(BUNNY_V1, "greedy", pace=60)) as server:
+        you = person(server.links["Player 1"])
+        you.page.click("#start")
+        buttons = you.look()["buttons"]
+        you.click(buttons["Wait"])
+        you.click(buttons["Flip"])
+        expect(you.page.locator("#prompt")).to_have_text("Your move: Flip.")
+        you.page.click("#open-rules")
+        expect(you.page.locator("#prompt")).to_have_text("The game waits for you.")
+        you.page.click("#start")
+        assert you.look()["step"] == "1.0"
+        you.page.select_option("#pace", "0")
+        assert you.look(after="1.0")["buttons"]["Flip"] == buttons["Flip"]
+    assert replays()[0].moves == [["flip", "flip"]]
 
 
 def test_a_policys_name_stays_text(person, monkeypatch):

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+import signal
 import socket
 import sys
 import threading
@@ -11,7 +12,7 @@ from pathlib import Path
 import aiohttp
 import pytest
 
-from helpers.cli import refusal
+from helpers.cli import rainbow, refusal
 from helpers.envs import BUNNY_V1, CELESTIAL
 from helpers.web import PATIENCE, Client, in_a_session, joined, rematches, serving, study
 from rainbow_agents.watching import lineup
@@ -294,6 +295,28 @@ async def test_a_newer_page_takes_the_seat(session):
         assert "another window" in (await older.socket.receive()).extra
         await newer.play_out()
     assert json.loads(newer.heard[0])["type"] == "welcome"
+
+
+@pytest.mark.parametrize(
+    ("flags", "base"),
+    [
+        ([], r"http://127\.0\.0\.1:\d+"),
+        (["--host", "localhost"], r"http://localhost:\d+"),
+        (["--url", "https://pages.invalid/"], r"https://pages\.invalid"),
+    ],
+)
+def test_the_command_prints_each_link_opens_the_first_and_stops_on_a_signal(
+    flags, base, monkeypatch
+):
+    def open_and_stop(link):
+        opened.append(link)
+        signal.raise_signal(signal.SIGTERM)
+
+    opened = []
+    monkeypatch.setattr("webbrowser.open", open_and_stop)
+    ran = rainbow("play", BUNNY_V1, "--web", "--port=0", "--people=2", "--seat=3", *flags)
+    links = re.findall(rf"^Player (\d): ({base}/seat/\S+)$", ran.out, re.MULTILINE)
+    assert (ran.code, [player for player, _ in links], opened) == (0, ["4", "1"], [links[0][1]])
 
 
 def test_a_port_that_is_taken_is_refused_before_any_file_is_made():

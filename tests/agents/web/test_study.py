@@ -9,6 +9,7 @@ from collections import Counter
 from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -124,6 +125,22 @@ def test_a_folder_is_only_continued_as_the_same_study_by_one_server():
     assert "0 of 0 participants finished" in rainbow("study", FOLDER).out
     assert "no game of this study" in refusal("study", FOLDER, "--dataset", "people.npz")
     assert "has no study.json" in refusal("study", ".")
+
+
+@in_a_session
+async def test_a_cheaters_figures_say_so_and_its_table_does_not(session, monkeypatch):
+    def peeking(games, masks):
+        return masks.argmax(axis=1)
+
+    peeking.cheats = True
+    monkeypatch.setitem(sys.modules, "mine", SimpleNamespace(peeking=peeking))
+    with serving(study(FOLDER, BUNNY_V1, "mine:peeking", max_cycles=2)) as server:
+        client = await Client.at(session, await joined(session, server.links["Invitation"]))
+        await client.play_out()
+    assert "cheat" not in str(client.heard)
+    (result,) = json.loads(rainbow("study", FOLDER, "--json").out)["results"]
+    assert (result["cheating"], result["truncations"], result["ci95"][0]) == (True, 1, 0)
+    assert "mine:peeking (cheating) sees hidden cards." in rainbow("study", FOLDER).out
 
 
 def stored_games():

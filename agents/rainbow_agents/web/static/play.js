@@ -169,7 +169,7 @@ function playing() {
     const onward = verbs ? ` Choose a dashed place to ${verbs}.` : "";
     const question = other ? ` and ${other}. Which move?` : `.${onward}`;
     const back = { id: "Put back", key: "esc", act: putBack };
-    return { prompt: `You picked ${one}${question}`, buttons: [...offered, back] };
+    return { news: "", prompt: `You picked ${one}${question}`, buttons: [...offered, back] };
   }
   if (!state.is_ready) {
     return { prompt, buttons: [{ id: "Resume", act: () => send({ do: "ready" }), isMain: true }] };

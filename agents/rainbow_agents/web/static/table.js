@@ -41,7 +41,9 @@ export function drawTable({ shapes, frame, spots: names }, moving = [], seconds 
     const spot = shape.dataset.spot;
     copies[spot] = (copies[spot] ?? 0) + 1;
     const [id, isFirst] = [`${spot} ${copies[spot]}`, copies[spot] === 1];
-    return spot in names ? [{ id, spot, isFirst, name: names[spot], place: placeOf(shape) }] : [];
+    if (!(spot in names)) return [];
+    const isCard = !shape.querySelector("[data-spot]");
+    return [{ id, spot, isFirst, isCard, name: names[spot], place: placeOf(shape) }];
   });
   const order = Object.keys(names); // which Tab follows
   placed.sort((one, other) => order.indexOf(one.spot) - order.indexOf(other.spot));
@@ -65,7 +67,7 @@ export function markSpots(roleOf, onPick) {
     const { role = "", tag = "", verb = tag } = roleOf(item);
     Object.assign(button.style, item.place);
     Object.assign(button.dataset, { spot: item.spot, tag });
-    button.className = role;
+    button.className = item.isCard ? `card ${role}` : role;
     button.ariaLabel = verb ? `${verb}: ${item.name}` : item.name;
     button.tabIndex = /usable|selected|target/.test(role) ? 0 : -1;
     button.onclick = (event) => onPick(item, event);
