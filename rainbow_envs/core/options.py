@@ -1,6 +1,6 @@
 """The options that every game has."""
 
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
@@ -66,7 +66,7 @@ class BaseOptions:
 
 
 def all_options(options: BaseOptions) -> dict[str, Any]:
-    values = asdict(options).items()
+    values = ((each.name, getattr(options, each.name)) for each in fields(options))
     return {name: list(value) if isinstance(value, tuple) else value for name, value in values}
 
 

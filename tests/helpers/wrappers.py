@@ -8,6 +8,8 @@ makes of them.
 import copy
 import random
 import sys
+from functools import cached_property
+from pathlib import Path
 from unittest.mock import Mock
 
 import gymnasium
@@ -68,9 +70,13 @@ class PlainTable:
 
 
 class PlainAgents(PlainTable):
-    def observation_space(self, agent):
+    @cached_property
+    def seen(self):
         mask = spaces.Box(0, 1, (self.actions.n,), np.int8)
         return spaces.Dict({"observation": self.frame, "action_mask": mask})
+
+    def observation_space(self, agent):
+        return self.seen
 
     def action_space(self, agent):
         return self.actions
@@ -240,6 +246,8 @@ def transcript(env, choose=legal_action):
 
 
 def assert_close(ours, theirs):
+    if type(ours) is type(theirs) in (bool, int, float, str, type(None)) and ours == theirs:
+        return  # most entries, for which NumPy is slow
     if isinstance(ours, dict):
         assert ours.keys() == theirs.keys()
         ours, theirs = list(ours.values()), [theirs[key] for key in ours]
@@ -267,7 +275,9 @@ def check_beside_a_plain_env(wrap, api, game_id, folder, choose=legal_action, **
     played = [game for game in plain.played if game[1]]
     assert_close(transcript(wrap(record(ours(), folder / "inside")), choose), expected)
     assert_close(transcript(record(wrap(ours()), folder / "outside"), choose), expected)
-    assert saved_games(folder / "inside") == saved_games(folder / "outside") == played
+    assert saved_games(folder / "inside") == played
+    inside, outside = (sorted((folder / side).iterdir()) for side in ("inside", "outside"))
+    assert list(map(Path.read_bytes, inside)) == list(map(Path.read_bytes, outside))
 
     assert_close(transcript(stack_frames(wrap(ours()), FRAMES), choose), stacked(expected))
     inside = transcript(wrap(stack_frames(ours(), FRAMES)), choose)

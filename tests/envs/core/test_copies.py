@@ -41,7 +41,9 @@ def assert_goes_on_alike(original, copier, advance, is_mid_move):
     for each in (copier(original), original):  # the copy first: it must not move the original
         rng = random.Random(1)
         futures.append([advance(each, rng) for _ in range(120)])
-    np.testing.assert_equal(*futures)
+    for one, other in zip(*futures, strict=True):
+        if pickle.dumps(one) != pickle.dumps(other):  # which is far quicker to tell
+            np.testing.assert_equal(one, other)
 
 
 def is_mid_move(game):

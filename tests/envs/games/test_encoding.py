@@ -127,7 +127,7 @@ def test_observations_decode_to_the_view(game_id, options):
             expected = fields_of(game.view(seat))
             for field in game.encoding.observation.fields:
                 is_open = field.name == "known" and game.options.open_hands
-                if field.meaning.startswith("memory") and not (game.options.memory or is_open):
+                if field.is_memory and not (game.options.memory or is_open):
                     expected[field.name] = np.zeros(field.shape).tolist()
             decoded = game.encoding.decode(game.observe(seat))
             assert {name: array.tolist() for name, array in decoded.items()} == expected

@@ -139,9 +139,9 @@ def test_a_bad_option_is_refused(game_id, options, cause):
 def test_history_and_padding_change_no_game(game_id):
     plain, dressed = (playthrough(game_id, 5, num_players=3, **o) for o in ({}, DRESSED))
     for one, other in zip(plain, dressed, strict=True):
-        position = one.to_dict()
+        position, other_position = one.to_dict(), other.to_dict()
         kept = position.keys() - {"options", "version"}
-        assert all(other.to_dict()[key] == position[key] for key in kept)
+        assert all(other_position[key] == position[key] for key in kept)
 
 
 DRESSED = {"history": 8, "pad_to": 6}
