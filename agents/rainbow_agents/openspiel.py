@@ -47,7 +47,7 @@ class ISMCTS:
     def __call__(self, seated: Sequence[Seated], masks: Array) -> list[int]:
         from open_spiel.python.algorithms.ismcts import ISMCTSBot  # after the check for the extra
 
-        kind = game_with(seated[0].game.options)
+        kind = game_with(seated[0][0].options)
         rollouts = _RandomRollouts(self.rollouts, self._rng)
         bot = ISMCTSBot(kind, rollouts, self.uct_c, self.simulations, random_state=self._rng)
         # The bot's own sampler cannot be seeded.
