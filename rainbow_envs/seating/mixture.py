@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from rainbow_envs.core.record import Array
-from rainbow_envs.core.rng import derive_seed
 from rainbow_envs.support.checks import shown
 from rainbow_envs.support.errors import InputError
 
@@ -80,9 +79,9 @@ class Mixture:
 
     def seed(self, seed: int | None) -> None:
         self._rng = np.random.default_rng(seed)
-        for index, member in enumerate(self.members.values()):
+        for member in self.members.values():
             if callable(seed_member := getattr(member, "seed", None)):
-                seed_member(derive_seed("member", seed, index) % 2**32)
+                seed_member(int(self._rng.integers(2**32)))
 
     def play(self, memory: Array, ask: Callable[[int, Array, Array], Any]) -> Array:
         """`ask(index, rows, memory)` gives that member's actions, and edits its own memory."""

@@ -6,7 +6,6 @@ from typing import Any
 from rainbow_agents.networks.inputs import memory_size
 from rainbow_agents.networks.weights import Network
 from rainbow_agents.policies.label import Label
-from rainbow_agents.policies.names import policy_file as policy_file
 from rainbow_agents.policies.scoring import LogitsPolicy
 from rainbow_envs.core.house_rules import check_house_rules
 from rainbow_envs.core.options import BaseOptions, all_options

@@ -200,11 +200,12 @@ def test_a_file_is_a_policy_in_every_command_and_env(monkeypatch):
     export(module := Plain(), blank(module))
     monkeypatch.setattr(sys, "stdin", io.StringIO("q\n"))
     small = "--steps 64 --set num_envs=4 --set n_steps=16 --set evaluation_games=4"
+    short = "--option max_cycles=2"
     for words in (
         "evaluate celestial-rainbows greedy --against mine.onnx --games 4",
-        "benchmark mine.onnx --deals 2",
+        "benchmark mine.onnx --deals 2 --workers 1",
         "play celestial-rainbows mine.onnx --watch",
-        f"train celestial-rainbows --set others=mine.onnx {small} --out run",
+        f"train celestial-rainbows --set others=mine.onnx {small} {short} --out run",
     ):
         ran = rainbow(*words.split())
         assert ran.code == 0, (words, ran.err)

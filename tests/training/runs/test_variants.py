@@ -15,7 +15,7 @@ from rainbow_envs import InputError, make_batch
 from rainbow_training import as_policy, export_policy, make_vec_env, plot_curves
 
 TINY = ["--steps", 512, *(f"--set={s}" for s in ("num_envs=8", "evaluations=1", "batch_size=64"))]
-TINY += ["--set=evaluation_games=8", "--set=hidden=8"]
+TINY += ["--set=evaluation_games=8", "--set=hidden=8", "--option=max_cycles=2"]
 
 
 def untrained(game_id, **options):
@@ -75,7 +75,7 @@ def test_the_shipped_ppo_plays_alike_under_history_and_padding(game_id):
 
 
 def test_a_run_without_patience_resumes_without_it(tmp_path):
-    options = "--option", "patience=none", "--option", "max_cycles=40"
+    options = "--option", "patience=none"
     assert rainbow("train", "bunny-bop-v1", "--out", tmp_path, *TINY, *options).code == 0
     assert rainbow("train", "--resume", tmp_path, "--steps", 1024).code == 0
     assert load_policy(tmp_path, BUNNY_V1, patience=None).network.options["patience"] is None
@@ -122,7 +122,9 @@ def test_a_plot_names_the_options_in_which_its_runs_differ(tmp_path, monkeypatch
         words = "--out", tmp_path / str(limit), "--option", f"row_limit={limit}"
         assert rainbow("train", CELESTIAL, "--players", 2, *words, *TINY).code == 0
     labels = []
-    monkeypatch.setattr(Axes, "legend", lambda axes, lines, texts: labels.extend(texts))
+    monkeypatch.setattr(
+        Axes, "legend", lambda axes, **_: labels.extend(axes.get_legend_handles_labels()[1])
+    )
     plot_curves(tmp_path, tmp_path / "curves.png")
     assert [label.splitlines()[1] for label in labels] == ["row_limit = 3", "row_limit = 7"]
 

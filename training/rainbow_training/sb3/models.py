@@ -40,8 +40,8 @@ class _NotPlainError(InputError):
     def __init__(self) -> None:
         super().__init__(
             "cannot export the model: a weights file holds RainbowPPO's networks, or MaskablePPO's "
-            "Linear layers with ReLU or Tanh, and this has another algorithm, extractor, activation "
-            "or forward pass; evaluate it through as_policy(model)"
+            "Linear layers with ReLU or Tanh, and this has another algorithm, extractor, "
+            "activation or forward pass; evaluate it through as_policy(model)"
         )
 
 
