@@ -206,6 +206,15 @@ class SeatedPolicy:
         numbers = np.arange(masks.shape[1]) if self._arrays is None else self._arrays.actions
         return _checked(answer, numbers, batch, games, seats, masks)
 
+    def drop_plans(self, games: Array, seats: Array) -> None:
+        """A search remembers how it would finish its move. These seats have begun another."""
+        if isinstance(self.policy, Mixture):
+            searches = [getattr(each.policy, "wants_games", False) for each in self._members]
+            has_plan = np.array([False, *searches])[self.memory[games, seats, 0].astype(int)]
+            self.memory[games[has_plan], seats[has_plan], 1:] = 0
+        elif getattr(self.policy, "wants_games", False):
+            self.memory[games, seats] = 0
+
     def _view(self, game: BaseGame[Any, Any], seat: int) -> Any:
         if self.history > game.options.history:
             return view_with_history(game, seat, self.history)

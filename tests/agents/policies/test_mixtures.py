@@ -13,6 +13,7 @@ from helpers.envs import BUNNY_V1, CELESTIAL
 from rainbow_agents import evaluate, load_policy, mixture
 from rainbow_agents.policies.scripted import ScriptedPolicy
 from rainbow_envs import InputError, make_batch
+from rainbow_envs.seating.policy import SeatedPolicy
 from rainbow_envs.seating.tables import Tables
 
 SHORT = {"num_players": 2, "max_cycles": 6, "reward": "cards"}
@@ -47,6 +48,17 @@ def test_a_seat_keeps_its_member_and_that_members_memory():
     tables.choose(step, np.ones(500, bool))
     assert len(often.given[-1]) != rows
     assert not often.given[-1].any()
+
+
+def test_only_a_searching_member_drops_its_plan():
+    search, other = Counting(1, 1), Counting(5, 1)
+    search.wants_games = True
+    batch, games = make_batch(CELESTIAL, 20, seed=0), np.arange(20)
+    seated, step = SeatedPolicy(mixture({search: 1, other: 1}), batch), batch.reset()
+    seated.seed(0)
+    seated.act(batch, games, step.player, step.observation, step.action_mask)
+    seated.drop_plans(games, step.player)
+    assert set(map(tuple, seated.memory[games, step.player])) == {(1, 0), (2, 5)}
 
 
 def from_views(views, masks):
