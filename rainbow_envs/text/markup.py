@@ -15,7 +15,10 @@ _THOUGHT_MARKERS = [
     (r"\A\s*(?:assistant)?analysis(?=\w)", r"assistantfinal"),  # the same, skipped
     (r"<\|channel>", r"<channel\|>"),  # Gemma
     (r"\u25c1think\u25b7", r"\u25c1/think\u25b7"),  # Kimi
-    (r"<\|open\|>think<\|sep\|>", r"<\|close\|>think<\|sep\|>(?:<\|open\|>response)?"),
+    (
+        r"<\|open\|>think<\|sep\|>",
+        r"<\|close\|>think<\|sep\|>(?:<\|open\|>response)?|thinkresponse",
+    ),
     (r"<\|start_thinking\|>", r"<\|end_thinking\|>"),  # Command
     (r"<\|inner_prefix\|>", r"<\|inner_suffix\|>"),  # Apertus
     (r"(?:\A\s*|assistant )to=self", r"assistant to=user"),  # Muse
@@ -36,7 +39,7 @@ _REWRITES = [
     (r"\r\n?|<br ?/?>", "\n"),
     (r"<(?:final[ _])?(?:answer|move|action)>|\\boxed ?\{", "\nmove: "),
     (r"</[\w:]+>|<\|?[^\s<>|]+\|>|<\|\w+>|```\w*\n", "\n"),
-    (r"<(?:\w+:)?(?:eos|pad|end_of_turn)>|\[end final response\]", "\n"),
+    (r"<(?:\w+:)?(?:eos|pad|end_of_turn)>|\[end final response\]|responsemessage\Z", "\n"),
     (r"(<[a-z][\w-]*>)", r"\n\1\n"),  # an unknown tag, or else a move in brackets
     (r"\\(?:text|math)\w*|\\[()\[\]]|\\", ""),
     (r"<->|<=>|->|=>|[\u2190-\u21ff]", " "),

@@ -9,6 +9,7 @@ that a later sentence overrules, since it may lie in a thought whose markers we 
 import re
 from collections.abc import Callable, Sequence
 from functools import cache
+from itertools import filterfalse
 from typing import NamedTuple
 
 from rainbow_envs.support.errors import IllegalMoveError
@@ -75,6 +76,7 @@ _BREAK = re.compile(
 )
 #: As in "up0:blue". It makes a move stand out only in a reply that names no other.
 _CARD_COLON = re.compile(r"(?:(?<=\d)|(?<=up)|(?<=down)):")
+_PLAN = re.compile(r"[ ,;]*(?:and )?(?:then|next|after that|after this)\b")
 _NEARBY = 300  # characters, so that a reply's length does not multiply the work
 
 
@@ -115,13 +117,13 @@ class ReplyReader:
         return self._unless_overruled(text, choice).move
 
     def _unless_overruled(self, text: str, choice: _Choice) -> _Choice:
-        """Refuse a choice if any later sentence, read alone, would choose another move."""
+        """Refuse a choice if a later sentence, read alone, would choose another move for now."""
         lines = text[choice.end :].split("\n")
         for before, line, after in zip(["", *lines], lines, [*lines[1:], ""], strict=False):
             is_listed = _LIST_ITEM.match(line) and any(map(_LIST_ITEM.match, (before, after)))
             if is_listed or _LIST_HEADING.search(f"{before}\n"):
                 continue
-            for sentence in _BREAK.split(_CARD_COLON.sub(" ", line)):
+            for sentence in filterfalse(_PLAN.match, _BREAK.split(_CARD_COLON.sub(" ", line))):
                 try:
                     later = self._unlabelled(sentence.strip(), set())
                 except UnreadableReplyError:

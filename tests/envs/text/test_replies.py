@@ -120,6 +120,7 @@ CLEAR = [
     "I will {0}.\nAlternatively:\n{2}",
     "Move: {0}\nThe others were worse:\n- {2}\n- {2}",
     "Move: {0}\n1. It is quick.\n2. It is safe.\nCards left = 3\nConfidence: 4",
+    "Move: {0}\nAfter that I will {2}. Then I will {2}.",
     "That is quickest.modelreplyMove: {0}",
 ]
 UNCLEAR = [
@@ -191,6 +192,7 @@ KNOWN_THOUGHTS = [
     "<|channel>thought\n{}<channel|>{}<turn|>",
     "\u25c1think\u25b7{}\u25c1/think\u25b7{}",
     "{}<|close|>think<|sep|><|open|>response<|sep|>{}<|close|>response<|sep|>",
+    "{}thinkresponse{}responsemessage",
     "<|START_THINKING|>{}<|END_THINKING|><|START_RESPONSE|>{}<|END_RESPONSE|>",
     "<|inner_prefix|>{}<|inner_suffix|>{}",
     " to=self<|message|>{}<|eom|><|start|>assistant to=user<|message|>{}<|eot|>",
