@@ -16,6 +16,7 @@ from rainbow_agents.evaluation.results import (
     Result,
     TableResults,
     add_differences,
+    caveats_in,
     combined,
     figure_of,
 )
@@ -46,6 +47,7 @@ def matrix_entry(matrix: Rows) -> dict[str, Any]:
         "means": [[cell.mean for cell in row] for row in matrix],
         "ci95": [[cell.ci95 for cell in row] for row in matrix],
         "truncations": sum(cell.truncations for row in matrix for cell in row),
+        "caveats": caveats_in(cell for row in matrix for cell in row),
     }
 
 

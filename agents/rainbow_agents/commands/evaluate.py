@@ -31,10 +31,7 @@ _AGGREGATE_HELP = (
 def evaluate(
     game: GameArgument,
     policies: Annotated[list[str], typer.Argument(metavar="POLICY...", help=POLICY_HELP)],
-    against: Annotated[
-        list[str] | None,
-        Option(help=AGAINST_HELP),
-    ] = None,
+    against: Annotated[list[str] | None, Option(help=AGAINST_HELP)] = None,
     players: Players = None,
     games: Annotated[int, Option(help="Games for each policy.")] = 4000,
     seed: Annotated[int, Option(help="Chooses the deals.")] = 0,

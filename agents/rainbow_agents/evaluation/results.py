@@ -1,6 +1,6 @@
 """What an evaluation reports, and the figures that are made from several results."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, cast
 
@@ -137,6 +137,10 @@ def house_rules_caveat(house_rules: dict[str, str]) -> str:
     return f"Played under house rules: {', '.join(replaced)}."
 
 
+def caveats_in(results: Iterable[Result]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(caveat for result in results for caveat in result.caveats))
+
+
 def combined(results: Sequence[Result], estimate: Estimate, **changes: Any) -> Result:
     """The first result, with an estimate that rests on them all, and their counts and caveats."""
 
@@ -148,7 +152,7 @@ def combined(results: Sequence[Result], estimate: Estimate, **changes: Any) -> R
         counted = list(filter(None, each(name)))
         totals[name] = sum(counted, ReplyCounts()) if counted else None
     totals["cheating"] = any(each("cheating"))
-    totals["caveats"] = tuple(dict.fromkeys(one for own in each("caveats") for one in own))
+    totals["caveats"] = caveats_in(results)
     return replace(results[0], **totals | estimate._asdict() | changes)
 
 

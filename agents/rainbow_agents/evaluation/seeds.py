@@ -12,7 +12,6 @@ from rainbow_agents.evaluation.results import Result, aggregate, named_figure
 from rainbow_agents.evaluation.statistics import TAIL, Estimate, over_runs
 from rainbow_agents.policies.names import exists, policy_file
 from rainbow_envs.core.record import Array
-from rainbow_envs.seating.mixture import Mixture
 from rainbow_envs.support.checks import normalized
 from rainbow_envs.support.errors import InputError
 
@@ -34,7 +33,7 @@ def refuse_repeated_runs(runs: Iterable[object]) -> None:
 
 def _identity(run: object) -> object:
     if not isinstance(run, str | os.PathLike):
-        return run.__name__ if isinstance(run, Mixture) else id(run)
+        return id(run)
     name = os.fspath(run)
     return policy_file(Path(name).expanduser().resolve()) if exists(name) else normalized(name)
 

@@ -56,7 +56,7 @@ def pool_legend(table: TableResults) -> str:
     else:
         legend = "No best responses are known for this table, so there are no shares."
     if average_of(table) == "IQM":
-        legend += " IQM is the mean of the middle half of the partners."
+        legend += " A score is the IQM, the mean over the middle half of the partners."
     return f"{legend} {_HOW_TO_READ_THE_WORST}"
 
 

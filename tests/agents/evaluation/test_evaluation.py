@@ -1,11 +1,13 @@
 import csv
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from helpers.cli import rainbow, refusal
 from rainbow_agents import PolicyFailedError, aggregate, benchmark, cross_play, evaluate
+from rainbow_agents.benchmarks.definitions import SUITES
 from rainbow_agents.reports import files as report
 from rainbow_agents.reports import tables as summaries
 from rainbow_agents.reports.terminal import print_tables
@@ -170,7 +172,8 @@ def test_names_stay_text_in_every_report(tmp_path, capsys):
     assert "[red]x?[2J" in shown
 
 
-def test_the_suites_deals_never_change():
+def test_the_suites_deals_never_change(monkeypatch):
+    monkeypatch.setitem(SUITES, 1, replace(SUITES[1], has_ladder=False))
     (table,) = benchmark("greedy", game="celestial-rainbows", num_players=4)
     greedy = next(result for result in table.results if result.policy == "greedy")
     assert table.standard

@@ -148,10 +148,11 @@ def test_a_full_disk_keeps_the_old_comparison_whole(runs, monkeypatch):
 def test_the_docs_commands_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for words in shell_lines(DOCS / "comparing.md"):
-        ran = rainbow(*shrunk(words))
+        ran = rainbow(*([*words[1:], "--deals=2"] if "--suite" in words else shrunk(words)))
         assert ran.code == 0, (words, ran.err)
     assert "| short horizon | 2 |" in Path("paper/tables.md").read_text("utf-8")
     assert "short horizon" in Path("paper/curves.csv").read_text("utf-8")
+    assert "rivals, 4 players" in Path("paper/suite/tables.md").read_text("utf-8")
 
 
 @pytest.fixture(scope="module")

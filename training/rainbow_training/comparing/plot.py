@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from matplotlib.axes import Axes
@@ -19,22 +19,24 @@ _TITLE_WIDTH = 55  # over each panel
 def plot_comparisons(comparisons: Sequence[Comparison], path: Path) -> None:
     """Each has a row of the picture."""
     methods = [method for each in comparisons for method in each.methods]
-    panels = [_scores]
-    panels += [_probabilities] if any(method["beats"] for method in methods) else []
-    panels += [_curves] if any(any(each.curves.values()) for each in comparisons) else []
+    panels = max(len(_panels(each)) for each in comparisons)
     most = max(len(each.methods) for each in comparisons)
     height = max(3.2, 1.2 + 0.45 * max(most, math.comb(most, 2)))
     caveats = [caveat for m in methods for each in (m, *m["beats"]) for caveat in each["caveats"]]
-    with picture(path, (4.6 * len(panels), height * len(comparisons)), caveats) as canvas:
+    with picture(path, (4.6 * panels, height * len(comparisons)), caveats) as canvas:
         rows = canvas.subfigures(len(comparisons), squeeze=False)
         for [row], comparison in zip(rows, comparisons, strict=True):
-            title = textwrap.fill(printable(comparison.setting), _TITLE_WIDTH * len(panels))
+            title = textwrap.fill(printable(comparison.setting), _TITLE_WIDTH * panels)
             row.suptitle(title, fontsize="medium")
-            for [axes], draw in zip(
-                row.subplots(1, len(panels), squeeze=False).T, panels, strict=True
-            ):
+            for index, draw in enumerate(_panels(comparison), 1):
+                axes = row.add_subplot(1, panels, index)
                 axes.spines[["top", "right"]].set_visible(False)
                 draw(axes, comparison)
+
+
+def _panels(comparison: Comparison) -> list[Callable[[Axes, Comparison], None]]:
+    chances = [_probabilities] if len(comparison.methods) > 1 else []
+    return [_scores, *chances, *([_curves] if any(comparison.curves.values()) else [])]
 
 
 def _scores(axes: Axes, comparison: Comparison) -> None:
@@ -64,7 +66,7 @@ def _intervals(axes: Axes, named: Sequence[tuple[str, Figure]], color: str = "")
         axes.fill_between(figure["ci95"], *edges, color=color or f"C{row}", alpha=0.5, linewidth=0)
         axes.vlines(figure["mean"], *edges, color="black")
     axes.set_yticks(range(len(named)), [name for name, _ in named])
-    axes.set_ylim(max(len(named), 1) - 0.5, -0.5)
+    axes.set_ylim(len(named) - 0.5, -0.5)
     axes.grid(axis="x", alpha=0.3)
 
 

@@ -129,7 +129,7 @@ def picture(path: Path, inches: tuple[float, float], caveats: Iterable[str]) -> 
     foot = textwrap.wrap(printable(" ".join(dict.fromkeys(caveats))), int(width * _LETTERS_AN_INCH))
     size = width, min(height + _INCHES_A_LINE * len(foot), 100)
     with matplotlib.rc_context(_NAMES_ARE_TEXT):  # type: ignore[arg-type,unused-ignore]
-        canvas = Picture(figsize=size, dpi=150, layout="constrained")
+        canvas = Picture(figsize=size, dpi=200, layout="constrained")
         canvas.supxlabel("\n".join(foot), fontsize="small")
         yield canvas
         suffix = path.suffix[1:].lower()
@@ -149,5 +149,4 @@ def draw_curves(axes: Axes, curves: Sequence[tuple[str, Curve]], meaning: str) -
     axes.set(xlabel="steps", ylabel=meaning)
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.grid(alpha=0.3)
-    if axes.lines:
-        axes.legend(frameon=False)
+    axes.legend(frameon=False)
