@@ -60,7 +60,8 @@ for epoch in range(args.epochs):
     print(f"epoch {epoch + 1}: the same action in {agreed / len(choices):.1%} of choices")
 
 game, options = metadata["game"], metadata["options"]
-teachers = {name: name for name in metadata["policies"]}  # it learned from every seat
+# It learned from every seat. Those of a study are no policies.
+teachers = {name: name for name in metadata["policies"] if name not in ("", "people")}
 policies = {"clone": torch_policy(clone, game, **options), **teachers}
 for result in evaluate(game, policies, games=args.games, **options):
     low, high = result.ci95

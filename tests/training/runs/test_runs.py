@@ -16,7 +16,9 @@ from rainbow_agents import evaluate, load_policy
 from rainbow_agents.networks.tensors import read_tensors
 from rainbow_agents.networks.weights import SHIPPED, Network
 from rainbow_envs import InputError, make_batch
+from rainbow_envs.core.catalog import find_game
 from rainbow_training import as_policy, load_model, plot_curves, resume, train
+from rainbow_training.events import events_of
 from rainbow_training.runs.config import make_config
 from rainbow_training.runs.folder import RunFolder
 from rainbow_training.runs.participants import Participants
@@ -56,7 +58,9 @@ def test_the_docs_explain_every_logged_metric(celestial_run):
     logged = EventAccumulator(str(celestial_run.path / "tensorboard")).Reload().Tags()["scalars"]
     docs = (ROOT / "docs" / "training.md").read_text("utf-8")
     assert {"evaluation/score", "train/value_loss"} < set(logged)
-    assert [tag for tag in logged if f"`{tag}`" not in docs] == []
+    events = {f"rollout/{name}" for name in events_of(find_game("celestial-rainbows"))}
+    assert events < set(logged)
+    assert [tag for tag in {*logged} - events if f"`{tag}`" not in docs] == []
 
 
 @pytest.mark.parametrize("game", ["celestial-rainbows", "bunny-bop"])

@@ -36,8 +36,8 @@ class Teacher:
             )
             seated.memory[games[starts]] = 0
             advice = seated.act(env.batch, games, seats, seen, masks)
-            if getattr(seated.policy, "wants_games", False) and not env.batch.spec.simultaneous:
+            if not env.batch.spec.simultaneous:
                 # A search remembers how it would finish a move that the pupil has not begun.
-                seated.memory[games[advice != chosen], seats[advice != chosen]] = 0
+                seated.drop_plans(games[advice != chosen], seats[advice != chosen])
             rollout.taught[step, rows] = torch.from_numpy(advice.astype(np.int64))
             first += env.num_envs

@@ -56,10 +56,6 @@ class Participants(NamedTuple):
         )
 
 
-Company = Participants
-Table = GameGroup
-
-
 def _paths(names: list[str], config: Config, known: Mapping[str, str]) -> dict[str, str]:
     """A relative name means what it meant in the folder where the run began."""
     built_in = ladder(config.spec, config.options.num_players)
