@@ -40,6 +40,7 @@ NEEDING = {
         "rainbow evaluate celestial-rainbows rainbow_agents.openspiel:ISMCTS",
         "python -c 'import rainbow_envs.openspiel'",
     ],
+    "web": ["rainbow play bunny-bop-v1 random --web"],
     "ray": ["rainbow evaluate bunny-bop-v1 random --ray-address=local"],
     "rllib": ["python -c 'import rainbow_training.rllib'"],
     "render": ["python -c 'import rainbow_envs as r; r.bunny_bop_v1.env(render_mode=\"human\")'"],

@@ -139,7 +139,9 @@ def test_the_folder_does_not_move_with_the_process(tmp_path, monkeypatch):
 def test_bad_arguments_are_refused_before_any_game(tmp_path):
     (tmp_path / "file").touch()
     for folder in (tmp_path / "file", 5):
-        with pytest.raises(InputError, match=r"cannot save replays in|not the path of a file or a folder"):
+        with pytest.raises(
+            InputError, match=r"cannot save replays in|not the path of a file or a folder"
+        ):
             record(table(), folder)
     with pytest.raises(InputError, match="parallel_env"):
         record(gymnasium.make(GYMNASIUM_IDS[BUNNY]))
