@@ -157,7 +157,7 @@ class Server:
         )
         await socket.prepare(request)
         if (table := await self._table_for(series)) is None:
-            await socket.close(code=_FINAL, message=b"No table is free. Please try again later.")
+            await socket.close(code=_FINAL, message=b"No table is free, or yours could not be set.")
             return socket
         if older := self._pages.get(key):
             older.set()

@@ -19,6 +19,9 @@ SHORT = {
     CELESTIAL: {"cards_per_color": 3, "num_powers": 2},
     BUNNY_V1: {"cards_per_color": 1, "seed": 5},
 }
+_KEEP_THE_SOCKET = """WebSocket = class extends WebSocket {
+    constructor(address) { super(address); window.latestSocket = this; }
+}"""
 #: Once the page has left `step`: how the person stands, and the middle of all that can be clicked.
 _LOOK = """([step, mustMove]) => {
     const middle = (node) => {
@@ -56,6 +59,7 @@ class Person:
         self.page.on("request", lambda request: self.requests.append(request.url))
         # Each click seems to come a second after the last, so that none is taken for a double one.
         self.page.add_init_script("let now = 0; Date.now = () => now += 1000")
+        self.page.add_init_script(_KEEP_THE_SOCKET)
         self.page.goto(link)
 
     def look(self, after=None, must_move=True):
@@ -137,7 +141,7 @@ def test_a_whole_game_its_review_and_a_rematch(person, game_id, screen):
 
 
 @pytest.mark.parametrize("game_id", SHORT)
-def test_two_people_play_a_whole_game_and_a_reload_keeps_the_seat(person, game_id):
+def test_two_people_play_a_whole_game_through_a_reload_and_a_dropped_line(person, game_id):
     with serving(rematches(game_id, people=(0, 1), **SHORT[game_id])) as server:
         people = [*map(person, server.links.values(), ("desktop", "phone"))]
         people[0].page.click("#start")
@@ -151,6 +155,10 @@ def test_two_people_play_a_whole_game_and_a_reload_keeps_the_seat(person, game_i
                 people[1].page.reload()
                 people[1].page.wait_for_selector("body[data-step='1.3']")
                 assert people[1].page.inner_html("#picture") == picture
+            if step == "1.5":
+                people[0].page.evaluate("latestSocket.close()")
+                people[0].page.wait_for_function("() => latestSocket.readyState === WebSocket.OPEN")
+                expect(people[0].page.locator("#prompt")).not_to_contain_text("connection")
             for seat in server.tables[None].game.actors:
                 people[seat].move(people[seat].look())
     assert replays()[0].final().is_over

@@ -42,7 +42,8 @@ export class Choosing {
 
   // What a further click can do with the spot that is picked.
   get verbs() {
-    const onward = this.#fitting(this.picked).filter(({ spots }) => spots.length > this.picked.length);
+    const { picked } = this;
+    const onward = this.#fitting(picked).filter(({ spots }) => spots.length > picked.length);
     return [...new Set(onward.map(({ verb }) => verb.toLowerCase()))];
   }
 

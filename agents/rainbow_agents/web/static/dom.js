@@ -16,12 +16,13 @@ export function write(id, text) {
 // Gives `parent` one button for each item. A button stays for as long as its `id` does, so that a
 // tick which passes takes neither the focus nor a half-made click.
 export function syncButtons(parent, items, update) {
+  const { children } = parent;
   const wanted = new Set(items.map((item) => item.id));
-  for (const button of [...parent.children]) if (!wanted.has(button.dataset.id)) button.remove();
+  for (const button of [...children]) if (!wanted.has(button.dataset.id)) button.remove();
   items.forEach((item, index) => {
-    const button = [...parent.children].find((each) => each.dataset.id === item.id) ?? make("button");
+    const button = [...children].find((each) => each.dataset.id === item.id) ?? make("button");
     button.dataset.id = item.id;
-    if (parent.children[index] !== button) parent.insertBefore(button, parent.children[index] ?? null);
+    if (children[index] !== button) parent.insertBefore(button, children[index] ?? null);
     update(button, item);
   });
 }

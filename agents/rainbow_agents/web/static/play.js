@@ -213,19 +213,21 @@ function render() {
   shortcuts = Object.fromEntries([...keyed, ...buttons.map(({ key, act }) => [key, act])]);
   // The button that had the focus may be gone.
   if (usesKeyboard && document.activeElement === document.body) {
-    document.querySelector("#spots [tabindex='0'], #buttons :enabled")?.focus({ preventScroll: true });
+    const first = document.querySelector("#spots [tabindex='0'], #buttons :enabled");
+    first?.focus({ preventScroll: true });
   }
 }
 
 function showSurroundings() {
-  write("progress", game.games ? `Game ${state.game} of ${game.games} \u00b7 code ${game.code}` : "");
+  if (game.games) write("progress", `Game ${state.game} of ${game.games}, code ${game.code}`);
   byId("log").replaceChildren(...state.log.map((line) => make("li", {}, line)).reverse());
   pace.hidden = !game.may_set_pace;
   if (pace.value === String(state.pace)) return;
   const [unit, none] = game.simultaneous ? ["tick", "No clock"] : ["move", "No waiting"];
   const paces = [...new Set([...PACES, state.pace])].sort((one, other) => other - one);
-  pace.replaceChildren(...paces.map((seconds) => (
-    new Option(seconds ? `${seconds} s a ${unit}` : none, seconds, false, seconds === state.pace))));
+  const option = (seconds) => new Option(seconds ? `${seconds} s a ${unit}` : none, seconds);
+  pace.replaceChildren(...paces.map(option));
+  pace.value = state.pace;
 }
 
 function openRules() {

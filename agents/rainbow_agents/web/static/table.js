@@ -60,8 +60,8 @@ function fly(duration, start, leaving, end, vanishes, isDrawn) {
   if (!vanishes) shape.animate({ opacity: [0, 0] }, { ...timing, fill: "backwards" });
 }
 
-// `roleOf({ id, spot })` gives a button's `role`, which is its class, the `tag` that it wears, and the
-// `verb` that a screen reader says.
+// `roleOf({ id, spot })` gives a button's `role`, which is its class, the `tag` that it wears,
+// and the `verb` that a screen reader says.
 export function markSpots(roleOf, onPick) {
   syncButtons(spots, placed, (button, item) => {
     const { role = "", tag = "", verb = tag } = roleOf(item);
