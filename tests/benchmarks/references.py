@@ -39,7 +39,7 @@ def played(args, spec, options, rows, columns, games, deals):
 
 def trained_beside(spec, options, partner, args):
     """The one use of a held-out player in training. Its result is measured and thrown away."""
-    from rainbow_training.runs.config import make_config
+    from rainbow_training.runs.configuring import make_config
     from rainbow_training.runs.folder import RunFolder
     from rainbow_training.runs.participants import Participants
     from rainbow_training.runs.starting import Session

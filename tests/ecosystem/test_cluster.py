@@ -16,7 +16,7 @@ from rainbow_agents.cluster import Cluster, ClusterError, RayRunner
 from rainbow_agents.networks.weights import Network
 from rainbow_envs import InputError, Replay
 from rainbow_training import train, tune
-from rainbow_training.runs.config import make_config
+from rainbow_training.runs.configuring import make_config
 from rainbow_training.tuning.search import open_study
 
 POLICIES = """

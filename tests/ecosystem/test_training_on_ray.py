@@ -12,7 +12,7 @@ from rainbow_envs import InputError, celestial_rainbows_v0
 from rainbow_envs.core.house_rules import rules_in_force
 from rainbow_training.runs.cluster import start_seeds
 from rainbow_training.rllib import network_of, ppo_config
-from rainbow_training.runs.config import make_config
+from rainbow_training.runs.configuring import make_config
 
 celestial_rainbows_v0.replace_power("prism", lambda state: None)
 start_local(cpus=2)

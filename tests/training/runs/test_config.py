@@ -6,7 +6,8 @@ import tomli_w
 from helpers.cli import refusal
 from rainbow_envs import InputError
 from rainbow_envs.core.catalog import GAME_IDS
-from rainbow_training.runs.config import PRESETS, Config, make_config
+from rainbow_training.runs.config import Config
+from rainbow_training.runs.configuring import PRESETS, make_config
 
 CLEAN = 'steps = 5000\nlearning_rate = 0.01\n\n[options]\nnum_players = 3\nreward = "rainbows"\n'
 

@@ -28,7 +28,7 @@ from rainbow_training import (
 )
 from rainbow_training.ppo.shaping import Shaping
 from rainbow_training.runs import schedules
-from rainbow_training.runs.config import make_config
+from rainbow_training.runs.configuring import make_config
 from rainbow_training.runs.folder import RunFolder
 from rainbow_training.runs.participants import Participants
 from rainbow_training.runs.trainer import Trainer

@@ -10,7 +10,7 @@ from rainbow_envs import DeviceError
 from rainbow_training import load_model, train
 from rainbow_training.ppo import gpu
 from rainbow_training.runs import threads, trainer
-from rainbow_training.runs.config import make_config
+from rainbow_training.runs.configuring import make_config
 from rainbow_training.torch_modules import global_state
 
 

@@ -14,7 +14,7 @@ from rainbow_agents import evaluate, load_policy, mixture
 from rainbow_envs import InputError
 from rainbow_envs.support.key_values import value_of
 from rainbow_training import resume, train
-from rainbow_training.runs.config import make_config
+from rainbow_training.runs.configuring import make_config
 from rainbow_training.runs.folder import RunFolder
 
 BUNNY = "bunny_bop_v0"

@@ -17,7 +17,7 @@ from rainbow_envs import InputError, RainbowError
 from rainbow_envs.support.signals import deferring_signals
 from rainbow_training import load_model, resume, train, tune
 from rainbow_training.runs import cluster, starting
-from rainbow_training.runs.config import make_config
+from rainbow_training.runs.configuring import make_config
 from rainbow_training.runs.folder import RunFolder
 from rainbow_training.runs.trainer import Trainer
 

@@ -19,7 +19,7 @@ from rainbow_envs import InputError, make_batch
 from rainbow_envs.core.catalog import find_game
 from rainbow_training import as_policy, load_model, plot_curves, resume, train
 from rainbow_training.events import events_of
-from rainbow_training.runs.config import make_config
+from rainbow_training.runs.configuring import make_config
 from rainbow_training.runs.folder import RunFolder
 from rainbow_training.runs.participants import Participants
 from rainbow_training.runs.starting import Session

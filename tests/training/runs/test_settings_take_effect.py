@@ -9,7 +9,8 @@ from rainbow_agents.networks.weights import Network
 from rainbow_envs import InputError
 from rainbow_training import train, tune
 from rainbow_training.runs import starting
-from rainbow_training.runs.config import SETTINGS, make_config
+from rainbow_training.runs.config import SETTINGS
+from rainbow_training.runs.configuring import make_config
 
 CELESTIAL = "celestial_rainbows_v0"
 SIZES = {"num_envs": 8, "n_steps": 16, "batch_size": 64, "hidden": [8], "threads": 1, "steps": 384}
@@ -94,7 +95,7 @@ def test_each_setting_changes_the_run(tmp_path, monkeypatch):
             arrays, header = read_tensors(run / "checkpoint.safetensors")
             policy = Network.load(run / "policy.safetensors")
             outcomes[key] = (
-                [array.tobytes() for array in arrays.values()],
+                {name: array.tobytes() for name, array in arrays.items()},
                 [row["high"] for row in header["run"]["history"]],
                 (policy.temperature, policy.restless, (run / "checkpoints").exists()),
             )

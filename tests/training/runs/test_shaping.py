@@ -13,7 +13,7 @@ from rainbow_envs import InputError
 from rainbow_envs.support.key_values import key_values
 from rainbow_training import load_model, resume, train
 from rainbow_training.runs import schedules
-from rainbow_training.runs.config import make_config
+from rainbow_training.runs.configuring import make_config
 
 CELESTIAL, BUNNY = "celestial_rainbows_v0", "bunny_bop_v1"
 PRESET = {"karma": (0.12, 0.8), "cleared_row": (0.8, 1.2)}

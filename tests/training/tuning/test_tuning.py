@@ -8,7 +8,7 @@ from helpers.cli import rainbow
 from rainbow_envs import InputError
 from rainbow_training import tune
 from rainbow_training.errors import DivergedError
-from rainbow_training.runs.config import make_config
+from rainbow_training.runs.configuring import make_config
 from rainbow_training.runs.starting import Session
 from rainbow_training.runs.trainer import Trainer
 from rainbow_training.tuning.trials import run_trial

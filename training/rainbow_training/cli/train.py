@@ -31,7 +31,8 @@ from rainbow_training.cli.flags import (
     run_settings,
 )
 from rainbow_training.extra import require_training
-from rainbow_training.runs.config import Config, make_config
+from rainbow_training.runs.config import Config
+from rainbow_training.runs.configuring import make_config
 
 if TYPE_CHECKING:
     from rainbow_training.runs.starting import Run

@@ -32,6 +32,8 @@ def policy_arguments(
     critic: str,
 ) -> dict[str, Any]:
     """Those that are at their defaults stay out, so that MaskablePPO can load a plain model."""
+    if isinstance(network, nn.Module):
+        raise InputError("network takes a module's class, not a module: each seed makes its own")
     if network is not None and architecture != "mlp":
         raise InputError("give network or architecture, and not both")
     own: dict[str, Any] = {"network": network} if callable(network) else {}

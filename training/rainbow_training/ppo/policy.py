@@ -5,10 +5,8 @@ from typing import Any
 
 import numpy as np
 import torch
-from gymnasium import spaces
 from sb3_contrib.common.maskable.distributions import MaskableDistribution
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
-from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
@@ -18,11 +16,11 @@ from rainbow_envs.core.layout import Encoding
 from rainbow_envs.support.checks import choice, whole_number
 from rainbow_envs.support.errors import InputError
 from rainbow_training.ppo.optimizers import MuonAndAdam
+from rainbow_training.sb3.extractors import Scaled as Scaled  # where saved models find it
 from rainbow_training.torch_modules.architectures import (
     LARGEST_INPUT,
     MODULES,
     Remember,
-    input_scale,
 )
 from rainbow_training.torch_modules.critic import StateCritic
 from rainbow_training.torch_modules.custom import NetworkFactory, make_network, memory_size_of
@@ -30,18 +28,6 @@ from rainbow_training.torch_modules.memory import Memory, Past
 
 CRITICS = "observation", "state"
 ARCHITECTURES = "mlp", *MODULES
-
-
-class Scaled(BaseFeaturesExtractor):
-    """An "mlp" network's `input_scale`. Export folds it into the first layer."""
-
-    def __init__(self, observation_space: spaces.Box) -> None:
-        super().__init__(observation_space, observation_space.shape[0])
-        self.scale: Tensor
-        self.register_buffer("scale", input_scale(observation_space.high), persistent=False)
-
-    def forward(self, observations: Tensor) -> Tensor:
-        return observations * self.scale
 
 
 class RainbowPolicy(MaskableActorCriticPolicy):

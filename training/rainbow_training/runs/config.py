@@ -1,18 +1,15 @@
-"""A run's settings: a preset, then a TOML file, then flags, each overriding the one before."""
+"""A run's settings, and their checks."""
 
 import tomllib
-import warnings
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
-from pathlib import Path
 from typing import Any, Self
 
 from rainbow_agents.networks.architectures import MAX_STATE_SIZE
 from rainbow_agents.networks.by_game import forward_passes, restlessness_of
-from rainbow_agents.networks.weights import MAX_TEMPERATURE, ONNX
-from rainbow_agents.policies.network import check_start
+from rainbow_agents.networks.weights import MAX_TEMPERATURE
 from rainbow_envs.core.batch import MAX_ENVS
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.house_rules import check_house_rules, house_rules
@@ -23,7 +20,6 @@ from rainbow_envs.support.checks import (
     choice,
     flag,
     format_version,
-    normalized,
     number,
     table,
     whole_number,
@@ -34,12 +30,9 @@ from rainbow_envs.support.files import PathLike, read_text
 from rainbow_envs.support.key_values import key_values
 from rainbow_training.events import IDLE, events_of
 from rainbow_training.runs import setting_values as values
-from rainbow_training.runs.setting_values import AUTO, Bonus
-from rainbow_training.runs.unused_settings import check_all_used
-from rainbow_training.runs.warm_start import class_of, network_named, settings_of
+from rainbow_training.runs.setting_values import Bonus
 
 VERSION = 1
-PRESETS = ("quick", "long")
 MAX_CONFIG_BYTES = 1 << 20
 MAX_ROLLOUT = 1 << 23
 #: When a run is resumed.
@@ -51,8 +44,6 @@ _OTHER_SPELLINGS = (
     "architecture",
     *(f"{e}_bonus{end}" for e in _BONUS_KEYS for end in ("", "_until")),
 )
-_MACHINE = {"device": AUTO, "threads": AUTO}  # unless a preset or the user says otherwise
-_SAVED_KEYS = {"version", "game", "seed", "checkpoint_seconds", "clip_range", "max_grad_norm"}
 
 
 def _setting(check: Callable[..., Any], default: Any, **limits: Any) -> Any:
@@ -141,7 +132,7 @@ class Config:
         options: dict[str, Any] = {}
         bonuses: dict[str, Bonus] = {}
         for layer in layers:
-            keys = _checked_keys(layer, spec)
+            keys = checked_keys(layer, spec)
             bonuses = _bonuses_after(keys, bonuses)
             if "num_players" in keys["options"]:
                 one = spec.options_type.from_dict({"num_players": keys["options"]["num_players"]})
@@ -261,7 +252,7 @@ class Config:
 SETTINGS = {entry.name: entry.metadata["check"] for entry in fields(Config) if entry.metadata}
 
 
-def _checked_keys(layer: Mapping[str, Any], spec: GameSpec) -> dict[str, Any]:
+def checked_keys(layer: Mapping[str, Any], spec: GameSpec) -> dict[str, Any]:
     layer = with_plain_keys(layer, "the config")
     format_version(layer.get("version", 1), "the config", VERSION)
     option_names = [entry.name for entry in fields(spec.options_type)]
@@ -317,36 +308,6 @@ def read_toml(path: PathLike) -> dict[str, Any]:
         raise InputError(f"{path} is not valid TOML: {error}") from None
 
 
-def make_config(
-    game: str,
-    preset: str,
-    file: PathLike | None,
-    flags: dict[str, Any],
-    saved: dict[str, Any] | None = None,
-) -> Config:
-    """`saved` is a whole config that stands in for the preset."""
-    spec = find_game(game)
-    name = f"{spec.id}-{choice(preset, 'preset', PRESETS)}.toml"
-    base = saved or _MACHINE | read_toml(Path(__file__).with_name("presets") / name)
-    own = [with_members(flags, spec)]
-    if file is not None:
-        written = read_toml(file)
-        try:
-            _checked_keys(written, spec)
-            own.insert(0, with_members(written, spec))
-        except InputError as error:
-            raise InputError(f"{file}: {error}") from None
-        if _is_whole(written):  # and so meant the default of any newer key
-            base = {}
-            if normalized(preset) != PRESETS[0]:
-                warnings.warn(f"{file} has every setting, so the preset does nothing", stacklevel=1)
-    config = Config.from_layers(game, base, *own)
-    if config.start is not None:
-        config = _started(config, config.start, base, own)
-    check_all_used(config, given_keys(file, flags))
-    return config
-
-
 def changed(saved: Config, changes: dict[str, Any]) -> Config:
     config = Config.from_layers(saved.spec.id, saved.to_dict(), with_members(changes, saved.spec))
     refuse_changes(saved, config)
@@ -364,30 +325,3 @@ def with_members(layer: Mapping[str, Any], spec: GameSpec) -> dict[str, Any]:
     if "others" in keys:
         keys["others"] = values.members_now(keys["others"], spec.id)
     return keys
-
-
-def given_keys(file: PathLike | None, flags: Mapping[str, Any]) -> set[str]:
-    """Those that the user chose, and that no run merely wrote down."""
-    written = {} if file is None else read_toml(file)
-    layers = [flags] if _is_whole(written) else [written, flags]
-    return {key for layer in layers for key in with_plain_keys(layer, "the config")}
-
-
-def _is_whole(written: dict[str, Any]) -> bool:
-    return written.keys() >= _SAVED_KEYS
-
-
-def _started(config: Config, start: str, base: dict[str, Any], own: list[dict[str, Any]]) -> Config:
-    """The start's shape overrides the preset, and the user's layers must agree with it."""
-    network = network_named(start, config.spec, config.options)
-    shape, is_users = settings_of(network), network.architecture == ONNX
-    if is_users:
-        shape["network"] = config.network if config.has_own_network else class_of(network, start)
-    elif config.has_own_network:
-        raise InputError(f"{start} is not a run of {config.network}; give it as the teacher")
-    config = Config.from_layers(config.spec.id, base, shape, *own)
-    for name in shape.keys() - {"options"}:
-        if getattr(config, name) != SETTINGS[name](shape[name], name):
-            raise InputError(f"{start} has {name} = {shape[name]!r}; leave {name} out")
-    check_start(network, start, config.options)
-    return config

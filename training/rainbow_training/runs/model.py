@@ -25,12 +25,12 @@ from rainbow_envs.support.files import PathLike
 from rainbow_training.ppo.algorithm import RainbowPPO
 from rainbow_training.ppo.gpu import device_vec_env, plays_on
 from rainbow_training.ppo.optimizers import MuonAndAdam
-from rainbow_training.ppo.policy import Scaled
 from rainbow_training.ppo.shaping import Shaping
 from rainbow_training.runs.checkpoint import Checkpoint
 from rainbow_training.runs.config import Config, changed
 from rainbow_training.runs.folder import RunFolder
 from rainbow_training.runs.participants import GameGroup, Participants
+from rainbow_training.sb3.extractors import Scaled
 from rainbow_training.sb3.multi_table_env import JoinedVecEnv
 from rainbow_training.sb3.vec_env import RainbowVecEnv, make_vec_env
 from rainbow_training.torch_modules.custom import make_network, memory_size_of

@@ -12,7 +12,8 @@ from rainbow_envs.support.errors import InputError
 from rainbow_envs.support.files import PathLike
 from rainbow_envs.support.outputs import unused_folder
 from rainbow_envs.support.signals import deferring_signals
-from rainbow_training.runs.config import Config, changed, make_config
+from rainbow_training.runs.config import Config, changed
+from rainbow_training.runs.configuring import make_config
 from rainbow_training.runs.folder import RunFolder, unless_held_open
 from rainbow_training.runs.limits import check_size
 from rainbow_training.runs.participants import Participants

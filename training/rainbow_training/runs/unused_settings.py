@@ -2,17 +2,14 @@
 
 import warnings
 from collections.abc import Collection
-from typing import TYPE_CHECKING
 
 from rainbow_envs.support.errors import InputError
-
-if TYPE_CHECKING:
-    from rainbow_training.runs.config import Config
+from rainbow_training.runs.config import Config
 
 _LONGEST_FADE = 2  # budgets; more is likely meant as a percentage
 
 
-def check_all_used(config: "Config", given: Collection[str]) -> None:
+def check_all_used(config: Config, given: Collection[str]) -> None:
     """Without its teacher or its shape, a run is not the one that was meant, and is refused.
 
     The rest only warn, since a released program may give them to every run of a sweep.

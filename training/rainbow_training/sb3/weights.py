@@ -10,7 +10,7 @@ from torch import Tensor
 from rainbow_agents.networks.tensors import Tensors
 from rainbow_agents.networks.weights import ONNX, Network
 from rainbow_envs.support.errors import InputError
-from rainbow_training.ppo.policy import Scaled
+from rainbow_training.sb3.extractors import Scaled
 
 _OPTIONAL = ("memory.", "value.")  # a network may have neither
 _READ_OBSERVATIONS = ("0.weight", "value.0.weight", "trunk.0.weight")

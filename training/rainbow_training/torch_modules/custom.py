@@ -22,8 +22,6 @@ def memory_size_of(module: nn.Module) -> int:
 
 def make_network(factory: NetworkFactory, encoding: Encoding) -> nn.Module:
     """It has been called once, which also gives a lazy module its weights."""
-    if isinstance(factory, nn.Module):
-        raise InputError("network takes a module's class, not a module: each seed makes its own")
     try:
         module = factory(encoding)
     except POLICY_FAILURES as error:

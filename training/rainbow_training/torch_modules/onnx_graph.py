@@ -21,6 +21,8 @@ class OnnxGraph:
 
     def __init__(self, module: nn.Module, inputs: dict[str, Tensor], outputs: list[str]) -> None:
         require_extra("onnx", "onnx", "onnxruntime", "onnxscript")
+        from onnx_ir.passes.common import NameFixPass
+
         rows = torch.export.Dim("rows")
         try:
             with _quietly():
@@ -41,6 +43,7 @@ class OnnxGraph:
             ) from error
         assert program is not None
         self._program = program
+        NameFixPass()(program.model)  # an operation's own values may have our outputs' names
         for node in program.model.graph.all_nodes():
             node.metadata_props.clear()  # they quote the user's code, with its paths
 

@@ -15,7 +15,8 @@ from rainbow_envs.support.errors import InputError
 from rainbow_envs.support.files import PathLike
 from rainbow_envs.support.outputs import write_atomically
 from rainbow_envs.support.signals import deferring_signals
-from rainbow_training.runs.config import Config, given_keys, make_config
+from rainbow_training.runs.config import Config
+from rainbow_training.runs.configuring import given_keys, make_config
 from rainbow_training.runs.folder import RunFolder, unless_held_open
 from rainbow_training.runs.limits import check_size
 from rainbow_training.runs.starting import Session
