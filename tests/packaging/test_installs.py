@@ -112,7 +112,10 @@ class Fresh:
         """The versions that pip would install, from metadata alone: CUDA's torch is gigabytes."""
         self.run("pip", "install", "--quiet", "--upgrade", "pip>=25.3")
         flags = "--dry-run", "--use-feature=fast-deps", "--quiet", "--report=-"
-        report = json.loads(self.run("pip", "install", *flags, requirement).stdout)
+        # The build that install-torch takes may be on offer, and it would fit any CUDA.
+        (self.folder / "cuda.txt").write_text("torch!=2.13.0+cpu")
+        done = self.run("pip", "install", *flags, "--constraint=cuda.txt", requirement)
+        report = json.loads(done.stdout)
         packages = (each["metadata"] for each in report["install"])
         return {each["name"].lower().replace("_", "-"): each["version"] for each in packages}
 
@@ -229,6 +232,7 @@ def test_an_install_for_a_gpu_has_one_cuda_and_compiles(fresh, wheel, extras):
     env, major = fresh(sys.executable), "12" if "cuda12" in extras else "13"
     chosen = env.resolve(f"{wheel}[{extras}]")
     assert ("torch" in chosen) == ("train" in extras)
+    assert "cpu" not in chosen.get("torch", "")
     toolkit = {name: chosen[name] for name in chosen if re.match(CUDA_TOOLKIT, name)}
     assert {version.partition(".")[0] for version in toolkit.values()} == {major}, toolkit
     pins = [f"{name}=={chosen[name]}" for name in chosen]
