@@ -18,7 +18,9 @@ PRINTED = {
 }
 
 
-@pytest.mark.parametrize("script", DOCS.glob("examples/recipes/*.py"), ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "script", sorted(DOCS.glob("examples/recipes/*.py")), ids=lambda path: path.name
+)
 def test_a_recipe_is_short_and_public_and_runs(script, tmp_path, monkeypatch, capsys):
     source = script.read_text("utf-8")
     assert source.count("\n") <= 60
