@@ -1,6 +1,7 @@
 """The render modes that every environment shares. pygame is imported only when it is needed."""
 
 import os
+import warnings
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -27,6 +28,8 @@ class Renderer:
     def __init__(self, mode: str | None, seat: int | None, num_players: int) -> None:
         self.mode = None if mode is None else choice(mode, "render_mode", RENDER_MODES)
         self.seat = None if seat is None else whole_number(seat, "render_seat", 0, num_players - 1)
+        if self.seat is not None and self.mode is None:
+            warnings.warn("render_seat has no effect without a render_mode", stacklevel=2)
         self._window: Window | None = None
         if self.mode in ("rgb_array", "human"):
             require_extra("render", "pygame")

@@ -283,3 +283,33 @@ def test_what_cannot_run_there_is_named(nodes, monkeypatch):
         monkeypatch.setattr(rainbow_envs, "__version__", "0.0.0")
         with pytest.raises(ClusterError, match="install the same version"):
             evaluate("bunny-bop", "random", games=4, runner=runner)
+
+
+OWN_PARTS = """
+from torch import nn
+
+class Mine(nn.Module):
+    def __init__(self, encoding):
+        super().__init__()
+        self.head = nn.Linear(encoding.observation.size, encoding.num_actions + 1)
+
+    def forward(self, observation):
+        outputs = self.head(observation / 8)
+        return outputs[:, 1:], outputs[:, 0]
+
+def pay(steps):
+    return 0.1 * steps.events["landed"]
+"""
+
+
+def test_a_users_network_trains_and_plays_on_nodes_that_lack_its_code(nodes, desk, rainbow):
+    (desk / "parts.py").write_text(OWN_PARTS)
+    own = "--set network=parts:Mine --set shaping=parts:pay --set keep_checkpoints=2"
+    table, on_ray = "--option max_cycles=20", f"--ray-address {nodes.address}"
+    rainbow(f"train bunny-bop-v1 {own} {table} {on_ray} --out own", *TINY_FLAGS)
+    assert json.loads((desk / "own/run.json").read_bytes())["code"].keys() == {"network", "shaping"}
+    (desk / "parts.py").unlink()
+    command = f"evaluate bunny-bop-v1 own/checkpoints --against {{own=1,greedy=2}} {table} --json"
+    here, there = (rainbow(f"{command} --games 600 {way}") for way in ("--workers 1", on_ray))
+    assert figures(here) == figures(there)
+    assert len(figures(here)) == 2

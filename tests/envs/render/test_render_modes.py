@@ -219,6 +219,11 @@ def test_bad_settings_are_refused(settings, message):
         bunny_bop_v0.env(**settings)
 
 
+def test_a_seat_with_nothing_to_draw_says_so():
+    with pytest.warns(UserWarning, match="render_seat has no effect"):
+        celestial_rainbows_v0.env(render_seat=0)
+
+
 def test_importing_a_game_loads_no_drawing_library():
     code = (
         "import sys; from rainbow_envs import bunny_bop_v0, celestial_rainbows_v0;"

@@ -26,7 +26,6 @@ from rainbow_training.runs.command_line import command_line
 from rainbow_training.runs.config import Config, read_toml
 from rainbow_training.runs.evaluation_log import COLUMNS, Row, history_text, read_rows
 from rainbow_training.runs.participants import Participants
-from rainbow_training.runs.users_code import source_of
 
 VERSION = 2
 SPEED_METRIC = "time/steps_per_second"  # every log of ours holds it
@@ -148,9 +147,8 @@ class RunFolder:
         versions |= {name: metadata.version(name) for name in _PACKAGES}
         about = {"version": VERSION, "command": command_line(), "versions": versions}
         about |= {"system": platform.platform(), "house_rules": config.house_rules}
-        code = {name: source_of(getattr(participants, name)) for name in ("network", "shaping")}
         about |= {"config": config.to_dict(), "files": participants.files}
-        about |= {"code": {name: source for name, source in code.items() if source}}
+        about |= {"code": participants.sources}
         self.write_config(config)
         write_atomically(self.about, json.dumps(about, indent=2))
 

@@ -14,7 +14,7 @@ from rainbow_envs.seating.policy import Policy, Pool, members_of, resolve_policy
 from rainbow_envs.support.checks import normalized
 from rainbow_envs.support.errors import InputError
 from rainbow_training.runs.config import Config
-from rainbow_training.runs.users_code import Named, code_named, refuse_if_lost
+from rainbow_training.runs.users_code import Named, code_named, refuse_if_lost, source_of
 from rainbow_training.runs.warm_start import network_named
 
 
@@ -37,6 +37,7 @@ class Participants(NamedTuple):
     network: Any  # the user's class, or the name of one of ours
     shaping: Any
     files: dict[str, str]  # where those of the policies' names that are paths lead
+    sources: dict[str, str]  # of the user's code, for the record
 
     @classmethod
     def of(
@@ -47,12 +48,15 @@ class Participants(NamedTuple):
         teacher = config.teacher if is_taught else None
         paths = _paths([*(name for name, _ in config.others), teacher or ""], config, files or {})
         start = config.start if progress is None else None
+        named = {"network": config.has_own_network and config.network, "shaping": config.shaping}
+        code = {setting: code_named(name, setting) for setting, name in named.items() if name}
         return cls(
             [_group(config, options, games, teacher, paths) for options, games in config.tables],
             network_named(start, config.spec, config.options) if start else None,
-            code_named(config.network, "network") if config.has_own_network else config.network,
-            code_named(config.shaping, "shaping") if config.shaping else None,
+            code.get("network", config.network),
+            code.get("shaping"),
             paths,
+            {setting: source for setting in code if (source := source_of(code[setting]))},
         )
 
 
