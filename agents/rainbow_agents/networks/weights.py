@@ -9,7 +9,7 @@ import numpy as np
 
 from rainbow_agents.networks.architectures import NUMPY, Remember, Values, body_of, recall
 from rainbow_agents.networks.by_game import forward_passes
-from rainbow_agents.networks.damage_in_v1 import SHIPPED
+from rainbow_agents.networks.damage_in_v1 import SHIPPED as SHIPPED
 from rainbow_agents.networks.inputs import (
     Stage,
     checked_memory,
@@ -29,17 +29,6 @@ from rainbow_envs.support.files import PathLike
 
 if TYPE_CHECKING:
     from rainbow_agents.networks.onnx_runtime import OnnxScorer
-
-__all__ = [
-    "MAX_TEMPERATURE",
-    "ONNX",
-    "SHIPPED",
-    "Network",
-    "layers_in",
-    "shipped_file",
-    "shipped_ppo",
-    "value_network",
-]
 
 MAX_TEMPERATURE = 10
 ONNX = "onnx"  # the architecture of a user's network
