@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any
 
-from rainbow_agents.networks.weights import Network
+from rainbow_agents.networks.weights import Network, policy_network
 from rainbow_envs.adapters.parallel import RainbowParallelEnv
 from rainbow_envs.core.catalog import find_game
-from rainbow_envs.core.house_rules import adopt, house_rules, rules_in_force
+from rainbow_envs.core.house_rules import adopt, rules_in_force
 from rainbow_envs.core.record import Array
 from rainbow_envs.support.errors import InputError, require_extra
 
@@ -163,9 +163,4 @@ def network_of(algorithm: Any) -> Network:
         raise InputError(
             f"a weights file cannot hold {lost[0]}; write a policy that calls it and the module"
         )
-    layers = layers_of(module.actor[::2])
-    layout = env.encoding.observation.describe()
-    rules = house_rules(env.game_spec, env.options)
-    return Network(
-        layers, "policy", env.game_spec.id, env.options.to_dict(), layout, house_rules=rules
-    )
+    return policy_network(env.game_spec, env.options, *layers_of(module.actor[::2]))

@@ -20,7 +20,9 @@ from rainbow_agents.networks.inputs import (
 )
 from rainbow_agents.networks.tensors import GRAPH_VERSION, read_tensors, write_tensors
 from rainbow_envs.core.catalog import find_game
+from rainbow_envs.core.house_rules import house_rules
 from rainbow_envs.core.layout import Layout
+from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.spec import GameSpec
 from rainbow_envs.support.checks import choice, flag, number, table, whole_number
@@ -239,6 +241,12 @@ def layers_in(tensors: dict[str, Array], prefix: str = "") -> list[tuple[Array, 
     if not layers:
         raise InputError("it has no layers")
     return layers
+
+
+def policy_network(spec: GameSpec, options: BaseOptions, *layers: tuple[Array, Array]) -> Network:
+    """One that was trained at this table, under the house rules that are in force."""
+    layout, rules = spec.encoding(options).observation.describe(), house_rules(spec, options)
+    return Network(list(layers), "policy", spec.id, options.to_dict(), layout, house_rules=rules)
 
 
 def shipped_file(spec: GameSpec, name: str) -> Path:

@@ -13,12 +13,11 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.vec_env import VecEnv
 
 from rainbow_agents.networks.inputs import memory_size, prepared
-from rainbow_agents.networks.weights import MAX_TEMPERATURE, ONNX, Network
+from rainbow_agents.networks.weights import MAX_TEMPERATURE, ONNX, Network, policy_network
 from rainbow_agents.policies.label import Label
 from rainbow_agents.policies.network import NetworkScorer
 from rainbow_agents.policies.scoring import ForeignPolicy
 from rainbow_envs.core.catalog import find_game
-from rainbow_envs.core.house_rules import house_rules
 from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.spec import GameSpec
@@ -45,16 +44,11 @@ class _NotPlainError(InputError):
         )
 
 
-def _blank(spec: GameSpec, options: BaseOptions) -> Network:
-    layout, rules = spec.encoding(options).observation.describe(), house_rules(spec, options)
-    return Network([], "policy", spec.id, options.to_dict(), layout, house_rules=rules)
-
-
 def network_of(
     model: Any, spec: GameSpec, options: BaseOptions, with_value: bool = False
 ) -> Network:
     """A copy of a MaskablePPO or RainbowPPO model's network, which plays without torch."""
-    return _filled(_blank(spec, options), model, with_value)
+    return _filled(policy_network(spec, options), model, with_value)
 
 
 def _filled(network: Network, model: Any, with_value: bool) -> Network:
@@ -108,7 +102,7 @@ def _as_played(
 ) -> Network:
     temperature = getattr(model, "temperature", 0) if temperature is None else temperature
     blank = replace(
-        _blank(spec, options),
+        policy_network(spec, options),
         temperature=number(temperature, "temperature", 0, MAX_TEMPERATURE),
         restless=flag(getattr(model, "restless", False), "restless"),
         inputs=training.stages,
