@@ -74,9 +74,13 @@ def names_in(name: PathLike, game: str | None = None) -> list[str]:
     for pool in POOLS:
         if built_in == normalized(pool):
             return list(pool_entries(find_game(game), pool) if game else ()) or [text]
+    hides_a_folder = exists(text) and is_built_in(built_in, game)
+    return [text] if hides_a_folder or _is_mixture(text) else paths_in(text) or [text]
+
+
+def is_built_in(name: str, game: str | None) -> bool:
     specs = map(find_game, [game] if game else GAME_IDS)
-    is_built_in = exists(text) and any(built_in in ladder(spec, MIN_PLAYERS) for spec in specs)
-    return [text] if is_built_in or _is_mixture(text) else paths_in(text) or [text]
+    return any(normalized(name) in ladder(spec, MIN_PLAYERS) for spec in specs)
 
 
 def _is_mixture(text: str) -> bool:

@@ -11,10 +11,9 @@ import numpy as np
 
 from rainbow_agents.evaluation.evaluate import entrants_of
 from rainbow_agents.evaluation.seeds import refuse_repeated_runs
-from rainbow_agents.loading import ladder
+from rainbow_agents.loading import is_built_in
 from rainbow_agents.policies.names import exists
-from rainbow_envs.core.catalog import GAME_IDS, find_game
-from rainbow_envs.core.record import MIN_PLAYERS, Array
+from rainbow_envs.core.record import Array
 from rainbow_envs.support.checks import normalized, shown
 from rainbow_envs.support.errors import InputError
 from rainbow_envs.support.files import read_text
@@ -29,11 +28,9 @@ _THOUSANDS_OR_DECIMALS = re.compile(r"\+?[1-9]\d{0,2}\.\d{3}")
 def runs_of(given: Any, game: str | None) -> list[Any]:
     """One policy a run, and a `Path` for each that is a file or a folder."""
     runs = [run for _, run in entrants_of(given, game)]
-    specs = map(find_game, [game] if game else GAME_IDS)
-    built_ins = {name for spec in specs for name in ladder(spec, MIN_PLAYERS)}
     for index, run in enumerate(runs):
         if isinstance(run, str) and exists(run):
-            if normalized(run) in built_ins:
+            if is_built_in(run, game):
                 warnings.warn(f"{run} is the built-in; write ./{run} for the folder", stacklevel=1)
             else:
                 runs[index] = Path(run).expanduser()
