@@ -4,8 +4,8 @@ import os
 import sys
 import uuid
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import ExitStack
-from typing import Any, Self, TypeAlias
+from contextlib import AbstractContextManager, ExitStack
+from typing import Any, TypeAlias
 
 import rainbow_envs
 from rainbow_agents.cluster.connecting import ClusterError, checked_address, connect
@@ -18,7 +18,7 @@ RETRIES = 3
 Reference: TypeAlias = Any  # Ray's ObjectRef
 
 
-class Cluster:
+class Cluster(AbstractContextManager["Cluster"]):
     """A connection for the length of a `with` block.
 
     The address is tried at once, and Ray starts on first use, so that no mistake waits for Ray.
@@ -32,9 +32,6 @@ class Cluster:
         self._leaving = ExitStack()
         self._environment_at_start: dict[str, str] = {}
         self._remote_calls: dict[tuple[int, int], Any] = {}  # by a task's CPUs and GPUs
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *error: object) -> None:
         self._is_connected = False

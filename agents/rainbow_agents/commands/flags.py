@@ -1,7 +1,7 @@
 """The arguments that several commands share."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -51,15 +51,12 @@ def game_options(players: int | None, option: list[str] | None) -> dict[str, Any
     return options
 
 
-@contextmanager
-def cluster_at(ray_address: str | None) -> "Iterator[Cluster | None]":
+def cluster_at(ray_address: str | None) -> "AbstractContextManager[Cluster | None]":
     if ray_address is None:
-        yield None
-    else:
-        from rainbow_agents.cluster import Cluster
+        return nullcontext()
+    from rainbow_agents.cluster import Cluster
 
-        with Cluster(ray_address) as cluster:
-            yield cluster
+    return Cluster(ray_address)
 
 
 @contextmanager

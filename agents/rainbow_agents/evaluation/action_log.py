@@ -4,7 +4,6 @@ import gzip
 import tempfile
 import zlib
 from collections.abc import Iterator
-from typing import Self
 
 import numpy as np
 
@@ -25,10 +24,7 @@ class ActionLog:
         self._steps = 0
         self._rows_from: dict[int, Array] = {}  # by step, at each change of the rows being played
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *error: object) -> None:
+    def close(self) -> None:
         self._writer.close()
         self._file.close()
 

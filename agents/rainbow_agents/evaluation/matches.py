@@ -4,7 +4,7 @@ import copy
 import math
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -152,7 +152,7 @@ class Outcome(NamedTuple):
 
 def play_chunk(match: Match, chunk: range) -> Outcome:
     # One thread keeps a network's rounding the same in every process.
-    with threadpool_limits(1), ActionLog(match.spec.num_actors(match.options)) as log:
+    with threadpool_limits(1), closing(ActionLog(match.spec.num_actors(match.options))) as log:
         return _Chunk(match, chunk, log).play()
 
 

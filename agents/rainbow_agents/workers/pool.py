@@ -12,9 +12,9 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from multiprocessing.connection import Connection
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
 from loky import BrokenProcessPool, ProcessPoolExecutor
 
@@ -39,7 +39,7 @@ def spare_cores() -> int:
     return 1 if multiprocessing.parent_process() else available_cores()
 
 
-class Workers:
+class Workers(AbstractContextManager["Workers"]):
     """The processes start on first use, and end with the `with` block or with this process."""
 
     def __init__(self, count: int) -> None:
@@ -48,9 +48,6 @@ class Workers:
         self._unfinished: set[Future[Any]] = set()
         self._packed: tuple[object, bytes] | None = None
         self._packed_by_value = True
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         if self._pool is not None:
