@@ -74,17 +74,14 @@ class ValueNet(nn.Module):
         # Tensor cores want widths that are multiples of 16.
         self.padding = -layout.size % 16
         sizes = (layout.size + self.padding, *HIDDEN, 1)
-        self.layers = nn.ModuleList(nn.Linear(*pair) for pair in pairwise(sizes))
+        self.layers: Any = nn.ModuleList(nn.Linear(*pair) for pair in pairwise(sizes))
         scale = np.pad(np.minimum(1, 3 / layout.high), (0, self.padding), constant_values=1)
         self.scale: torch.Tensor
         self.register_buffer("scale", torch.tensor(scale, dtype=torch.float32))
 
-    def linears(self) -> list[Any]:
-        return list(self.layers)
-
     def forward(self, features: torch.Tensor) -> torch.Tensor:
         """`features` are already padded."""
-        first, *rest = self.linears()
+        first, *rest = self.layers
         values = nn.functional.linear(features, first.weight * self.scale, first.bias)
         for layer in rest:
             values = layer(values.relu_())
@@ -113,10 +110,10 @@ class ValueNet(nn.Module):
         widths = tuple(len(bias) for _, bias in network.layers)
         if widths != (*HIDDEN, 1) or network.layout not in (FAIR.describe(), self._described):
             raise InputError("--start takes this game's champion, or with --cheating its oracle")
-        for layer, (weight, bias) in zip(self.linears(), network.layers, strict=True):
+        for layer, (weight, bias) in zip(self.layers, network.layers, strict=True):
             layer.weight.zero_()[:, : len(weight)] = torch.from_numpy(weight.T)
             layer.bias.copy_(torch.from_numpy(bias))
-        self.linears()[0].weight /= self.scale
+        self.layers[0].weight /= self.scale
 
 
 def train_values(job: Job, settings: Settings) -> None:
