@@ -7,7 +7,7 @@ import numpy as np
 from rainbow_agents import evaluate
 from rainbow_agents.networks.weights import Network, shipped_file
 from rainbow_agents.policies.network import NetworkPolicy
-from rainbow_agents.reports.tables import figure
+from rainbow_agents.reports.cells import interval, style_of
 from rainbow_envs.celestial_rainbows.game import SPEC
 
 PARTNERS = "heuristic", "training-pool/devotee", "training-pool/pupil", "held-out/master"
@@ -41,7 +41,7 @@ def row(network, partner, games):
     results = evaluate(SPEC.id, pair, against=partner, games=games, seed=1, **table)
     cells = [f"`{partner}`"]
     for policy, result in zip(pair.values(), results, strict=True):
-        cells += [figure(SPEC, result.mean, result.ci95)]
+        cells += [interval(result.mean, result.ci95, style_of(SPEC))]
         cells += [f"{policy.made(kind) / games:.1f}" for kind in ("karma", "swap")]
     return f"| {' | '.join(cells)} |"
 

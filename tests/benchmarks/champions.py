@@ -10,7 +10,7 @@ import numpy as np
 
 from rainbow_agents import evaluate, load_policy
 from rainbow_agents.evaluation import matches
-from rainbow_agents.reports.tables import figure
+from rainbow_agents.reports.cells import interval, style_of
 from rainbow_envs.celestial_rainbows_v0 import SPEC
 
 
@@ -33,7 +33,7 @@ def print_row(name, players, powers, arguments):
         policy, settings["workers"] = moved_to(arguments.device, policy), 1
     (result,) = evaluate(SPEC.id, {name: policy}, **settings, **options)
     shares = " | ".join(f"{np.mean(result.scores >= least):.1%}" for least in (4, 6, 7))
-    mean = figure(SPEC, result.mean, result.ci95)
+    mean = interval(result.mean, result.ci95, style_of(SPEC))
     print(f"| {result.policy} | {players} | {powers} | {mean} | {shares} | {result.truncations} |")
     if arguments.replays and not result.cheating:
         result.best.save(arguments.replays / f"{result.scores.max()}-{players}-{powers}.jsonl")

@@ -4,7 +4,7 @@ import argparse
 
 from rainbow_agents import benchmark
 from rainbow_agents.loading import agents_for, ladder, trained_for
-from rainbow_agents.reports.tables import figure
+from rainbow_agents.reports.cells import interval, style_of
 from rainbow_envs.core.catalog import GAME_IDS, find_game
 
 
@@ -15,7 +15,10 @@ def print_ladder(spec, sizes, deals):
     print("|---" * (1 + len(names)) + "|")
     for players in sizes:
         (table,) = benchmark("random", game=spec.id, num_players=players, deals=deals)
-        cells = {result.policy: figure(spec, result.mean, result.ci95) for result in table.results}
+        cells = {
+            result.policy: interval(result.mean, result.ci95, style_of(spec))
+            for result in table.results
+        }
         print(f"| {players} players | {' | '.join(cells.get(name, '') for name in names)} |")
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from rainbow_agents.evaluation.figures import Figure, truncation_mark
 from rainbow_agents.evaluation.results import Result
-from rainbow_agents.reports.cells import PERCENT, Cell, TextTable, interval, style_of
+from rainbow_agents.reports.cells import PERCENT, Cell, TextTable, style_of
 from rainbow_envs.core.spec import GameSpec
 
 #: The figures that may come with another, and their headings.
@@ -30,10 +30,6 @@ _REPLY_COLUMNS = {
     "illegal replies": "illegal",
     "random moves": "fallbacks",
 }
-
-
-def figure(spec: GameSpec, mean: float, ci95: Sequence[float], sign: str = "") -> str:
-    return interval(mean, ci95, sign + style_of(spec))
 
 
 def seats_of(figure: Figure) -> str:
