@@ -30,11 +30,14 @@ population, weights = ["random"], [1.0]
 for number in range(1, ROUNDS + 1):
     nash = mixture(dict(zip(population, weights, strict=True)))
     settings = {"steps": args.steps, "seed": ROUNDS * args.seed + number, "config": args.config}
+    settings |= {"start": population[-1]} if number > 1 else {}
     run = train(GAME, f"{args.out}/round-{number}", others=nash, options=TABLE, **settings)
 
     # Par is a half. The response's lead is a lower bound on the mixture's exploitability.
     (result,) = evaluate(GAME, run.path, against=nash, games=args.games, seed=number, **TABLE)
-    print(f"round {number}: exploitability {result.mean - 0.5:.1%}", *result.caveats)
+    low, high = (max(0, end - 0.5) for end in result.ci95)
+    lead = f"{max(0, result.mean - 0.5):.1%} [{low:.1%}, {high:.1%}]"
+    print(f"round {number}: exploitability {lead}", *result.caveats)
 
     population.append(str(run.path))
     matrix = cross_play(GAME, population, games=args.games // 4, **TABLE)

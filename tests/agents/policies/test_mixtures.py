@@ -70,7 +70,11 @@ def from_views(views, masks):
 from_views.wants_views, from_views.wants_history = True, 2
 
 
-@pytest.mark.parametrize("member", ["training-pool/mimic", "champion@0", from_views], ids=str)
+@pytest.mark.parametrize(
+    "member",
+    ["training-pool/mimic", "champion@0", from_views],
+    ids=lambda member: getattr(member, "__name__", member),
+)
 def test_a_member_plays_as_it_does_alone(member):
     policies = {"alone": member, "mixed": mixture({member: 1, "random": 0})}
     found = evaluate(CELESTIAL, policies, games=16, workers=1, keep_replays=True, **SHORT)
