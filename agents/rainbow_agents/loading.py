@@ -15,7 +15,14 @@ from rainbow_agents.networks.by_game import agents_for as agents_for
 from rainbow_agents.networks.weights import SHIPPED, Network, shipped_file, shipped_ppo
 from rainbow_agents.policies import held_out
 from rainbow_agents.policies.label import Label
-from rainbow_agents.policies.names import RUN_POLICY, exists, paths_in, policy_file, unfinished
+from rainbow_agents.policies.names import (
+    RUN_POLICY,
+    exists,
+    looks_like_a_path,
+    paths_in,
+    policy_file,
+    unfinished,
+)
 from rainbow_agents.policies.network import NetworkPolicy, check_layers
 from rainbow_agents.policies.translation import unwrapped
 from rainbow_envs.core.catalog import GAME_IDS, find_game
@@ -147,9 +154,14 @@ def _unknown(text: str, built_in: str, spec: GameSpec, players: int) -> InputErr
         if built_in in (*trained_for(other), *agents_for(other).SEARCHING):
             return InputError(f"{spec.id} has no {built_in}; it plays {other.id}")
     names = [*ladder(spec, players), *(pool for pool in POOLS if pool_entries(spec, pool))]
+    fixes = ["no such file or folder exists"] if looks_like_a_path(text) else []
+    if "=" in text:
+        fixes.append('weights need braces, as in "{greedy=3,random=1}"')
+    elif "," in text:
+        fixes.append("give each name on its own, with no comma")
     return InputError(
         f"{shown(text)} is not a built-in policy, a run folder, a weights file or module:name; "
-        + ("give each name on its own, with no comma" if "," in text else suggestion(text, names))
+        + ("; ".join(fixes) or suggestion(text, names))
     )
 
 

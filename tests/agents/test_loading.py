@@ -57,6 +57,21 @@ def test_anything_else_is_itself():
     ]
 
 
+@pytest.mark.parametrize(
+    ("name", "fix"),
+    [
+        ("runs/seed-3", "module:name; no such file or folder exists$"),
+        ("mine.ONNX", "module:name; no such file or folder exists$"),
+        ("greedy=3,random=1", "module:name; weights need braces"),
+        ("sweep/gamma=1", "no such file or folder exists; weights need braces"),
+        ("greedy,random", "with no comma"),
+    ],
+)
+def test_an_unknown_name_gets_the_fix_for_what_it_looks_like(name, fix):
+    with pytest.raises(InputError, match=fix):
+        load_policy(name, BUNNY_V1)
+
+
 def test_nothing_is_left_out_in_silence():
     with pytest.raises(InputError, match=r"runs/\*\.onnx matches no run"):
         load_policy("runs/*.onnx", BUNNY_V1)

@@ -38,6 +38,10 @@ def unfinished(path: Path) -> tuple[str, ...]:
     return ()
 
 
+def looks_like_a_path(name: str) -> bool:
+    return "/" in name or os.sep in name or name.lower().endswith(_SUFFIXES)
+
+
 def exists(name: str) -> bool:
     return os.path.exists(os.path.expanduser(name))  # noqa: PTH110, PTH111 - never raises
 
