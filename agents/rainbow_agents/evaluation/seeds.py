@@ -1,6 +1,7 @@
 """Figures for a method, from several training seeds of it."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import combinations
 from pathlib import Path
@@ -10,7 +11,7 @@ import numpy as np
 from rainbow_agents.evaluation.figures import Figure
 from rainbow_agents.evaluation.results import Result, aggregate, named_figure
 from rainbow_agents.evaluation.statistics import TAIL, Estimate, over_runs
-from rainbow_agents.policies.names import exists, policy_file
+from rainbow_agents.policies.names import exists, policy_file, run_holding
 from rainbow_envs.core.record import Array
 from rainbow_envs.support.checks import normalized
 from rainbow_envs.support.errors import InputError
@@ -53,12 +54,20 @@ def interquartile_figure(name: str, runs: Sequence[Result]) -> Figure:
 def method_figure(name: str, runs: Sequence[Result], estimate: Estimate) -> Figure:
     """With the caveats on taking these results as the seeds of a method."""
     figure = named_figure(name, runs, estimate)
-    figure["caveats"] += _copies(runs) if len(runs) > 1 else (ONE_RUN,)
+    figure["caveats"] += _dependences(runs) if len(runs) > 1 else (ONE_RUN,)
     return figure
 
 
-def _copies(runs: Sequence[Result]) -> tuple[str, ...]:
-    return tuple(
+def _dependences(runs: Sequence[Result]) -> tuple[str, ...]:
+    """Caveats on results that are not of independent runs."""
+    paths = [Path(run.policy).expanduser().resolve() for run in runs if exists(run.policy)]
+    shared = (
+        f"Several policies come from the run {folder.name}, and counting them as runs narrows "
+        "their method's interval."
+        for folder, count in Counter(map(run_holding, paths)).items()
+        if folder and count > 1
+    )
+    copies = (
         f"{one.policy} and {other.policy} scored alike in every game, and a copy of a run narrows "
         "its method's interval."
         for one, other in combinations(runs, 2)
@@ -66,6 +75,7 @@ def _copies(runs: Sequence[Result]) -> tuple[str, ...]:
         and np.ptp(one.scores) > 0
         and np.array_equal(one.scores, other.scores)
     )
+    return *shared, *copies
 
 
 def mean_of_runs(scores: Array, high: float, tail: float = TAIL, rotations: int = 1) -> Estimate:
@@ -96,5 +106,5 @@ def cross_play_figures(matrix: Sequence[Sequence[Result]], top: int) -> list[Fig
     for name, by_game, fewest, low, cells in figures:
         estimate = over_runs(by_game, runs, fewest, own[0].rotations, (low, top))
         found.append(named_figure(f"{name} of {runs} runs", cells, estimate, against=None))
-        found[-1]["caveats"] += _copies(own)
+        found[-1]["caveats"] += _dependences(own)
     return found

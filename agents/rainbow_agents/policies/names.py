@@ -13,6 +13,7 @@ from rainbow_envs.support.files import read_text
 
 RUN_POLICY = "policy.safetensors"  # in a run folder
 RUN_CONFIG, RUN_CHECKPOINT = "config.toml", "checkpoint.safetensors"
+RUN_KEPT = "checkpoints"  # a folder of policies from along the way
 _SUFFIXES = (".safetensors", ".onnx")
 _WILDCARD = re.compile(r"[*?[]")
 
@@ -20,6 +21,14 @@ _WILDCARD = re.compile(r"[*?[]")
 def policy_file(path: Path) -> Path:
     """A run folder stands for the policy that it keeps."""
     return path / RUN_POLICY if path.is_dir() else path
+
+
+def run_holding(path: Path) -> Path | None:
+    """The run folder that this is, or whose policy or kept checkpoint it is."""
+    folder = policy_file(path).parent
+    if folder.name == RUN_KEPT and _is_run(folder.parent):
+        return folder.parent
+    return folder if policy_file(path).name == RUN_POLICY else None
 
 
 def unfinished(path: Path) -> tuple[str, ...]:

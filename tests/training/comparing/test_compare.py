@@ -264,6 +264,26 @@ def test_a_copy_of_a_run_is_pointed_out(runs):
     assert "scored alike in every game" in tables.text_tables([found])[0].note
 
 
+@pytest.mark.parametrize(
+    ("given", "is_one_run"),
+    [
+        (["seeds/seed-1/checkpoints/*"], True),
+        (["seeds/seed-1", "seeds/seed-1/checkpoints/step-1.safetensors"], True),
+        (["seeds/*/checkpoints/step-1.safetensors"], False),
+        (["seeds"], False),
+        (["mine"], False),
+    ],
+)
+def test_checkpoints_of_one_run_are_pointed_out(runs, given, is_one_run):
+    for run in Path("seeds").iterdir():
+        (run / "checkpoints").mkdir()
+        for step in (1, 2):
+            shutil.copy(run / "policy.safetensors", run / f"checkpoints/step-{step}.safetensors")
+    note = tables.text_tables([compared("bunny-bop", {"a": given}, games=4)])[0].note
+    assert ("Several policies come from the run" in note) == is_one_run
+    assert ("the run seed-1," in note) == is_one_run
+
+
 def test_a_folder_with_a_built_ins_name_is_pointed_out(runs):
     Path("seeds").rename("ppo")
     with pytest.warns(UserWarning, match=r"write \./ppo"):
