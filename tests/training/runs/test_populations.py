@@ -16,6 +16,7 @@ from rainbow_envs.support.key_values import value_of
 from rainbow_training import resume, train
 from rainbow_training.runs.configuring import make_config
 from rainbow_training.runs.folder import RunFolder
+from rainbow_training.runs.participants import Participants
 
 BUNNY = "bunny_bop_v0"
 
@@ -46,7 +47,7 @@ def test_checkpoints_are_evenly_spread_policies_through_a_crash_and_an_overwrite
     (mine := tmp_path / "checkpoints" / "mine.zip").touch()
     train(BUNNY, tmp_path, overwrite=True, **race | {"steps": 512, "keep_checkpoints": 1})
     assert (kept_in(tmp_path), mine.exists()) == ([512], True)
-    with pytest.raises(InputError, match="has 2 updates"):
+    with pytest.raises(InputError, match="the run has only 2"):
         train(BUNNY, tmp_path / "few", **race | {"keep_checkpoints": 3})
 
 
@@ -76,6 +77,10 @@ def runs(race_run, tmp_path, monkeypatch):
             [("greedy", 3), ("runs/a", 0.5), ("runs/b", 0.5)],
         ),
         (mixture({"greedy": 3, "runs/a": 1}), [("greedy", 3), ("runs/a", 1)]),
+        (
+            [{"greedy": 3, "runs/a": 1}, "random"],
+            [("greedy", 0.75), ("runs/a", 0.25), ("random", 1)],
+        ),
         ("{greedy=3, runs/a=1}", [("greedy", 3), ("runs/a", 1)]),
         (value_of("{greedy=3,runs/a=1}"), [("greedy", 3), ("runs/a", 1)]),
     ],
@@ -93,6 +98,22 @@ def test_seats_are_drawn_by_weight_and_a_snapshot_weighs_one(tmp_path):
     assert np.bincount(seating[seating >= 0]) / 6000 == pytest.approx(
         [2.5 / 4, 0.5 / 4, 1 / 4], abs=0.02
     )
+
+
+def test_policies_of_one_class_are_told_apart(tmp_path):
+    first, second, third = (load_policy("random", BUNNY) for _ in range(3))
+    config = make_config(
+        BUNNY, "quick", None, {"others": [first, mixture({second: 1}), third, first]}
+    )
+    seated = [policy for policy, _ in Participants.of(config).tables[0].others]
+    assert [*map(id, seated)] == [*map(id, (first, second, third, first))]
+
+
+def test_a_partner_that_is_replaced_does_not_go_unnoticed(runs, race):
+    with pytest.warns(UserWarning, match="runs/a goes with the old run"):
+        train(BUNNY, "runs/a", overwrite=True, **race | {"others": "runs/a", "seed": 1})
+    with pytest.warns(UserWarning, match="runs/a has changed since the run began"):
+        resume("runs/a")
 
 
 def test_a_run_resumes_from_another_folder_and_without_a_finished_teacher(runs, race, monkeypatch):

@@ -2,6 +2,8 @@
 
 import json
 import tomllib
+import warnings
+from functools import partial
 
 import numpy as np
 import pytest
@@ -93,7 +95,7 @@ def test_a_run_records_its_shaping_and_resumes_with_it(tmp_path, race):
         (lambda steps: steps.reward[0], r"in the shape \(16, 32\) of steps.reward, not \(32,\)"),
         (lambda steps: None, "not None"),
         (lambda steps: steps.reward * np.nan, "NaN"),
-        (lambda steps: steps.events["flop"], "raised KeyError: 'flop'"),
+        (lambda steps: steps.events["flop"], r"flop; did you mean 'flip'.*test_shaping.py, line"),
     ],
 )
 def test_a_faulty_function_gets_one_line_and_loses_no_run(tmp_path, race, fault, message):
@@ -105,7 +107,23 @@ def test_a_faulty_function_gets_one_line_and_loses_no_run(tmp_path, race, fault,
     assert not list(tmp_path.iterdir())
     with pytest.raises(InputError, match=message):
         train(BUNNY, tmp_path / "run", shaping=later, **race | {"evaluations": 1})
-    assert load_model(tmp_path / "run", shaping=later).num_timesteps == 512
+    with pytest.warns(UserWarning, match="would go on learning with no others and no shaping"):
+        assert load_model(tmp_path / "run").num_timesteps == 512
+    assert (tmp_path / "run" / "policy.safetensors").exists()
+
+
+def test_a_run_says_when_its_code_has_changed(tmp_path, race):
+    def pay(steps, amount):
+        return amount * steps.events["flip"]
+
+    train(BUNNY, tmp_path, shaping=partial(pay, amount=1), **race)
+    with warnings.catch_warnings(action="error", category=UserWarning):
+        resume(tmp_path, shaping=partial(pay, amount=1))
+    with pytest.warns(UserWarning, match="the code of shaping has changed"):
+        resume(tmp_path, shaping=partial(pay, amount=2))
+    assert (
+        make_config(BUNNY, "quick", tmp_path / "config.toml", {"shaping": "none"}).shaping is None
+    )
 
 
 @pytest.mark.parametrize(
@@ -115,6 +133,7 @@ def test_a_faulty_function_gets_one_line_and_loses_no_run(tmp_path, race, fault,
         ("bonuses={lost_race=1}", "for an event of celestial_rainbows_v0"),
         ("bonuses.swap=NaN", "the bonus for swap must be a number"),
         ("bonuses.swap=1,0", "until, in the bonus for swap"),
+        ("bonuses.swap.until=1", "bonuses.EVENT=AMOUNT,UNTIL"),
         ("bonuses=3", "must be a table"),
         ("shaping=mine", "module:name"),
         ("shaping=math:pi", "neither"),

@@ -10,7 +10,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from torch import Tensor
 
 from rainbow_envs.seating.policy import POLICY_FAILURES
-from rainbow_envs.support.checks import shown
+from rainbow_envs.support.checks import shown, suggestion
 from rainbow_envs.support.errors import InputError
 from rainbow_training.events import IDLE, PROGRESS, Played, events_of
 from rainbow_training.ppo.rollout import Rollout
@@ -18,6 +18,11 @@ from rainbow_training.sb3.multi_table_env import parts_of
 from rainbow_training.torch_modules.custom import one_line
 
 _IDLE_PATIENCE, _IDLE_GROWTH, _MAX_IDLE_COST = 24, 0.002, 0.06
+
+
+class _ByName(dict[str, Any]):
+    def __missing__(self, name: str) -> Any:
+        raise KeyError(f"{name}; {suggestion(name, self)}")
 
 
 class Steps:
@@ -42,17 +47,17 @@ class Steps:
     ) -> None:
         self.reward, self.action = rollout.rewards.clone(), rollout.actions.clone()
         self.done, self.progress, self._played = rollout.dones.clone(), progress, played
-        self.events = {name: happened.clone() for name, happened in events.items()}
+        self.events = _ByName({name: happened.clone() for name, happened in events.items()})
 
     @cached_property
     def observation(self) -> dict[str, Any]:
         """The named fields that the action was chosen from, as floats."""
-        return self._played.encoding.decode(self._played.observations.float())
+        return _ByName(self._played.encoding.decode(self._played.observations.float()))
 
     @cached_property
     def next_observation(self) -> dict[str, Any]:
         """Those that the learner was shown next, or the game's last ones."""
-        return self._played.encoding.decode(self._played.next_observations.float())
+        return _ByName(self._played.encoding.decode(self._played.next_observations.float()))
 
 
 def played_in(rollout: Rollout, env: VecEnv) -> Played | None:

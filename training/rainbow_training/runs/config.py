@@ -82,7 +82,7 @@ class Config:
     teacher_until: float = _setting(values.share_of_budget, 0.5)
 
     bonuses: dict[str, Bonus] = field(default_factory=dict, metadata={"check": values.bonuses})
-    shaping: str | None = _setting(values.name_or_code, None)
+    shaping: str | None = _setting(values.shaping, None)
     idle_cost: float = _setting(number, 0.0, low=0, high=100)
     truncation_cost: float = _setting(number, 0.0, low=0, high=100)
 
@@ -207,9 +207,6 @@ class Config:
             return self.num_envs
         return sum(games * self.spec.num_actors(options) for options, games in self.tables)
 
-    def untaught(self) -> Self:
-        return replace(self, teacher=None)
-
     @property
     def house_rules(self) -> dict[str, str]:
         each = (house_rules(self.spec, options) for options, _ in self.tables)
@@ -258,7 +255,10 @@ def checked_keys(layer: Mapping[str, Any], spec: GameSpec) -> dict[str, Any]:
     option_names = [entry.name for entry in fields(spec.options_type)]
     for name in layer.keys() & option_names:
         raise InputError(f"{name} is a game option: put it under [options], or after --option")
-    dotted = [key for key in layer if isinstance(key, str) and key.startswith("bonuses.")]
+    dotted = [key for key in layer if isinstance(key, str) and "." in key]
+    for key in dotted:
+        if not key.startswith("bonuses.") or key.count(".") > 1:
+            raise InputError(f"the config has no key {key!r}; write bonuses.EVENT=AMOUNT,UNTIL")
     if each := {key.partition(".")[2]: layer.pop(key) for key in dotted}:
         layer["bonuses"] = with_plain_keys(layer.get("bonuses", {}), "bonuses") | each
     known = ["version", "game", "options", *SETTINGS, *_OTHER_SPELLINGS]
@@ -321,7 +321,8 @@ def refuse_changes(saved: Config, config: Config) -> None:
 
 
 def with_members(layer: Mapping[str, Any], spec: GameSpec) -> dict[str, Any]:
+    """With patterns and folders read now, so that the run records what they held."""
     keys = with_plain_keys(layer, "the config")
     if "others" in keys:
-        keys["others"] = values.members_now(keys["others"], spec.id)
+        keys["others"] = values.stored_others(values.others(keys["others"], "others", spec.id))
     return keys

@@ -148,7 +148,7 @@ class RunFolder:
         about = {"version": VERSION, "command": command_line(), "versions": versions}
         about |= {"system": platform.platform(), "house_rules": config.house_rules}
         about |= {"config": config.to_dict(), "files": participants.files}
-        about |= {"code": participants.sources}
+        about |= {"digests": participants.digests, "code": participants.sources}
         self.write_config(config)
         write_atomically(self.about, json.dumps(about, indent=2))
 
@@ -208,7 +208,9 @@ class RunFolder:
         """Those that the run still needs."""
         checkpoint = self.read_checkpoint(config)
         progress = checkpoint.state.progress(config) if checkpoint else None
-        return Participants.of(config, progress, self.policy_files())
+        participants = Participants.of(config, progress, self.policy_files())
+        participants.warn_of_changes(self.read_about() or {})
+        return participants
 
     def checkpoint_to_resume(self, config: Config) -> Checkpoint | None:
         """`None` if the run has not begun. A run that has lost something says so."""

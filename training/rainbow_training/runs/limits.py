@@ -21,8 +21,8 @@ def check_size(config: Config) -> None:
     steps = config.trajectories * config.n_steps
     if config.steps and config.keep_checkpoints > (updates := math.ceil(config.steps / steps)):
         raise InputError(
-            f"keep_checkpoints is {config.keep_checkpoints}, and the run has {updates} updates of "
-            f"{steps:,} steps; keep fewer, or give more steps"
+            f"keep_checkpoints is {config.keep_checkpoints}, and at {steps:,} steps an update "
+            f"the run has only {updates}; keep fewer, or give more steps"
         )
     rows = max(config.trajectories, min(config.batch_size, steps))
     costs = {

@@ -1,5 +1,6 @@
 """The model that a run's settings describe, and its state as a checkpoint's arrays."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -169,7 +170,15 @@ def load_model(run: PathLike, **settings: Any) -> MaskablePPO:
     if (checkpoint := folder.read_checkpoint(config)) is None:
         raise InputError(f"{run} has no checkpoint yet; resume it first")
     check_house_rules(checkpoint.house_rules, config.spec, config.options, f"the run {run}")
-    participants = Participants.of(config.untaught(), 1, folder.policy_files())
+    config = replace(config, teacher=None)
+    try:
+        participants = Participants.of(config, 1, folder.policy_files())
+    except InputError as error:
+        config = replace(config, others=(), shaping=None)
+        participants = Participants.of(config, 1)
+        fate = "The model is whole, but would go on learning with no others and no shaping"
+        warnings.warn(f"{error}. {fate}", stacklevel=2)
+    participants.warn_of_changes(folder.read_about() or {})
     env, device = make_env(config, participants.tables, (), "cpu"), usable_device(config.device)
     env.seed(derive_seed("training", config.seed, checkpoint.state.steps))
     is_plain = (config.network, config.recurrent, config.critic) == ("mlp", False, "observation")

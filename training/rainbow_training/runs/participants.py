@@ -1,14 +1,18 @@
 """The policies that a run plays with, learns from and starts from, and the user's own code."""
 
+import hashlib
 import os
+import warnings
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from rainbow_agents.benchmarks.held_out_guard import refuse_held_out
 from rainbow_agents.loading import ladder, load_policy
 from rainbow_agents.networks.weights import Network
+from rainbow_agents.policies.names import policy_file
 from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.seating.policy import Policy, Pool, members_of, resolve_policy
 from rainbow_envs.support.checks import normalized
@@ -38,6 +42,7 @@ class Participants(NamedTuple):
     shaping: Any
     files: dict[str, str]  # where those of the policies' names that are paths lead
     sources: dict[str, str]  # of the user's code, for the record
+    digests: dict[str, str]  # of the files
 
     @classmethod
     def of(
@@ -57,7 +62,25 @@ class Participants(NamedTuple):
             code.get("shaping"),
             paths,
             {setting: source for setting in code if (source := source_of(code[setting]))},
+            {name: _digest(path) for name, path in paths.items()},
         )
+
+    def warn_of_changes(self, about: Mapping[str, Any]) -> None:
+        """Since the run began, as its `run.json` has it."""
+        for key, now, what in (
+            ("code", self.sources, "the code of"),
+            ("digests", self.digests, ""),
+        ):
+            first = about[key] if isinstance(about.get(key), dict) else {}
+            for name in (name for name in now if first.get(name, now[name]) != now[name]):
+                change = f"{what} {name} has changed since the run began".strip()
+                warnings.warn(f"{change}, so this is no longer the same experiment", stacklevel=1)
+
+
+def _digest(path: str) -> str:
+    with suppress(OSError), policy_file(Path(path)).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+    return ""  # a folder of several, or a file that loading has refused
 
 
 def _paths(names: list[str], config: Config, known: Mapping[str, str]) -> dict[str, str]:

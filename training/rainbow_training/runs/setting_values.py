@@ -55,7 +55,12 @@ def name_or_code(value: object, field: str, place: str = "") -> str:
 
 def network(value: object, field: str) -> str:
     name = name_or_code(value, field)
-    return name if is_code(name) else normalized(name)
+    return name if is_code(name) or "." in name else normalized(name)
+
+
+def shaping(value: object, field: str) -> str | None:
+    is_none = value is None or (isinstance(value, str) and normalized(value) in ("", "none"))
+    return None if is_none else name_or_code(value, field)
 
 
 def is_code(name: str) -> bool:
@@ -91,41 +96,41 @@ def bonuses(value: object, field: str) -> dict[str, Bonus]:
     return found
 
 
-def others(value: object, field: str) -> Weighted:
-    """Each name with its weight, which is 1 in a list. Patterns are still as they were typed."""
-    entries: list[tuple[object, float]] = []
-    for entry in items(one_or_more(value), field, 0, MAX_OTHERS):
-        is_table = isinstance(entry, str) and entry.strip().startswith("{")
-        entry = value_of(entry) if is_table else entry
-        if isinstance(entry, Mapping | Mixture):
-            weights = Mixture(entry).given if isinstance(entry, Mapping) else entry.given
-            entries += [(name, float(weight)) for name, weight in weights.items() if weight]
-        elif isinstance(entry, Pool):
-            entries += [(name, 1.0) for name in entry.members]
-        else:
-            entries.append((entry, 1.0))
-    return tuple(
-        (name_or_code(entry, f"each of {field}", f" {place}"), weight)
-        for place, (entry, weight) in enumerate(entries, 1)
-    )
+def others(value: object, field: str, game: str | None = None) -> Weighted:
+    """Each name with its weight. Given the `game`, patterns and folders become their members.
+
+    In a list each member counts once, and so does a mixture, whose members share their weight.
+    """
+    entries = items(one_or_more(value), field, 0, MAX_OTHERS)
+    numbers: dict[int, int] = {}  # which tell apart objects that have no name
+
+    def members(entry: object, is_mixed: bool) -> list[str]:
+        if isinstance(entry, Pool):
+            return list(entry.members)
+        place = numbers.setdefault(id(entry), len(numbers) + 1) if callable(entry) else 0
+        name = name_or_code(entry, f"each of {field}", f" {place}")
+        is_kept = game is None or isinstance(name, Named) or (name in POOLS and not is_mixed)
+        return [name] if is_kept else names_in(name, game)
+
+    found: list[tuple[str, float]] = []
+    for entry in entries:
+        if isinstance(entry, str) and entry.strip().startswith("{"):
+            entry = value_of(entry)
+        if not isinstance(entry, Mapping | Mixture):
+            found += [(name, 1.0) for name in members(entry, is_mixed=False)]
+            continue
+        weights = (Mixture(entry) if isinstance(entry, Mapping) else entry).given
+        whole = sum(weights.values()) if len(entries) > 1 else 1
+        for member in filter(weights.get, weights):
+            names = members(member, is_mixed=True)
+            found += [(name, weights[member] / whole / len(names)) for name in names]
+    if any(weight != 1 for _, weight in found) and game and any(n in POOLS for n, _ in found):
+        # In the table that is stored, a pool's members would share one weight.
+        found = [(each, w) for name, w in found for each in members(name, is_mixed=True)]
+    return tuple(found)
 
 
 def stored_others(entries: Weighted) -> list[str] | dict[str, float]:
     if all(weight == 1 for _, weight in entries):
         return [name for name, _ in entries]
     return {name: sum(w for other, w in entries if other == name) for name, _ in entries}
-
-
-def members_now(value: object, game: str) -> list[str] | dict[str, float]:
-    """`others` with each pattern and folder replaced by what it holds, so that a run records it.
-
-    In a list each member counts once, as a pool's do. In a mixture they share their weight.
-    """
-    found: list[tuple[str, float]] = []
-    for entry in one_or_more(value):
-        is_mixture = isinstance(entry, Mapping | Mixture) or str(entry).strip().startswith("{")
-        for name, weight in others(entry, "others"):
-            is_kept = isinstance(name, Named) or (name in POOLS and not is_mixture)
-            members = [name] if is_kept else names_in(name, game)
-            found += [(each, weight / len(members) if is_mixture else 1.0) for each in members]
-    return stored_others(tuple(found))

@@ -155,6 +155,15 @@ class Session:
 
     def _replace(self, folder: RunFolder, on_begun: Callable[[], None]) -> Run:
         """The old run stays until the new one has trained, been evaluated and saved."""
+        old = {path.resolve() for path in (folder.path, *folder.files())}
+        for name in [
+            n for n, path in self.participants.files.items() if Path(path).resolve() in old
+        ][:1]:
+            warnings.warn(
+                f"{name} goes with the old run, so the new one cannot be resumed beside it; "
+                "to keep it, choose another --out",
+                stacklevel=1,
+            )
         with ExitStack() as probation:
             successor = probation.enter_context(successor_of(folder))
             successor.create(self.config, self.participants)

@@ -121,6 +121,9 @@ class Trainer:
             if self.best_score == -np.inf:
                 self._evaluate()
             self._save()
+            if self.progress >= 1 and self.state.policies_kept < self.config.keep_checkpoints:
+                kept = f"{self.state.policies_kept} of keep_checkpoints"
+                warnings.warn(f"the run had updates for only {kept}; give it longer", stacklevel=1)
             if is_last or self.is_over:
                 callback.on_training_end()
             self._log()
@@ -192,6 +195,9 @@ class Trainer:
             if not isinstance(error, DivergedError):
                 with suppress(Exception):
                     self._save()
+                    if self.state.steps and self.best_score == -np.inf:
+                        self._evaluate()  # which gives the run a policy
+                        self._save()
             raise
 
     @torch.no_grad()

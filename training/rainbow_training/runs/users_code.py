@@ -2,10 +2,12 @@
 
 import sys
 from contextlib import suppress
+from functools import partial
 from inspect import getsource
 from typing import Any
 
 from rainbow_agents.loading import IMPORT_PATH, imported
+from rainbow_envs.support.checks import shown
 from rainbow_envs.support.errors import InputError
 
 
@@ -52,6 +54,9 @@ def refuse_if_lost(name: str, setting: str) -> None:
 
 def source_of(code: Any) -> str | None:
     """For the record. It is never run."""
+    if isinstance(code, partial):
+        arguments = [*map(shown, code.args), *(f"{k}={shown(v)}" for k, v in code.keywords.items())]
+        return f"{source_of(code.func) or ''}# with {', '.join(arguments)}\n"
     with suppress(OSError, TypeError):
         return getsource(code)
     return None

@@ -14,6 +14,7 @@ from rainbow_agents.networks.weights import ONNX, Network
 from rainbow_agents.policies.label import Label
 from rainbow_agents.policies.trial import trial_inputs
 from rainbow_envs.support.errors import InputError
+from rainbow_training.errors import DivergedError
 from rainbow_training.torch_modules.custom import one_line
 from rainbow_training.torch_modules.memory import Past
 from rainbow_training.torch_modules.onnx_graph import OnnxGraph
@@ -98,7 +99,9 @@ def _difference(seat: _OneSeat, network: Network, device: torch.device) -> str:
         found, state = map(np.concatenate, zip(*halves, strict=True))
         wanted = logits.numpy(force=True)[legal]
         if not np.isfinite(wanted).all():
-            return "its logits are not finite"
+            raise DivergedError(
+                "the network's logits hold NaN or infinity; look for a log or a 0 / 0"
+            )
         if not np.allclose(found[legal], wanted, rtol=0, atol=1e-5 + 1e-3 * np.abs(wanted).max()):
             return (
                 "its graph gives other logits than it does. In eval mode its outputs must depend "

@@ -1,6 +1,8 @@
 """A user's own network: making it, and checking what it gives."""
 
+import traceback
 from collections.abc import Callable
+from pathlib import Path
 
 import torch
 from torch import Tensor, nn
@@ -14,6 +16,7 @@ from rainbow_envs.support.errors import InputError
 NetworkFactory = Callable[[Encoding], nn.Module]
 
 _TRIAL_ROWS = 3
+_LIBRARIES = "rainbow_", "torch", "numpy", "onnx", "functools", "contextlib"
 
 
 def memory_size_of(module: nn.Module) -> int:
@@ -36,7 +39,12 @@ def make_network(factory: NetworkFactory, encoding: Encoding) -> nn.Module:
 
 
 def one_line(error: BaseException) -> str:
-    return failure(error).strip().splitlines()[0]
+    """What a user's code did, and at which line of theirs."""
+    where = ""
+    for frame, line in traceback.walk_tb(error.__traceback__):
+        if not frame.f_globals.get("__name__", "").startswith(_LIBRARIES):
+            where = f" ({Path(frame.f_code.co_filename).name}, line {line})"
+    return failure(error).strip().splitlines()[0] + where
 
 
 def _try_out(module: nn.Module, encoding: Encoding) -> None:
