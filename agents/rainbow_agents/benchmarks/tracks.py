@@ -10,7 +10,7 @@ import numpy as np
 
 from rainbow_agents.benchmarks.definitions import Suite, Track
 from rainbow_agents.evaluation.evaluate import players_from, rows_of_results
-from rainbow_agents.evaluation.figures import Figure
+from rainbow_agents.evaluation.figures import Figure, deal_count
 from rainbow_agents.evaluation.matches import Match, Player
 from rainbow_agents.evaluation.results import (
     Result,
@@ -132,7 +132,7 @@ class SuiteTable:
 
     @cached_property
     def _caveats(self) -> tuple[str, ...]:
-        deals = f"{self.deals:,} deals in place of {self.suite.deals:,}"
+        deals = f"{deal_count(self.deals)} in place of {self.suite.deals:,}"
         changes = [*self._other_rules, *([] if self.deals == self.suite.deals else [deals])]
         advice = "Not the standard suite, so compare only with runs of the same settings"
         return (f"{advice}: {', '.join(changes)}.",) if changes else ()

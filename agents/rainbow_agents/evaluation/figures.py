@@ -53,6 +53,10 @@ def marks(figure: Figure) -> str:
     return text
 
 
+def deal_count(deals: int) -> str:
+    return "1 deal" if deals == 1 else f"{deals:,} deals"
+
+
 def truncation_mark(share: float) -> str:
     return f" ({_percent(share)} truncated)" if share else ""
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from rainbow_agents.evaluation.figures import Figure, truncation_mark
+from rainbow_agents.evaluation.figures import Figure, deal_count, truncation_mark
 from rainbow_agents.evaluation.results import Result
 from rainbow_agents.reports.cells import PERCENT, Cell, TextTable, style_of
 from rainbow_envs.core.spec import GameSpec
@@ -46,7 +46,7 @@ def summary_tables(
 ) -> list[TextTable]:
     """`method` has the figures that sum the results up."""
     figures, first = [result.to_dict() for result in results], results[0]
-    played = "1 game" if first.games == 1 else f"{first.games:,} games, {first.deals:,} deals"
+    played = "1 game" if first.games == 1 else f"{first.games:,} games, {deal_count(first.deals)}"
     title = f"{spec.title}, {players} players, {seats_of(figures[0])}: {played}"
     header = ["policy", f"{spec.score_name} [95%]", "truncated", "draws", "time a move"]
     tables = [TextTable(title, header, [_summary(spec, each) for each in (*figures, *method)])]

@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import Any
 
 from rainbow_agents.benchmarks.definitions import SUITES
-from rainbow_agents.evaluation.figures import Figure, truncation_mark
+from rainbow_agents.evaluation.figures import Figure, deal_count, truncation_mark
 from rainbow_agents.evaluation.results import Result, TableResults
 from rainbow_agents.reports.cells import PERCENT, Cell, TextTable, style_of
 from rainbow_agents.reports.tables import (
@@ -42,7 +42,7 @@ def track_tables(table: TableResults) -> tuple[list[TextTable], list[TextTable]]
         return [main._replace(title=f"{table.track}: {main.title}"), *method], details
     figures = [result.to_dict() for result in table.results]
     header, rows = columns_of(spec, figures, f"{spec.score_name}, {average_of(table)}")
-    title = f"{track_title(table)}, {first.deals:,} deals with each"
+    title = f"{track_title(table)}, {deal_count(first.deals)} with each"
     details = [differences_table(spec, figures)] if first.differences else []
     details += [_with_each(spec, result) for result in table.results]
     return [TextTable(title, ["policy", *header], rows, pool_legend(table)), *method], details
@@ -100,7 +100,7 @@ def matrix_table(spec: GameSpec, whose: str, matrix: dict[str, Any]) -> TextTabl
     games = matrix["games"]
     legend = (
         f"The {spec.score_name} of one seat of the row's policy at a table of the column's, over "
-        f"{games:,} deals. No 95% interval reaches further than {reach:{style}} either way."
+        f"{deal_count(games)}. No 95% interval reaches further than {reach:{style}} either way."
     )
     legend += truncation_mark(matrix["truncations"] / (games * len(rows) ** 2))
     header = ["", *map(str, range(1, len(rows) + 1))]

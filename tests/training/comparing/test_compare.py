@@ -258,6 +258,10 @@ def test_a_curve_of_only_some_runs_is_left_out(runs):
         assert compared("bunny-bop", {"a": "mine"}, games=2).curves == {"a": []}
 
 
+def test_one_deal_is_singular():
+    assert "1 deal of seed 0" in compared("bunny-bop", {"a": ["greedy"]}, games=2).setting
+
+
 def test_a_copy_of_a_run_is_pointed_out(runs):
     copy = shutil.copy(shipped_ppo(find_game("bunny-bop"), 2), "copy.safetensors")
     found = compared("bunny-bop", {"a": ["ppo", copy]}, games=100, options={"num_players": 2})

@@ -14,7 +14,7 @@ from rainbow_agents.benchmarks.definitions import Suite
 from rainbow_agents.benchmarks.suites import seat
 from rainbow_agents.benchmarks.tracks import SuiteTable
 from rainbow_agents.evaluation.evaluate import deals_of, matches_of, players_from, rows_of_results
-from rainbow_agents.evaluation.figures import Figure
+from rainbow_agents.evaluation.figures import Figure, deal_count
 from rainbow_agents.evaluation.results import Result, TableResults, figure_of
 from rainbow_agents.evaluation.runners import Runner
 from rainbow_agents.evaluation.seeds import (
@@ -129,7 +129,7 @@ def _setting(spec: GameSpec, options: BaseOptions, first: Figure, deals: str) ->
         f"{spec.title} v{spec.version}, {options.num_players} players",
         *(f"{key}={value}" for key, value in all_options(options).items() if value != usual[key]),
         seats_of(first),
-        f"{first['deals']:,} deals of {deals}",
+        f"{deal_count(first['deals'])} of {deals}",
     ]
     return ", ".join(parts)
 
