@@ -33,7 +33,7 @@ from rainbow_envs.core.spec import GameSpec
 from rainbow_envs.seating.mixture import Mixture
 from rainbow_envs.seating.policy import POLICY_FAILURES, Policy, Pool, RandomPolicy, resolve_policy
 from rainbow_envs.support.checks import normalized, number, shown, suggestion
-from rainbow_envs.support.errors import InputError
+from rainbow_envs.support.errors import InputError, prefix_errors
 from rainbow_envs.support.files import PathLike
 from rainbow_envs.support.key_values import value_of
 
@@ -210,15 +210,13 @@ def _from_file(path: Path, spec: GameSpec, options: BaseOptions) -> Policy:
             "load it yourself and pass it to rainbow_training.export_policy"
         )
     network = Network.load(policy_file(path))
-    try:
+    with prefix_errors(f"cannot use {path}"):
         if network.kind == "value" and network.game == spec.id:
             check_house_rules(network.house_rules, spec, options, "it")
             return _searching_with(network, spec, options)
         label = replace(Label.of(network, str(path)), remarks=unfinished(path))
         label.check(spec, options)
         check_layers(network)
-    except InputError as error:
-        raise InputError(f"cannot use {path}: {error}") from None
     return NetworkPolicy(network, label=label).seated(spec, options)
 
 

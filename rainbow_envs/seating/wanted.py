@@ -10,7 +10,7 @@ from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.record import Array
 from rainbow_envs.seating.mixture import Mixture
 from rainbow_envs.support.checks import table
-from rainbow_envs.support.errors import InputError
+from rainbow_envs.support.errors import prefix_errors
 
 NOWHERE = -1
 
@@ -19,10 +19,8 @@ def wanted_options(policy: object, options: BaseOptions) -> BaseOptions:
     """The table's options, with those that the policy declares. None of them is a rule."""
     declared = getattr(policy, "wants_observation", None) or {}
     changes = table(declared, "wants_observation", optional=("history", "pad_to", "memory"))
-    try:
+    with prefix_errors("the policy's wants_observation cannot be met here"):
         return replace(options, **changes)
-    except InputError as error:
-        raise InputError(f"the policy's wants_observation cannot be met here: {error}") from None
 
 
 def history_wanted(policy: object, options: BaseOptions) -> bool:

@@ -1,6 +1,8 @@
 """The errors that a user can cause. Each message names the cause and the fix."""
 
 import importlib.util
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 class RainbowError(Exception):
@@ -33,6 +35,15 @@ class DeviceError(RainbowError, RuntimeError):
 
 class MissingExtraError(RainbowError, ImportError):
     """A feature needs an optional dependency that is not installed."""
+
+
+@contextmanager
+def prefix_errors(prefix: str) -> Iterator[None]:
+    """Start the message of any `InputError` from the block with what it is about."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{prefix}: {error}") from None
 
 
 def require_extra(extra: str, *modules: str) -> None:

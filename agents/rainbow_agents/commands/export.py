@@ -23,7 +23,7 @@ from rainbow_agents.policies.translation import unwrapped
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.seating.policy import Pool
 from rainbow_envs.support.checks import number, shown
-from rainbow_envs.support.errors import InputError
+from rainbow_envs.support.errors import InputError, prefix_errors
 from rainbow_envs.support.outputs import output
 
 if TYPE_CHECKING:
@@ -63,10 +63,8 @@ def export(
         is_onnx = source.suffix.lower() == ".onnx" and not source.is_dir()
         model, label = (_relabelled if is_onnx else _converted)(policy, game, options)
         label = label if temperature is None else replace(label, temperature=temperature)
-        try:
+        with prefix_errors(f"cannot export {policy}"):
             policy_of(policy, OnnxScorer(model), label)
-        except InputError as error:
-            raise InputError(f"cannot export {policy}: {error}") from None
         write_model(drafts / file.name, model, label)
     typer.echo(f"Wrote {file}, for {label.tables}")
     for remark in label.remarks:
@@ -77,15 +75,13 @@ def _relabelled(name: str, game: str | None, options: dict[str, Any]) -> tuple["
     from rainbow_agents.onnx.files import label_of, read_model
 
     model = read_model(Path(name).expanduser())
-    try:
+    with prefix_errors(f"cannot label {name}"):
         label = label_of(model)
         if label is None and game is None:
             raise InputError("it does not say what it plays; give --game")
         label = label or Label(find_game(game), {})
         if game is not None and (named := find_game(game)) is not label.spec:
             raise InputError(f"it is labelled for {label.spec.id}, and --game is {named.id}")
-    except InputError as error:
-        raise InputError(f"cannot label {name}: {error}") from None
     return model, replace(label, stated=label.stated | options)
 
 

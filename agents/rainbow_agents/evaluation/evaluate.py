@@ -20,7 +20,7 @@ from rainbow_envs.seating.mixture import Mixture, name_of
 from rainbow_envs.seating.policy import Pool, resolve_policy
 from rainbow_envs.seating.wanted import wanted_options
 from rainbow_envs.support.checks import normalized, one_or_more, whole_number
-from rainbow_envs.support.errors import InputError
+from rainbow_envs.support.errors import InputError, prefix_errors
 
 MAX_GAMES = 10_000_000
 DEFAULT_RIVAL = "greedy"
@@ -31,10 +31,8 @@ def player_from(policy: Any, spec: GameSpec, options: BaseOptions, name: str = "
         name, policy = name or os.fspath(policy), load_policy(policy, spec.id, **options.to_dict())
     policy = resolve_policy(policy, spec, options)
     name = name or name_of(policy)
-    try:
+    with prefix_errors(f"cannot use {name}"):
         wanted_options(policy, options)
-    except InputError as error:
-        raise InputError(f"cannot use {name}: {error}") from None
     return Player(label(name, policy), policy)
 
 

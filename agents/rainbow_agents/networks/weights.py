@@ -26,7 +26,7 @@ from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.spec import GameSpec
 from rainbow_envs.support.checks import choice, flag, number, table, whole_number
-from rainbow_envs.support.errors import InputError
+from rainbow_envs.support.errors import InputError, prefix_errors
 from rainbow_envs.support.files import PathLike
 
 if TYPE_CHECKING:
@@ -182,19 +182,15 @@ class Network:
         tensors |= self.tensors()
         header = {name: getattr(self, name) for name in (*_REQUIRED, *_OPTIONAL)}
         header["inputs"] = stages
-        try:
+        with prefix_errors(f"{path} is not written, since it would not load"):
             self._from(tensors, header)
-        except InputError as error:
-            raise InputError(f"{path} is not written, since it would not load: {error}") from None
         write_tensors(path, tensors, header | ({"version": GRAPH_VERSION} if self.graph else {}))
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
         tensors, header = read_tensors(path)
-        try:
+        with prefix_errors(f"{path} does not hold a policy"):
             network = cls._from(tensors, header)
-        except InputError as error:
-            raise InputError(f"{path} does not hold a policy: {error}") from None
         network.is_shipped = Path(path).parent == SHIPPED
         return network
 

@@ -15,16 +15,14 @@ from rainbow_envs.core.options import BaseOptions, all_options
 from rainbow_envs.core.record import MAX_PLAYERS, MIN_PLAYERS
 from rainbow_envs.core.spec import GameSpec
 from rainbow_envs.seating.policy import Policy
-from rainbow_envs.support.errors import InputError
+from rainbow_envs.support.errors import InputError, prefix_errors
 
 
 def load_onnx(path: Path, spec: GameSpec, options: BaseOptions) -> Policy:
     model = read_model(path)
-    try:
+    with prefix_errors(f"cannot use {path}"):
         scorer = OnnxScorer(model)
         policy = policy_of(str(path), scorer, label_of(model) or _guessed(scorer, spec, options))
-    except InputError as error:
-        raise InputError(f"cannot use {path}: {error}") from None
     return policy.check_table(spec, options)
 
 

@@ -13,7 +13,7 @@ from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.spec import GameSpec
 from rainbow_envs.seating.policy import Policy
-from rainbow_envs.support.errors import InputError
+from rainbow_envs.support.errors import InputError, prefix_errors
 
 
 class Scorer(Protocol):
@@ -54,10 +54,8 @@ class LogitsPolicy:
         """As it plays at this table, which is refused if it cannot."""
         if self.label is None:
             return self
-        try:
+        with prefix_errors(f"cannot use {self.label.name}"):
             self.label.check(spec, table)
-        except InputError as error:
-            raise InputError(f"cannot use {self.label.name}: {error}") from None
         self.label.warn(table)
         return at_table(self, spec, table, self.label.options)
 
