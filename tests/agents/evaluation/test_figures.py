@@ -12,7 +12,7 @@ from helpers.cli import rainbow
 from rainbow_agents import cross_play, evaluate, load_policy
 from rainbow_agents.evaluation.figures import truncation_mark
 from rainbow_agents.reports import tables as summaries
-from rainbow_agents.reports.cells import TextTable
+from rainbow_agents.reports.cells import TextTable, interval, style_of
 from rainbow_agents.reports.terminal import print_tables
 from rainbow_envs import bunny_bop_v0
 from rainbow_envs.core.catalog import GAME_IDS, find_game
@@ -99,7 +99,7 @@ def test_every_row_with_truncated_games_says_so(game):
 def test_rounding_hides_no_truncation_and_shows_no_negative_zero():
     marks = [truncation_mark(count / 4000) for count in (0, 1, 1000, 3999, 4000)]
     assert marks == ["", *(f" ({share} truncated)" for share in ("<1%", "25%", ">99%", "100%"))]
-    assert summaries.figure(BUNNY, -1e-4, (-2e-4, -0.0), "+") == "+0.0% [+0.0%, +0.0%]"
+    assert interval(-1e-4, (-2e-4, -0.0), f"+{style_of(BUNNY)}") == "+0.0% [+0.0%, +0.0%]"
     assert summaries.figure(CELESTIAL, -1e-3, (-0.1, 0.1), "+") == "+0.00 [-0.10, +0.10]"
 
 
