@@ -100,7 +100,7 @@ def test_rounding_hides_no_truncation_and_shows_no_negative_zero():
     marks = [truncation_mark(count / 4000) for count in (0, 1, 1000, 3999, 4000)]
     assert marks == ["", *(f" ({share} truncated)" for share in ("<1%", "25%", ">99%", "100%"))]
     assert interval(-1e-4, (-2e-4, -0.0), f"+{style_of(BUNNY)}") == "+0.0% [+0.0%, +0.0%]"
-    assert summaries.figure(CELESTIAL, -1e-3, (-0.1, 0.1), "+") == "+0.00 [-0.10, +0.10]"
+    assert interval(-1e-3, (-0.1, 0.1), f"+{style_of(CELESTIAL)}") == "+0.00 [-0.10, +0.10]"
 
 
 def test_paired_differences_say_which_lead_is_beyond_its_interval():
