@@ -1,5 +1,6 @@
 """Keeping the file of a game that is being played up to date."""
 
+import shutil
 import time
 from contextlib import suppress
 from itertools import count
@@ -21,19 +22,28 @@ def new_replay_path(spec: GameSpec) -> Path:
     )
 
 
+def holds_something(path: Path) -> bool:
+    """Whether a save would replace anything. It would not in a pipe or an empty file."""
+    return path.is_file() and path.stat().st_size > 0
+
+
 class Autosave:
     """Saves as the game goes on, because Windows gives no notice before it closes a console.
 
-    A file that is already at `path` stays until a move has been played.
+    A file that is already at `path` stays until a move has been played. In a `with` block, it is
+    then copied to `backup`.
     """
 
     def __init__(self, live: LiveGame, path: Path, flag: str = "--save") -> None:
         self.live, self.path, self._flag = live, path, flag
+        self.backup: Path | None = None
+        self._has_older_file = False
         self._rests_until = 0.0
         self._moves_saved: int | None = None
 
     def __enter__(self) -> Self:
         self.claim()
+        self._has_older_file = not self.is_written and holds_something(self.path)
         self.live.after_move = self.save_in_passing
         return self
 
@@ -64,5 +74,9 @@ class Autosave:
 
     def save(self) -> None:
         with explaining_failure(self.path, self._flag):
+            if self._has_older_file and not self.backup:
+                older = self.path.resolve()
+                numbered = (Path(f"{older}.{n}") for n in count(1))
+                self.backup = Path(shutil.copy2(older, next(p for p in numbered if not p.exists())))
             self.live.replay.save(self.path)
         self._moves_saved = len(self.live.replay.moves)

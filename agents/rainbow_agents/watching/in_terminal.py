@@ -39,6 +39,8 @@ def play_in_terminal(
     for name, policy in dict(zip(live.names, live.policies, strict=True)).items():
         if isinstance(policy, TextPolicy):
             terminal.say(f"{name}: {policy.replies}")
+    if saved.backup:
+        terminal.tell_of_file(f"What {path} held before is now in {saved.backup}.")
     if saved.is_written:
         terminal.say(f"The deal was --seed {live.replay.start.seed}. To see this game again:")
         terminal.tell_of_file(replay_command(path))

@@ -4,6 +4,8 @@ import copy
 from collections.abc import Sequence
 from contextlib import suppress
 
+import numpy as np
+
 from rainbow_agents.loading import label, ladder, load_policy
 from rainbow_agents.watching.live_game import LiveGame
 from rainbow_envs import InputError, Policy
@@ -11,6 +13,7 @@ from rainbow_envs.core.game import dealt_game
 from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.rng import derive_seed
 from rainbow_envs.core.spec import GameSpec
+from rainbow_envs.seating.mixture import Mixture
 from rainbow_envs.seating.policy import Pool
 
 DEFAULT_POLICIES = ("teammate", "heuristic")  # the first that the game has
@@ -47,6 +50,11 @@ class Lineup:
             if isinstance(pool := loaded[name], Pool):
                 name = list(pool.members)[derive_seed("pool", seed, place) % len(pool.members)]
                 loaded[name] = pool.members[name]
+            if isinstance(mixture := loaded[name], Mixture):  # drawn here, so that it can be named
+                rng = np.random.default_rng(derive_seed("mixture", seed, place))
+                member = str(rng.choice(list(mixture.weights), p=list(mixture.weights.values())))
+                name = f"{name}/{member}"
+                loaded[name] = mixture.members[member]
             drawn[seat] = name
         for name in set(drawn.values()) if copies else ():
             with suppress(Exception):  # one that holds a lock or a connection is shared

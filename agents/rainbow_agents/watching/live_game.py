@@ -45,7 +45,7 @@ class LiveGame:
         self.people = [seat for seat, policy in enumerate(policies) if policy is None]
         self.chosen: dict[int, Chosen] = {}
         self.hinted: set[int] = set()  # the seats that have seen a hint for this move
-        self.decisions: deque[Decision] = deque(maxlen=MAX_DECISIONS)  # of the people
+        self.decisions: deque[Decision] = deque(maxlen=MAX_DECISIONS)  # not the clock's
         self.after_move: Callable[[], None] | None = None
         self._batch = Batch(start.spec.id, 1, auto_reset=False, **start.options.to_dict())
         # A policy in several seats is asked once a step, with a row for each.
@@ -102,7 +102,8 @@ class LiveGame:
                 break
         if self.people:  # so that a seed gives the same file when only policies play
             self.replay.timings[len(self.replay.moves)] = self._timing(thought)
-        self.decisions += (Decision(before, seat, move_of(game, seat)) for seat in self.chosen)
+        decided = (seat for seat, chosen in self.chosen.items() if chosen.seconds is not None)
+        self.decisions += (Decision(before, seat, move_of(game, seat)) for seat in decided)
         self.game, self.chosen, self.hinted = game, {}, set()
         self.replay.moves.append(game.last_move)
         if self.after_move:

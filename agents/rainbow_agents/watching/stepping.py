@@ -3,7 +3,7 @@
 import time
 
 from rainbow_agents.watching.terminal import Terminal
-from rainbow_agents.watching.timeline import Timeline
+from rainbow_agents.watching.timeline import AFTER_A_HINT, Timeline
 from rainbow_envs.support.signals import unwinding_when_stopped
 
 REPLAY_PACE = 0.5
@@ -59,4 +59,5 @@ def step_through(
 
 def _position(timeline: Timeline, index: int, seat: int | None, terminal: Terminal) -> str:
     table = timeline.games[index].to_text(seat, names=timeline.names, color=terminal.has_color)
-    return f"Move {timeline.first + index} of {timeline.last}\n{table}"
+    number = timeline.first + index
+    return f"Move {number} of {timeline.last}{AFTER_A_HINT * (number in timeline.hinted)}\n{table}"

@@ -12,12 +12,14 @@ from rainbow_envs.render.lettering import printable
 from rainbow_envs.support.checks import whole_number
 
 MAX_MOVES = 10_000
+AFTER_A_HINT = " (after a hint)"
 
 
 @dataclass(frozen=True)
 class Timeline:
     games: list[BaseGame[Any, Any]]
     captions: list[str]  # one for each of `games`
+    hinted: set[int]  # the numbers of the moves that followed a hint, from 1
     first: int  # how many moves came before `games[0]`
     names: list[str]  # of the seats, if the notes give them
     notes: list[str]
@@ -33,16 +35,15 @@ class Timeline:
         earlier = max(0, first - 1)  # the first caption needs the position before it
         games = list(islice(replay.games(), earlier, last + 1))
         captions = ["start", *map(caption, games, games[1:])]
-        for index, timing in replay.timings.items():
-            if earlier <= index < last and any(timing.hinted):
-                captions[index - earlier + 1] += " (after a hint)"
+        hinted = {index + 1 for index, timing in replay.timings.items() if any(timing.hinted)}
+        captions = [text + AFTER_A_HINT * (n in hinted) for n, text in enumerate(captions, earlier)]
         if first:
             del games[0], captions[0]
         names = replay.notes.get("players")
         if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
             names = []
         ending = _ending(games[-1]) if last == total else ""
-        return cls(games, captions, first, names, _notes(replay), ending)
+        return cls(games, captions, hinted, first, names, _notes(replay), ending)
 
     @property
     def last(self) -> int:

@@ -77,6 +77,8 @@ def test_each_move_is_saved_with_its_time_and_whether_it_was_hinted():
     timings = Replay.load("game").timings.values()
     assert [timing.hinted for timing in timings] == [(False, False), (True, False), (False, False)]
     assert all(seconds is not None for timing in timings for seconds in timing.seconds)
+    headings = [line for line in rainbow("replay game --first 1").splitlines() if "Move " in line]
+    assert headings == ["Move 1 of 3", "Move 2 of 3 (after a hint)", "Move 3 of 3"]
     assert "Hints are off" in rainbow("play bunny-bop --no-hints --save game", "h\nflip\n")
     assert not any(Replay.load("game").timings[0].hinted)
 
@@ -105,6 +107,19 @@ def test_a_pool_or_a_mixture_fills_the_other_seats(name):
     assert all(each.startswith(name) for each in Replay.load("game").notes["players"][1:])
 
 
+def test_a_replay_names_the_member_of_a_mixture_that_played_each_seat(monkeypatch):
+    members = SimpleNamespace(
+        first=lambda observations, masks: masks.argmax(axis=1),
+        second=lambda observations, masks: masks.argmax(axis=1) + 1,
+    )
+    monkeypatch.setitem(sys.modules, "mine", members)
+    rainbow("play bunny-bop {mine:first=1,mine:second=1} --players 8 --seed 0 --save g", "flip\n")
+    recorded = Replay.load("g")
+    drawn = [name.partition("/")[2] for name in recorded.notes["players"][1:]]
+    played = set(zip(drawn, recorded.moves[0][1:], strict=True))
+    assert played == {("mine:first", "flip"), ("mine:second", "wait")}
+
+
 def test_a_hint_that_fails_does_not_end_the_game():
     output = rainbow("play bunny-bop --hint math:sqrt --save game", "h\nflip\n")
     assert "No hint: the policy raised TypeError" in output
@@ -124,14 +139,17 @@ def test_a_person_can_play_on_when_nobody_may_wait():
     assert Replay.load("game").moves == [["flip"] * 4]
 
 
-def test_an_older_file_stays_until_a_move_has_been_played():
+def test_an_older_file_stays_until_a_move_has_been_played_and_is_then_kept_beside_it():
     Path("game").write_bytes(b"an older game")
     assert "game is as it was" in rainbow("play bunny-bop --save game", "q\n")
     with pytest.raises(PolicyError):
         rainbow("play bunny-bop math:sqrt --watch --save game")
     assert Path("game").read_bytes() == b"an older game"
-    rainbow("play bunny-bop --save game", "flip\n")
-    assert len(Replay.load("game").moves) == 1
+    assert "game.1" in rainbow("play bunny-bop --save game", "flip\n")
+    rainbow("play bunny-bop --save game", "flip\nflip\n")
+    assert Path("game.1").read_bytes() == b"an older game"
+    assert [len(Replay.load(name).moves) for name in ("game", "game.2")] == [2, 1]
+    assert len(list(Path().iterdir())) == 3
 
 
 def test_an_export_never_replaces_the_replay_under_another_name():
