@@ -57,4 +57,7 @@ class WebControls(Protocol):
         """What happened between this game and the position one move later."""
 
     def result(self) -> tuple[str, str]:
-        """The headline of a finished game, and a line to go below it."""
+        """The headline of a finished game, and a line of facts to go below it."""
+
+    def rating(self) -> str:
+        """Praise or blame for a finished game, if its rules have any."""

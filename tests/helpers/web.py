@@ -25,10 +25,10 @@ def _table(game_id, options):
     return spec, spec.options_type.from_dict({"num_players": 2} | options)
 
 
-def rematches(game_id, *names, people=(0,), seed=1, pace=0, hint="heuristic", **options):
+def rematches(game_id, *names, people=(0,), seed=1, pace=0, hint="heuristic", save=None, **options):
     table = _table(game_id, options)
     adviser = hint and Adviser(hint, *table)
-    return Rematches(Lineup(*table, names, people), seed, adviser, pace, None)
+    return Rematches(Lineup(*table, names, people), seed, adviser, pace, save)
 
 
 def study(folder, game_id, *names, games=1, pace=0, seed=1, **options):

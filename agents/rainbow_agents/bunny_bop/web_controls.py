@@ -122,3 +122,6 @@ class WebControls:
                 f"{'Time ran out' if self._game.is_truncated else 'No card fits'}. {left}",
             )
         return f"{player_title(winner, None)} wins", left
+
+    def rating(self) -> str:
+        return ""

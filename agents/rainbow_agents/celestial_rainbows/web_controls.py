@@ -107,9 +107,11 @@ class WebControls:
         return [told, *self._consequences(move, later)], list(self._flights(move, later))
 
     def result(self) -> tuple[str, str]:
-        headline, _, rating = self._game.verdict.partition(": ")
-        ending = " The table ran out of time." if self._game.is_truncated else ""
-        return headline, rating.capitalize() + ending
+        ending = "The table ran out of time." if self._game.is_truncated else ""
+        return self._game.verdict.partition(": ")[0], ending
+
+    def rating(self) -> str:
+        return self._game.verdict.partition(": ")[2].capitalize()
 
     def _cards_of(self, move: Move) -> list[Card]:
         """With the mover's seat on a face-down place, as the picture's spots have it."""
@@ -138,13 +140,13 @@ class WebControls:
         if later.score > view.score:
             yield f"Rainbow {later.score} is complete!"
         earlier_rows, later_rows = ([row.power for row in each.rows] for each in (view, later))
-        for power in POWERS:
-            if power in earlier_rows and power not in later_rows:
+        for power in earlier_rows:
+            if power not in later_rows:
                 is_earned = any(earned.power == power for earned in later.powers)
                 fate = "is cleared, and its power is earned!" if is_earned else "is full, and lost."
                 yield f"The {titled(power)} row {fate}"
-            elif power in later_rows and power not in earlier_rows:
-                yield f"{titled(power)} came off the deck, and starts a row."
+        if begun := [titled(power) for power in later_rows if power not in earlier_rows]:
+            yield f"New row{'s' * (len(begun) > 1)} from the deck: {', '.join(begun)}."
         if later.final_turns and view.final_turns is None:
             yield f"The deck is empty: {counted(later.final_turns, 'turn')} to go."
 
@@ -183,11 +185,16 @@ def _places(view: View) -> dict[str, Sequence[str]]:
 
 def _rules(view: View) -> Iterator[tuple[str, str]]:
     options = view.options
+    good_score = (
+        "Three rainbows are respectable, four make a fine game, and seven are the most."
+        if options.cards_per_color == RAINBOW
+        else f"This deck is smaller than usual: {options.cards_per_color} rainbows are the most."
+    )
     yield (
         "The goal",
         f"You all play on one team. Add cards to the rainbow in order, from {COLORS[0]} to "
         f"{COLORS[RAINBOW - 1]}, and finish as many rainbows as you can before the cards run out. "
-        "The one wild card, W, counts as any color.",
+        f"The one wild card, W, counts as any color. {good_score}",
     )
     hidden = (
         "In this game everyone sees the face-down ones too."
@@ -198,17 +205,21 @@ def _rules(view: View) -> Iterator[tuple[str, str]]:
     yield (
         "Your turn",
         "Take up to two actions. Choose a card, and the table marks where it can go. When your "
-        "turn ends, your hand is refilled.",
+        "turn ends, your hand is refilled from the deck.",
     )
     yield (
         "Build",
         "Put the next color on the rainbow, from your own cards. If that color lies face up in "
-        "front of you, you must build with it before any other action.",
+        "front of you, you must build with it before any other action. A wild or a face-down card "
+        "never forces you.",
     )
+    in_a_row = ", or a row" if options.num_powers else ""
     yield (
         "Swap",
-        "Exchange any two face-up cards of different colors, or one of your face-down cards and "
-        "any face-up one. This is how you fetch a color, or hand one to the next player.",
+        "Exchange two face-up cards of different colors that lie in different places: anyone's "
+        f"hand{in_a_row}. So your own face-up cards cannot be swapped with each other. Or exchange "
+        "one of your face-down cards and any face-up one, yours too. This is how you fetch a "
+        "color, or hand one to the next player.",
     )
     yield (
         "Discard and draw",
@@ -216,15 +227,21 @@ def _rules(view: View) -> Iterator[tuple[str, str]]:
     )
     if options.num_powers:
         yield (
+            "Rows",
+            "A Magic Power that comes off the deck starts a row. After every turn each row is fed "
+            f"a card from the deck, and a row of {options.row_limit} is lost with all its cards. "
+            '"Lost in 2" counts the cards until then. Once the deck is empty, a row is "not fed".',
+        )
+        yield (
             "Match",
-            "A Magic Power that comes off the deck starts a row. After every turn each row takes a "
-            f"card from the deck, and a row of {options.row_limit} is lost with all its cards. "
-            "Good Karma matches one of your cards with a row's card of the same color, and sets "
-            "both aside. Clear a row to earn its power, and to return those cards to the deck.",
+            "This is Good Karma: match one of your cards with a row's card of the same color, or "
+            "with a wild on either side. Both go beneath the row's power. Clear a row to earn "
+            "that power, and to return the cards beneath it to the deck.",
         )
         effects = " ".join(f"{titled(p)}: {_EFFECTS[p]}." for p in POWERS[: options.num_powers])
         house = (
-            f"Anyone may use an earned power, once and for free. These are house rules. {effects}"
+            "Whoever is to move may use an earned power, once and for free. "
+            f"These are house rules. {effects}"
         )
         is_inert = options.magic_powers == "inert"
         yield "Powers", "In this game an earned power does nothing." if is_inert else house

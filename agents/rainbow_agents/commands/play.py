@@ -67,7 +67,8 @@ def play(
     url: Annotated[str | None, _web_option("The address of your proxy, for the links.")] = None,
     no_open: Annotated[bool, _web_option("Only print the links.", False, "--no-open")] = False,
     study: Annotated[
-        Path | None, _web_option("Have each visitor play each POLICY, and keep the games here.")
+        Path | None,
+        _web_option("Have each visitor play each POLICY, and keep the games here. Implies --web."),
     ] = None,
     games: Annotated[int | None, _web_option("A visitor's games with each policy.", 1)] = None,
 ) -> None:

@@ -36,6 +36,9 @@ def study(
                 game=plan.game,
                 options=plan.options,
                 finished=found.finished,
+                scored=found.scored,
+                idle=found.idle,
+                crashes=found.crashes,
                 results=figures,
             )
         )

@@ -9,7 +9,7 @@ from rainbow_agents.web.table import Table
 from rainbow_envs.core.cards import COLORS, RAINBOW
 from rainbow_envs.core.game import picture_of
 from rainbow_envs.render.clicks import Choice
-from rainbow_envs.render.lettering import letter, player_title
+from rainbow_envs.render.lettering import counted, letter, player_title
 from rainbow_envs.render.shapes import Catalog
 from rainbow_envs.render.theme import FACES, Look, ink_on
 
@@ -44,6 +44,8 @@ def state(table: Table, number: int, look: Look) -> Message:
     prompt = controls.prompt() if is_to_move else _waiting(table, number)
     if chosen:
         prompt = f"Your move: {controls.describe(chosen.move)}."
+    if is_to_move and (reason := _why_no_tick(table, number)):
+        prompt += f"\n{reason}"
     return {
         "type": "state",
         "step": table.step,
@@ -55,7 +57,7 @@ def state(table: Table, number: int, look: Look) -> Message:
         "choices": choices,
         "chosen": chosen and chosen.move,
         "prompt": prompt,
-        "hint": seat.hint and _advice(seat.hint, controls.describe(seat.hint), choices),
+        "hint": seat.hint and _marked(seat.hint, controls.describe(seat.hint), choices),
         "log": list(seat.log),
         "flights": seat.flights,
         "pace": table.pace,
@@ -77,12 +79,16 @@ def review(
             {
                 "frame": catalog.frame(picture_of(game, seat, _names(table), look)),
                 "spots": controls.spots(),
-                "own": controls.describe(move),
-                "advice": _advice(advised, controls.describe(advised), controls.choices()),
+                "own": _marked(move, controls.describe(move), controls.choices()),
+                "advice": _marked(advised, controls.describe(advised), controls.choices()),
             }
         )
     agreed = len(opinions) - len(differing)
-    summary = f"{adviser} would have made {agreed} of your {len(opinions)} moves."
+    summary = f"{adviser} would have made {agreed} of your {counted(len(opinions), 'choice')}."
+    if not opinions:
+        summary = "You made no choice to review."
+    ticks = " and ticks that ran out" if table.game.spec.simultaneous else ""
+    summary += f" Forced moves{ticks} are left out."
     return {"type": "review", "summary": summary, "moves": moves, "shapes": catalog.shapes}
 
 
@@ -91,7 +97,7 @@ def refusal(reason: object) -> Message:
     return {"type": "refusal", "text": f"{text[:1].upper()}{text[1:]}."}
 
 
-def _advice(move: str, text: str, choices: Iterable[Choice]) -> Message:
+def _marked(move: str, text: str, choices: Iterable[Choice]) -> Message:
     spots = {spot for choice in choices if choice.move == move for spot in choice.spots}
     return {"move": move, "text": text, "spots": sorted(spots)}
 
@@ -106,7 +112,12 @@ def _names(table: Table) -> list[str]:
 def _result(table: Table, seat: int) -> tuple[str, str] | None:
     if table.failure:
         return "Sorry", table.failure
-    return web_controls_for(table.game, seat).result() if table.is_over else None
+    if not table.is_over:
+        return None
+    controls = web_controls_for(table.game, seat)
+    headline, detail = controls.result()
+    # Praise or blame could change who stays in a study.
+    return headline, detail if table.series.code else f"{controls.rating()} {detail}".strip()
 
 
 def _waiting(table: Table, seat: int) -> str:
@@ -118,6 +129,17 @@ def _waiting(table: Table, seat: int) -> str:
     if late := [number for number, each in table.seats.items() if not each.is_ready]:
         return "The game waits for you." if seat in late else _waiting_for(late)
     return f"{player_title(table.game.actors[0], seat)} is to move."
+
+
+def _why_no_tick(table: Table, seat: int) -> str:
+    """Somebody else at the table may have stopped the clock."""
+    if not (others := [number for number in table.awaited if number != seat]):
+        return ""
+    if table.is_real_time:
+        return f"{_waiting_for(others)} The clock stops for a hint."
+    if seat in table.awaited:
+        return "With no clock, a tick waits for everyone."
+    return _waiting_for(others)
 
 
 def _waiting_for(seats: list[int]) -> str:

@@ -1,6 +1,7 @@
 """The games that are played at one table, and what hands out its seats."""
 
 import hashlib
+import re
 import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -8,7 +9,7 @@ from contextlib import AbstractContextManager, contextmanager
 from itertools import count
 from pathlib import Path
 
-from rainbow_agents.watching.autosave import Autosave, new_replay_path
+from rainbow_agents.watching.autosave import Autosave, holds_something, new_replay_path
 from rainbow_agents.watching.hints import Adviser
 from rainbow_agents.watching.in_terminal import replay_command
 from rainbow_agents.watching.lineup import Lineup
@@ -22,6 +23,10 @@ from rainbow_envs.support.outputs import check_writable
 def new_key() -> str:
     """The part of a link that cannot be guessed."""
     return secrets.token_urlsafe(18)
+
+
+def is_key(text: str) -> bool:
+    return bool(re.fullmatch(r"[\w-]{24}", text, re.ASCII))
 
 
 def digest(key: str) -> str:
@@ -42,8 +47,8 @@ class Series(ABC):
     def deal(self) -> Autosave:
         """The next game, with its file."""
 
-    def on_finished(self, game: Autosave) -> None:  # noqa: B027
-        """Called once a game has ended and been saved."""
+    def on_ended(self, game: Autosave) -> None:  # noqa: B027
+        """Called once a game has been saved for the last time, finished or not."""
 
 
 class Host(ABC):
@@ -58,8 +63,8 @@ class Host(ABC):
     def is_invitation(self, key: str) -> bool:
         return False
 
-    def admit(self) -> str:
-        """The key of a new visitor, who came by invitation."""
+    def admit(self, key: str) -> None:
+        """Give a new visitor, who came by invitation, the seat that this key opens."""
         raise InputError("this server has no invitation")
 
 
@@ -76,7 +81,9 @@ class Rematches(Series, Host):
 
     @contextmanager
     def opened(self) -> Iterator[dict[str, str]]:
-        check_writable(self._next_path(), "--save")
+        check_writable(self._path or self._next_path(), "--save")
+        if self._path and (path := self._next_path()) != self._path:
+            self._terminal.tell_of_file(f"{self._path} exists, so the first game goes to {path}.")
         keys = {seat: new_key() for seat in self.people}
         self._seats = {digest(key): seat for seat, key in keys.items()}
         yield {player_title(seat, None): f"/seat/{key}" for seat, key in keys.items()}
@@ -97,10 +104,10 @@ class Rematches(Series, Host):
     def _next_path(self) -> Path:
         if self._path is None:
             return new_replay_path(self._lineup.spec)
-        if not self.number:
+        if not (self.number or holds_something(self._path)):
             return self._path
         numbered = (self._path.with_stem(f"{self._path.stem}-{n}") for n in count(2))
         return next(path for path in numbered if not path.exists())
 
-    def on_finished(self, game: Autosave) -> None:
+    def on_ended(self, game: Autosave) -> None:
         self._terminal.tell_of_file(f"To see game {self.number} again: {replay_command(game.path)}")

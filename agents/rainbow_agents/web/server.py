@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 from rainbow_agents.web import limits
 from rainbow_agents.web.address import Address
 from rainbow_agents.web.connection import Connection
-from rainbow_agents.web.series import Host, Series
+from rainbow_agents.web.series import Host, Series, is_key, new_key
 from rainbow_agents.web.table import Table, tell_the_host
 from rainbow_envs import InputError, RainbowError
 from rainbow_envs.support.signals import deferring_signals
@@ -126,16 +126,23 @@ class Server:
 
     async def _join(self, request: web.Request) -> web.Response:
         self._require_invitation(request)
+        key = request.query.get("seat", new_key())  # join.js repeats it for one visit
+        if not is_key(key):
+            raise web.HTTPBadRequest(text=_UNKNOWN)
+        if not self._host.seat_for(key):
+            self._admit(key)
+        raise web.HTTPSeeOther(f"/seat/{key}")
+
+    def _admit(self, key: str) -> None:
         if len(self.tables) >= limits.MAX_TABLES:
             raise web.HTTPServiceUnavailable(text=_FULL)
         if not self._joins.allows_one():
             raise web.HTTPTooManyRequests(text="Too many people are joining. Please try again.")
         try:
-            key = self._host.admit()
+            self._host.admit(key)
         except RainbowError as error:
             tell_the_host(error)
             raise web.HTTPServiceUnavailable(text="This study takes nobody new.") from None
-        raise web.HTTPSeeOther(f"/seat/{key}")
 
     def _require_invitation(self, request: web.Request) -> None:
         if not self._host.is_invitation(request.match_info["key"]):
@@ -236,3 +243,5 @@ def serve(host: Host, address: Address, *, opens_browser: bool) -> None:
         asyncio.run(server.run(stop, opens_browser))
         for table in server.tables.values():
             table.saved.bring_up_to_date()
+            if table.saved.is_written and not table.is_over:
+                table.series.on_ended(table.saved)

@@ -196,15 +196,14 @@ class Study(Host):
     def is_invitation(self, key: str) -> bool:
         return digest(key) == digest(self.plan.invitation)
 
-    def admit(self) -> str:
+    def admit(self, key: str) -> None:
         if self._joined >= limits.MAX_PARTICIPANTS:
             raise InputError(f"a study takes up to {limits.MAX_PARTICIPANTS:,} participants")
-        while (path := self._participant_file(key := new_key())).exists():
-            pass  # that code is taken
+        if (path := self._participant_file(key)).exists():
+            raise InputError(f"a visitor drew the code {path.stem}, which is taken")
         with explaining_failure(path, "--study"):
             write_atomically(path, json.dumps({"number": self._joined, "link": digest(key)}) + "\n")
         self._joined += 1
-        return key
 
     def seat_for(self, key: str) -> tuple[Series, int] | None:
         path = self._participant_file(key)

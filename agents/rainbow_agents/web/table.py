@@ -163,7 +163,7 @@ class Table:
                     await asyncio.to_thread(self.saved.save)
             self._fail(error)
         if self.saved.is_written:
-            self.series.on_finished(self.saved)
+            self.series.on_ended(self.saved)
 
     def _seconds_to_wait(self) -> float:
         if not self.is_running or self.awaited:

@@ -10,7 +10,8 @@ from helpers.browser import LOOPBACK_FLAGS, SCREENS, browser_for_tests
 from helpers.envs import BUNNY_V1, CELESTIAL
 from helpers.samples import HOSTILE
 from helpers.web import PATIENCE, rematches, serving, study
-from rainbow_envs import Replay
+from rainbow_envs import Replay, celestial_rainbows_v0
+from rainbow_envs.celestial_rainbows.state import POWERS
 from rainbow_envs.seating.policy import Pool, RandomPolicy
 
 pytestmark = pytest.mark.usefixtures("no_display")
@@ -132,6 +133,7 @@ def test_a_whole_game_its_review_and_a_rematch(person, game_id, screen):
         )
         you.page.click("button:text-is('Next')")
         expect(you.page.locator("#news")).to_contain_text("Difference 2 of")
+        assert you.page.inner_text("#log [aria-current=true]") == you.page.inner_text("#prompt")
         you.page.click("text=Done")
         you.page.click("text=Play again")
         expect(you.page.locator("#headline")).to_be_empty()
@@ -218,6 +220,9 @@ def test_a_refusal_gives_its_reason_a_double_click_moves_once_and_cards_fly(pers
 def test_a_participant_joins_and_plays_against_the_clock(person):
     with serving(study(Path("s"), BUNNY_V1, "greedy", pace=0.01, **SHORT[BUNNY_V1])) as server:
         you = person(server.links["Invitation"], "phone")
+        you.page.dblclick("text=Begin")
+        you.page.wait_for_selector("#start")
+        you.page.go_back()
         you.page.click("text=Begin")
         you.page.click("#start")
         expect(you.page.locator("#prompt")).to_contain_text("Thank you! Your code is")
@@ -242,6 +247,23 @@ def test_a_choice_waits_for_its_tick_and_the_rules_stop_the_clock(person):
         you.page.select_option("#pace", "0")
         assert you.look(after="1.0")["buttons"]["Flip"] == buttons["Flip"]
     assert replays()[0].moves == [["flip", "flip"]]
+
+
+def test_a_phone_shows_all_five_rows_above_the_news_of_them(person, monkeypatch):
+    hands = [{"up": ["green"] * 2, "down": ["blue"] * 2}] * 2
+    position = {"game": CELESTIAL, "options": {"num_players": 2}, "hands": hands}
+    position |= {"rows": [{"power": POWERS[0], "cards": ["red"]}]}
+    position |= {"deck": [*POWERS[1:], *["violet", "indigo"] * 7]}
+    start = celestial_rainbows_v0.Game.from_dict(position)
+    monkeypatch.setattr("rainbow_agents.watching.lineup.dealt_game", lambda *_: start)
+    with serving(rematches(CELESTIAL, "greedy", pace=60)) as server:
+        you = person(server.links["Player 1"], "phone")
+        you.page.click("#start")
+        you.page.click("text=End turn")
+        expect(you.page.locator("#news")).to_contain_text("New rows")
+        table, panel = (you.page.locator(part).bounding_box() for part in ("#table", "#panel"))
+        assert table["y"] >= 0
+        assert table["y"] + table["height"] <= panel["y"]
 
 
 def test_a_policys_name_stays_text(person, monkeypatch):

@@ -18,6 +18,7 @@ from helpers.web import PATIENCE, Client, in_a_session, joined, rematches, servi
 from rainbow_agents.watching import lineup
 from rainbow_agents.web import limits
 from rainbow_agents.web.address import Address
+from rainbow_agents.web.server import serve
 from rainbow_envs import Replay
 from rainbow_envs.core.cards import COLORS
 from rainbow_envs.core.game import dealt_game
@@ -126,6 +127,8 @@ async def test_a_participant_hears_no_seed_or_name_and_gets_no_advice(session, g
         "|".join(map(str, [SEED, *seeds, "heuristic", "greedy"])), str(client.heard)
     )
     assert "Thank you" in client.state["prompt"]
+    if game_id == CELESTIAL:
+        assert client.state["result"][1] == "The table ran out of time."  # and no rating
 
 
 MALFORMED = [
@@ -286,6 +289,67 @@ async def test_the_clock_plays_on_but_stops_for_a_dropped_line_and_for_a_hint(se
     timings = the_replay().timings
     assert [index for index, timing in timings.items() if any(timing.hinted)] == [hinted]
     assert [index for index, timing in timings.items() if timing.seconds[0] is not None] == [hinted]
+
+
+@in_a_session
+async def test_a_table_that_stands_still_says_whom_it_waits_for(session):
+    with serving(rematches(BUNNY_V1, people=(0, 1), pace=60)) as server:
+        one, other = [await Client.at(session, link) for link in server.links.values()]
+        for client in one, other:
+            await client.send("ready")
+        await one.turn()
+        await one.ask("hint")
+        await other.until(lambda state: state["choices"] and not state["is_ticking"])
+        assert other.state["prompt"].endswith("Waiting for Player 1. The clock stops for a hint.")
+        await other.send("pace", seconds=0)
+        await one.until(lambda state: not state["pace"])
+        assert one.state["prompt"].endswith("With no clock, a tick waits for everyone.")
+        await other.ask("move", move="flip")
+        await other.until(lambda state: state["chosen"])
+        assert other.state["prompt"] == "Your move: Flip.\nWaiting for Player 1."
+
+
+@in_a_session
+async def test_a_review_holds_only_a_persons_choices_and_says_so(session):
+    with serving(rematches(BUNNY_V1, "greedy", hint="greedy", max_cycles=3)) as server:
+        client = await Client.at(session, server.links["Player 1"])
+        await client.send("ready")
+        await client.turn()
+        await client.move("wait")
+        await client.send("pace", seconds=0.01)
+        await client.until(lambda state: state["result"])
+        await client.ask("review")
+        review = await client.next("review")
+    assert review["summary"] == (
+        "greedy would have made 0 of your 1 choice. "
+        "Forced moves and ticks that ran out are left out."
+    )
+    assert [move["own"]["text"] for move in review["moves"]] == ["Wait"]
+
+
+def test_no_earlier_game_is_replaced_and_a_signal_tells_where_the_game_went(monkeypatch, capsys):
+    @in_a_session
+    async def move_once(session, link):
+        client = await Client.at(session, link)
+        await client.send("ready")
+        await client.turn()
+        await client.move()
+
+    def move_and_stop(link):
+        try:
+            move_once(link=link)
+        finally:
+            signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr("webbrowser.open", move_and_stop)
+    Path("g.jsonl").write_bytes(b"an older game")
+    host = rematches(BUNNY_V1, "greedy", save=Path("g.jsonl"))
+    serve(host, Address.of(None, 0, None), opens_browser=True)
+    printed = capsys.readouterr().out
+    assert "g.jsonl exists, so the first game goes to g-2.jsonl." in printed
+    assert printed.endswith("To see game 1 again: rainbow replay g-2.jsonl\n")
+    assert Path("g.jsonl").read_bytes() == b"an older game"
+    assert len(Replay.load("g-2.jsonl").moves) == 1
 
 
 @in_a_session

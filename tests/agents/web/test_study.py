@@ -21,6 +21,7 @@ from helpers.paths import ROOT
 from helpers.web import Client, in_a_session, joined, serving, study
 from rainbow_agents import collect
 from rainbow_agents.web import limits
+from rainbow_agents.web.series import new_key
 from rainbow_agents.web.study import balanced_orders
 from rainbow_envs import InputError, Replay, celestial_rainbows_v0
 
@@ -141,6 +142,83 @@ async def test_a_cheaters_figures_say_so_and_its_table_does_not(session, monkeyp
     (result,) = json.loads(rainbow("study", FOLDER, "--json").out)["results"]
     assert (result["cheating"], result["truncations"], result["ci95"][0]) == (True, 1, 0)
     assert "mine:peeking (cheating) sees hidden cards." in rainbow("study", FOLDER).out
+
+
+@in_a_session
+async def test_one_visit_makes_one_participant_even_when_nobody_else_may_join(session, monkeypatch):
+    monkeypatch.setattr(limits, "JOINS_A_SECOND", 0)
+    monkeypatch.setattr(limits, "JOINS_AT_ONCE", 1)
+    with serving(study(FOLDER, CELESTIAL, "greedy")) as server:
+        begin = f"{server.links['Invitation']}?seat={new_key()}"
+        links = await asyncio.gather(*(joined(session, begin) for _ in range(3)))
+        async with session.post(f"{server.links['Invitation']}?seat=short") as response:
+            assert response.status == 400
+    assert len(set(links)) == len(list(FOLDER.glob("participants/*"))) == 1
+
+
+@in_a_session
+async def test_a_crash_is_reported_and_whoever_it_hit_has_still_finished(session, monkeypatch):
+    def fragile(observations, masks):
+        assert is_mended, "out of memory"
+        return masks.argmax(axis=1)
+
+    async def visit():
+        client = await Client.at(session, await joined(session, server.links["Invitation"]))
+        await client.play_out()
+        await client.go_on()
+        await client.play_out()
+        return json.loads(client.heard[0])["code"]
+
+    monkeypatch.setitem(sys.modules, "mine", SimpleNamespace(fragile=fragile))
+    is_mended = False
+    with serving(study(FOLDER, BUNNY_V1, "greedy", "mine:fragile", max_cycles=2)) as server:
+        hit = await visit()
+        printed = rainbow("study", FOLDER).out
+        is_mended = True
+        spared = await visit()
+    caveat = "1 participant who finished, but lost a game to a crash (crashes of mine:fragile: 1)"
+    assert all(text in printed for text in ("1 of 1 participant", caveat, hit, "out of memory"))
+    report = json.loads(rainbow("study", FOLDER, "--json").out)
+    assert (report["finished"], report["scored"]) == ([hit, spared], [spared])
+    (crash,) = report["crashes"]
+    assert (crash["policy"], crash["participant"], crash["game"]) == ("mine:fragile", hit, 2)
+    assert all(caveat in str(result["caveats"]) for result in report["results"])
+    (FOLDER / f"games/{hit}-1.jsonl").unlink()
+    assert "(left after a crash of mine:fragile: 1)" in rainbow("study", FOLDER).out
+
+
+def test_an_idle_person_does_not_count_and_only_a_persons_own_moves_are_cloned():
+    host, keys = study(FOLDER, BUNNY_V1, "greedy", cards_per_color=1), [new_key(), new_key()]
+    with host.opened():
+        for key, moves_at in zip(keys, [(), (1, 2, 4)], strict=True):
+            host.admit(key)
+            saved = host.seat_for(key)[0].deal()
+            while not (live := saved.live).game.is_over:
+                if (tick := len(live.replay.moves)) in moves_at:
+                    live.choose(0, "flip")
+                    live.hinted |= {0} if tick == 2 else set()
+                live.advance()
+            saved.save()
+    ticks = len(live.replay.moves)
+    printed = rainbow("study", FOLDER, "--dataset", "people.npz").out
+    share = f"{ticks - 3} of people's {ticks} ticks ran out ({(ticks - 3) / ticks:.0%})"
+    assert all(text in printed for text in (share, "1 of 2 participants", "1 participant who let"))
+    idle, busy = ([host.seat_for(key)[0].code] for key in keys)
+    report = json.loads(rainbow("study", FOLDER, "--json").out)
+    assert (report["idle"], report["finished"], report["scored"]) == (idle, busy, busy)
+    assert "unbalanced" not in printed
+    with np.load("people.npz") as data:
+        assert (data["step"].tolist(), data["length"].tolist()) == ([1, 4], [[2, 0]])
+        assert data["terminated"].tolist() == [False, True]
+        assert data["reward"].tolist() == [0, 1 if live.game.winner == 0 else -1]
+
+
+def test_unbalanced_orders_get_a_caveat():
+    shutil.copytree(STORED, FOLDER)
+    caveat = "the commonest of the 2 was played by 2 participants, and the rarest by 1."
+    assert caveat in rainbow("study", FOLDER).out
+    (FOLDER / "games/927C3B50A5-4.jsonl").unlink()  # the third to arrive
+    assert "unbalanced" not in rainbow("study", FOLDER).out
 
 
 def stored_games():

@@ -71,6 +71,32 @@ def test_any_two_clicks_that_make_no_move_are_explained_in_words():
     assert any(reason.startswith("you must build your face-up") for reason in reasons)
 
 
+def test_new_rows_are_told_at_once_in_the_tables_order():
+    hands = [{"up": ["green"] * 2, "down": ["blue"] * 2}] * 2
+    position = {"game": CELESTIAL, "options": {"num_players": 2}, "hands": hands}
+    position |= {"rows": [{"power": "stillness", "cards": ["red"]}]}
+    position |= {"deck": ["twilight", "prism", "second_wind", *["violet", "indigo"] * 6]}
+    before = celestial_rainbows_v0.Game.from_dict(position)
+    after = before.clone()
+    after.play("end")
+    news, _ = web_controls_for(before, 0).report(after)
+    assert [row.power for row in after.view(0).rows[1:]] == ["twilight", "prism", "second_wind"]
+    assert news[1:] == ["New rows from the deck: Twilight, Prism, Second Wind."]
+
+
+def test_the_rules_introduce_the_tables_words_and_fit_its_options():
+    def rules(**options):
+        return dict(web_controls_for(celestial_rainbows_v0.Game(seed=0, **options), 0).rules())
+
+    usual, small = rules(), rules(cards_per_color=3, num_powers=0)
+    assert all(words in str(usual) for words in ("not fed", "Lost in", "beneath", "or a row"))
+    assert usual["Match"].startswith("This is Good Karma")
+    assert "own face-up cards cannot be swapped with each other" in usual["Swap"]
+    assert "four make a fine game" in usual["The goal"]
+    assert "3 rainbows are the most" in small["The goal"]
+    assert not re.search(r"\brow", str(small))
+
+
 def test_a_partners_move_and_what_follows_it_are_told():
     hands = [
         {"up": ["red", "red"], "down": ["red", "red"]},

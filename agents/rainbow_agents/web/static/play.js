@@ -133,9 +133,12 @@ function reviewing() {
   const done = { id: "Done", key: "d", act: endReview };
   if (!moves.length) return { news: "", prompt: summary, buttons: [done] };
   const turnTo = (step) => () => showReviewed((index + step + moves.length) % moves.length);
+  const lines = moves.map(({ own, advice }) => `You: ${own.text}.\nHint: ${advice.text}.`);
   return {
     news: `${summary} Difference ${index + 1} of ${moves.length}.`,
-    prompt: `You: ${moves[index].own}.\nHint: ${moves[index].advice.text}.`,
+    prompt: lines[index],
+    list: { title: "Differences", lines, current: index },
+    own: moves[index].own,
     advice: moves[index].advice,
     buttons: [
       { id: "Previous", key: "p", act: turnTo(-1) },
@@ -187,17 +190,20 @@ function playing() {
 
 function render() {
   const panel = review ? reviewing() : state.result ? finished() : playing();
-  const { news = state.log.at(-1) ?? "", headline = "", prompt, advice } = panel;
+  const { news = state.log.at(-1) ?? "", headline = "", prompt, own, advice, list } = panel;
   const buttons = panel.buttons.filter(Boolean);
   write("news", news);
   write("headline", headline);
   write("prompt", note || prompt);
   byId("panel").classList.toggle("my-move", state.choices.length > 0);
   document.body.dataset.step = state.step;
+  showList(list ?? { title: "Moves so far", lines: [...state.log].reverse(), current: 0 });
 
   markSpots((item) => {
     const marks = choosing.roleOf(item);
-    const isAdvised = item.isFirst && advice?.spots.includes(item.spot);
+    const [isOwn, isAdvised] = [own, advice].map((move) => (
+      item.isFirst && move?.spots.includes(item.spot)));
+    if (isOwn) return { role: "reviewed", tag: isAdvised ? "Both" : "You" };
     return isAdvised ? { role: `${marks.role} advised`, tag: "Hint" } : marks;
   }, onPick);
   syncButtons(byId("buttons"), buttons, (button, { id, key, act, isMain, isPressed }) => {
@@ -218,9 +224,14 @@ function render() {
   }
 }
 
+function showList({ title, lines, current }) {
+  write("log-title", title);
+  const item = (line, index) => make("li", { ariaCurrent: index === current }, line);
+  byId("log").replaceChildren(...lines.map(item));
+}
+
 function showSurroundings() {
   if (game.games) write("progress", `Game ${state.game} of ${game.games}, code ${game.code}`);
-  byId("log").replaceChildren(...state.log.map((line) => make("li", {}, line)).reverse());
   pace.hidden = !game.may_set_pace;
   if (pace.value === String(state.pace)) return;
   const [unit, none] = game.simultaneous ? ["tick", "No clock"] : ["move", "No waiting"];
