@@ -55,14 +55,16 @@ def page_of(spec: GameSpec) -> Path:
 def with_fresh_tables(page: str, spec: GameSpec) -> str:
     """Replace what lies between each `<!-- NAME table -->` and the `<!-- end -->` after it."""
     spec = newest_version(spec)
-    encoding, longer = (spec.encoding(spec.options_type.from_dict({"history": k})) for k in (0, 8))
+    encoding = spec.encoding(spec.options_type.from_dict({}))
     tables = {
         "size": size_table(spec),
         "observation": array_table(encoding.observation),
-        "history": array_table(longer.observation, skip=len(encoding.observation.fields)),
         "state": array_table(encoding.state, skip=len(encoding.observation.fields)),
         "action": action_table(encoding),
     }
+    for name in spec.options_type.additions:
+        longer = spec.encoding(spec.options_type.from_dict({name: 8}))
+        tables[name] = array_table(longer.observation, skip=len(encoding.observation.fields))
     for name, table in tables.items():
         between = rf"(?<=<!-- {name} table -->\n).*?(?=<!-- end -->)"
         before, after = re.split(between, page, maxsplit=1, flags=re.DOTALL)

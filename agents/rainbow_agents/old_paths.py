@@ -18,4 +18,5 @@ MOVED = {
     "networks.table": "celestial_rainbows.table_network",
     "text_policy": "policies.text",
     "translation": "policies.translation",
+    "translation:_WithHistory": "policies.translation:_WithAdditions",
 }

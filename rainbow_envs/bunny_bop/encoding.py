@@ -7,15 +7,14 @@ form a circle, and what matters is how far a card is from fitting.
 
 from functools import cache
 
-import numpy as np
-
-from rainbow_envs.core.cards import ABSENT, RAINBOW, RED, WILD, around, cards_from, one
+from rainbow_envs.core.cards import ABSENT, RAINBOW, RED, WILD, around, cards_from
 from rainbow_envs.core.layout import Encoding, Field, Layout, MemoryField, offsets_by_players
 from rainbow_envs.core.record import Array, State
 from rainbow_envs.jit.compiling import compiled, inlined
 from rainbow_envs.jit.intrinsics import get_word, put_word
 from .actions import action_layout, action_names
-from .history import history_fields, write_history
+from .foresight import ONE_HOT, foresight_fields, write_foresight
+from .history import HISTORY_SIZE, history_fields, write_history
 from .options import Options, stacks_for
 from .state import ENDLESS, pile_card, remembered_flip, seats_from
 
@@ -41,6 +40,7 @@ def observation_layout(options: Options) -> Layout:
         Field("pile_sizes", (players,), options.deck_size, "the size of each seat's pile"),
         Field("heights", (stacks,), RAINBOW - 1, "each stack's height; 0 for a free place"),
         *([] if options.patience is None else [idle]),
+        *(foresight_fields(options.foresight, players) if options.foresight else ()),
         *(history_fields(options.history, players) if options.history else ()),
     )
 
@@ -68,11 +68,6 @@ def encoding_for(options: Options) -> Encoding:
 
 FIELDS = offsets_by_players(lambda players: observation_layout(Options(num_players=players)))
 
-# `_ONE_HOT[first, 1 + card]` is a card counted from `first`, and 0 for NO_CARD.
-_ONE_HOT = np.array(
-    [[0, *(cards_from(first, one(card)) for card in range(8))] for first in range(RAINBOW)]
-)
-
 
 @inlined
 def _put_last(out: Array, stop: int, count: int, word: int) -> None:
@@ -85,13 +80,13 @@ def _write_seen(state: State, seat: int, memory: bool, out: Array) -> None:
     players, seats, top = int(state.num_players), int(state.seats), int(state.top[seat])
     at = FIELDS[seats]
     first = top if RED <= top < WILD else RED
-    one_hot = _ONE_HOT[first]
+    one_hot = ONE_HOT[first]
 
     # From the end, since each of these spills into the field before it.
     _put_last(out, at.total, at.total - at.heights, get_word(state.height, 0))
     _put_last(out, at.heights, seats, seats_from(seat, get_word(state.pile_size, 0), players))
     _put_last(out, at.pile_sizes, seats, seats_from(seat, get_word(state.total, 0), players))
-    put_word(out, at.top, _ONE_HOT[RED, 1 + top])
+    put_word(out, at.top, ONE_HOT[RED, 1 + top])
     put_word(out, at.wanted, cards_from(first, state.wanted))
     put_word(out, at.held, cards_from(first, state.held[seat]))
     put_word(out, at.under, one_hot[1 + pile_card(state, seat, 1)])
@@ -113,8 +108,13 @@ def _write_seen(state: State, seat: int, memory: bool, out: Array) -> None:
             out[index] = 0
     if state.patience != ENDLESS:
         out[at.total] = min(state.idle, state.patience)
+    # The room that is left before the history is the foresight, so the record need not hold it.
+    start = at.total + int(state.patience != ENDLESS)
+    stop = len(out) - HISTORY_SIZE * seats * int(state.history)
+    if start < stop:
+        write_foresight(state, seat, first, memory, out[start:stop])
     if state.history:
-        write_history(state, seat, out, at.total + int(state.patience != ENDLESS))
+        write_history(state, seat, out, stop)
 
 
 @inlined
@@ -125,10 +125,10 @@ def write_observation(state: State, seat: int, out: Array) -> None:
 @compiled
 def write_state(state: State, out: Array) -> None:
     """Seat 0's observation, with memory, then every card."""
-    _write_seen(state, 0, True, out)
     dealt = RAINBOW * int(state.cards_per_color) + int(state.wild_cards)
     cards = len(out) - int(state.seats) * dealt
     deck_seen = cards - int(state.seats)
+    _write_seen(state, 0, True, out[:deck_seen])
     for index in range(deck_seen, len(out)):
         out[index] = 0
     for seat in range(state.num_players):

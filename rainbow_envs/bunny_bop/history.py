@@ -13,6 +13,7 @@ from .options import stacks_for
 from .state import STACK, seats_from
 
 _MOVE, _LANDED, _KEPT = 0xF, 4, 5  # a seat's byte: 1 + its move, and two bits
+HISTORY_SIZE = 3  # entries for each tick and seat
 
 
 class PastMove(NamedTuple):

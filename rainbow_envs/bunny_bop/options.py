@@ -9,6 +9,7 @@ from rainbow_envs.support.checks import choice, flag, items, number, whole_numbe
 
 MAX_CARDS_PER_COLOR = 10
 MAX_PATIENCE = 100
+MAX_FORESIGHT = 24  # with more, the largest table's observations outgrow a GPU's shared memory
 
 
 def stacks_for(players: int) -> int:
@@ -19,6 +20,7 @@ def stacks_for(players: int) -> int:
 @dataclass(frozen=True, kw_only=True)
 class Options(BaseOptions):
     game_id: ClassVar[str] = "bunny_bop_v0"
+    additions: ClassVar[tuple[str, ...]] = ("foresight", "history")
     max_cycles: int = 1000
     reward: str = "win"
     wild_cards: bool = False
@@ -26,6 +28,7 @@ class Options(BaseOptions):
     reshuffle: bool = False
     speeds: tuple[float, ...] | None = None
     patience: int | None = variant(None)
+    foresight: int = variant(0)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -37,6 +40,7 @@ class Options(BaseOptions):
             ),
             reshuffle=flag(self.reshuffle, "reshuffle"),
             patience=limit_or_none(self.patience, "patience", 0, MAX_PATIENCE),
+            foresight=whole_number(self.foresight, "foresight", 0, MAX_FORESIGHT),
         )
         if self.speeds is not None:
             speeds = items(self.speeds, "speeds (one a seat)", self.num_players, self.num_players)

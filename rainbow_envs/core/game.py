@@ -11,7 +11,7 @@ import numpy as np
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.engine import Engine
 from rainbow_envs.core.kernels import ALL_LEGAL
-from rainbow_envs.core.options import BaseOptions, all_options
+from rainbow_envs.core.options import BaseOptions, OptionsT, all_options
 from rainbow_envs.core.record import MAX_PLAYERS, PLAYING, TRUNCATED, Array, State
 from rainbow_envs.core.rng import checked_seed
 from rainbow_envs.core.spec import GameSpec
@@ -21,11 +21,10 @@ from rainbow_envs.support.checks import items, shown, table, whole_number, with_
 from rainbow_envs.support.errors import IllegalMoveError, InputError
 from rainbow_envs.support.files import PathLike, parse_json, read_text
 
-OptionsT = TypeVar("OptionsT", bound=BaseOptions)
 ViewT = TypeVar("ViewT")
 
 MAX_POSITION_BYTES = 1 << 20
-_NOT_RULES = ("reward", "memory", "max_cycles", "first_player", "history", "pad_to")
+_NOT_RULES = ("reward", "memory", "max_cycles", "first_player", "pad_to")
 
 
 def checked_action(action: Any, num_actions: int) -> int:
@@ -276,7 +275,7 @@ def game_at(position: Any, spec: GameSpec, options: BaseOptions, seed: int) -> B
         written = table(position.get("options", {}), "options", optional=own)
         merged = all_options(spec.options_type.from_dict(own | written | {"pad_to": None}))
         for name, value in merged.items():
-            if value != own[name] and name not in _NOT_RULES:
+            if value != own[name] and name not in (*_NOT_RULES, *options.additions):
                 raise InputError(
                     f"the position has {name}={value!r}, and this environment {own[name]!r}; "
                     "make it with the position's options"

@@ -1,6 +1,6 @@
 """The options that every game has."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
@@ -12,6 +12,7 @@ from rainbow_envs.support.checks import flag, normalized, table, whole_number
 MAX_CYCLES = 1_000_000
 
 Value = TypeVar("Value")
+OptionsT = TypeVar("OptionsT", bound="BaseOptions")
 
 
 def variant(default: Value) -> Value:
@@ -29,6 +30,8 @@ def limit_or_none(value: object, name: str, low: int, high: int) -> int | None:
 @dataclass(frozen=True, kw_only=True)
 class BaseOptions:
     game_id: ClassVar[str]
+    #: The options that append fields to the observation, in that order. Each is 0 for none.
+    additions: ClassVar[tuple[str, ...]] = ("history",)
     num_players: int = 4
     max_cycles: int
     reward: str
@@ -68,6 +71,14 @@ class BaseOptions:
 def all_options(options: BaseOptions) -> dict[str, Any]:
     values = ((each.name, getattr(options, each.name)) for each in fields(options))
     return {name: list(value) if isinstance(value, tuple) else value for name, value in values}
+
+
+def additions_of(options: BaseOptions) -> dict[str, Any]:
+    return {name: getattr(options, name) for name in options.additions}
+
+
+def without_additions(options: OptionsT) -> OptionsT:
+    return replace(options, **dict.fromkeys(additions_of(options), 0))
 
 
 def needs_version_2(options: BaseOptions) -> bool:

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from rainbow_envs.core.options import BaseOptions
+from rainbow_envs.core.options import BaseOptions, without_additions
 from rainbow_envs.core.spec import GameSpec
 from rainbow_envs.seating.kernel import UNCHOSEN, Choose, Others
 from rainbow_envs.seating.tables import Tables
@@ -25,7 +25,7 @@ class CompiledPolicy(ABC):
     def chooser(self, spec: GameSpec, options: BaseOptions) -> Choose | None:
         """A compiled function that chooses just as a call would here, or else `None`.
 
-        It is given the arrays of this table without its `history` and `pad_to`.
+        It is given the arrays of this table without its `history`, `foresight` and `pad_to`.
         """
 
 
@@ -45,7 +45,7 @@ def distinct(choosers: Sequence[Choose]) -> tuple[Choose, ...]:
 
 def others_at(tables: Tables, choosers: Sequence[Choose]) -> Others:
     spec, options, table = tables.batch.spec, tables.batch.options, tables.batch.encoding
-    plain = spec.encoding(replace(options, history=0, pad_to=None))
+    plain = spec.encoding(replace(without_additions(options), pad_to=None))
     slots = tables.batch.num_envs, spec.num_actors(options)
     return Others(
         chosen=np.full(slots, UNCHOSEN, np.int64),

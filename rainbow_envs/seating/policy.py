@@ -41,7 +41,8 @@ class Policy(Protocol):
     - `memory_size = n` adds a third argument: `n` floats a row, to edit in place. They are kept
       for that seat until its game ends, and start at zero.
     - `wants_observation = {"history": 8, "pad_to": 8, "memory": False}`, or any part of that, gives
-      it the observations, masks and actions of those options, whatever the table's are.
+      it the observations, masks and actions of those options, whatever the table's are. In
+      Bunny Bop it may also name `foresight`.
     - `wants_views = True` replaces the observations with a list of views.
     - `wants_games = True` replaces them with `(game, seat)` pairs for a search, each game
       resampled for its seat with seed 0.

@@ -18,7 +18,9 @@ NOWHERE = -1
 def wanted_options(policy: object, options: BaseOptions) -> BaseOptions:
     """The table's options, with those that the policy declares. None of them is a rule."""
     declared = getattr(policy, "wants_observation", None) or {}
-    changes = table(declared, "wants_observation", optional=("history", "pad_to", "memory"))
+    changes = table(
+        declared, "wants_observation", optional=(*options.additions, "pad_to", "memory")
+    )
     with prefix_errors("the policy's wants_observation cannot be met here"):
         return replace(options, **changes)
 

@@ -30,6 +30,7 @@ BUNNY = {
     "reshuffle": (False, True),
     "speeds": (None, "uneven"),
     "reward": ("win", "cards"),
+    "foresight": (0, 8),
 }
 CHOICES = {
     "celestial_rainbows_v0": {

@@ -47,8 +47,9 @@ LATER_VARIANTS = [
     (BUNNY_V1, {"num_players": 5, "cards_per_color": 1, "patience": 1, "history": 5, "pad_to": 7}),
     (BUNNY_V1, {"num_players": 8, "cards_per_color": 1, "patience": None, "history": 32}),
 ]
+_FORESIGHT = {"num_players": 3, "cards_per_color": 1, "foresight": 3, "history": 2, "pad_to": 5}
 #: Between them, these reach every option and player count.
-VARIANTS = FIRST_VARIANTS + LATER_VARIANTS
+VARIANTS = [*FIRST_VARIANTS, *LATER_VARIANTS, (BUNNY_V1, _FORESIGHT)]
 
 
 def variant_id(value):

@@ -53,7 +53,7 @@ def write_model(path: Path, model: "ModelProto", label: Label) -> None:
     keys = {
         "version": VERSION,
         "game": label.spec.id,
-        "options": label.stated,
+        "options": label.stored_options,
         "temperature": label.temperature,
         "restless": label.restless,
         "house_rules": label.house_rules,

@@ -11,7 +11,7 @@ from rainbow_agents.policies.scoring import ForeignPolicy
 from rainbow_agents.policies.trial import checked_scorer
 from rainbow_envs.core.catalog import GAME_IDS, find_game
 from rainbow_envs.core.history import MAX_HISTORY
-from rainbow_envs.core.options import BaseOptions, all_options
+from rainbow_envs.core.options import BaseOptions, all_options, without_additions
 from rainbow_envs.core.record import MAX_PLAYERS, MIN_PLAYERS
 from rainbow_envs.core.spec import GameSpec
 from rainbow_envs.seating.policy import Policy
@@ -38,7 +38,7 @@ def _guessed(scorer: OnnxScorer, spec: GameSpec, table: BaseOptions) -> Label:
 
     Its sizes cannot tell a padded table from a larger one, so it is never given more padding.
     """
-    tables = table, replace(table, history=0), replace(table, history=0, pad_to=None)
+    tables = table, without_additions(table), replace(without_additions(table), pad_to=None)
     return Label(spec, all_options(next((t for t in tables if _fits(scorer, spec, t)), table)))
 
 
@@ -77,5 +77,6 @@ def _misfit(scorer: OnnxScorer, spec: GameSpec, options: BaseOptions) -> str:
 
 
 def _table_name(spec: GameSpec, options: BaseOptions) -> str:
-    additions = [f"{name}={n}" for name in ("pad_to", "history") if (n := getattr(options, name))]
+    names = "pad_to", *options.additions
+    additions = [f"{name}={n}" for name in names if (n := getattr(options, name))]
     return " and ".join([f"{spec.id} with {options.num_players} players", *additions])

@@ -9,15 +9,15 @@ from rainbow_agents.policies.translation import unwrapped
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.house_rules import check_house_rules, house_rules
 from rainbow_envs.core.layout import Encoding
-from rainbow_envs.core.options import BaseOptions, all_options
+from rainbow_envs.core.options import BaseOptions, additions_of, all_options
 from rainbow_envs.core.spec import GameSpec
 from rainbow_envs.seating.mixture import Mixture
 from rainbow_envs.seating.policy import Policy, Pool
 from rainbow_envs.support.checks import with_plain_keys
 from rainbow_envs.support.errors import InputError
 
-# A policy plays alike under any value of these, or is refused.
-_UNSEEN_OPTIONS = ("reward", "max_cycles", "first_player", "history", "pad_to", "num_players")
+# A policy plays alike under any value of these and of the additions, or is refused.
+_UNSEEN_OPTIONS = ("reward", "max_cycles", "first_player", "pad_to", "num_players")
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,13 @@ class Label:
         return self.spec.options_type.from_dict(stated)
 
     @property
+    def stored_options(self) -> dict[str, Any]:
+        """Earlier releases refuse an option that they lack, so it is named only when set."""
+        return {
+            key: value for key, value in self.stated.items() if (key, value) != ("foresight", 0)
+        }
+
+    @property
     def encoding(self) -> Encoding:
         return self.spec.encoding(self.options)
 
@@ -72,7 +79,7 @@ class Label:
                 f"it was trained on {self.tables}, and this is {spec.id} with {table.num_players} "
                 "players" + "; train with pad_to to play several sizes" * needs_padding
             )
-        shown = spec.encoding(replace(table, history=own.history)).observation.slices
+        shown = spec.encoding(replace(table, **additions_of(own))).observation.slices
         for name in self.encoding.observation.slices.keys() - shown.keys():
             raise InputError(
                 f"it reads {name}, which this table lacks; its options were {own.to_dict()}"
@@ -90,7 +97,7 @@ class Label:
         differing = [
             f"{key}={trained[key]!r}, not {value!r}"
             for key, value in played.items()
-            if key not in _UNSEEN_OPTIONS and trained.get(key, value) != value
+            if key not in (*_UNSEEN_OPTIONS, *table.additions) and trained.get(key, value) != value
         ]
         return f"was trained with {'; '.join(differing)}" if differing else None
 

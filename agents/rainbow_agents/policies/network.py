@@ -1,6 +1,7 @@
 """A weights file's network as a policy, and as the start of a run."""
 
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from typing import Any
 
 from rainbow_agents.networks.inputs import memory_size
@@ -57,10 +58,12 @@ def check_start(network: Network, name: str, options: BaseOptions) -> None:
     label = Label.of(network, name)
     check_house_rules(label.house_rules, label.spec, options, name)
     trained = label.stated
-    read = options if trained["history"] else replace(options, history=0)  # it may gain one
+    # It may gain the additions that would follow the end of its own observation.
+    gained = takewhile(lambda name: not trained[name], reversed(options.additions))
+    read = replace(options, **dict.fromkeys(gained, 0))
     if label.spec.encoding(read).observation.describe() != network.layout:
         changed = [key for key, value in all_options(read).items() if trained[key] != value]
-        shaping = ("history", "pad_to", "num_players")[: 2 if trained["pad_to"] else 3]
+        shaping = [*options.additions, "pad_to", *([] if trained["pad_to"] else ["num_players"])]
         kept = [key for key in shaping if key in changed] or changed
         raise InputError(
             f"{name} reads other observations than this run's: give it as the teacher, or "

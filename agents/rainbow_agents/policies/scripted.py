@@ -9,7 +9,7 @@ import numpy as np
 
 from rainbow_agents.policies.held_out import note_call
 from rainbow_agents.policies.translation import SeatCount, Translation, translation_for
-from rainbow_envs.core.options import BaseOptions
+from rainbow_envs.core.options import BaseOptions, without_additions
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.spec import GameSpec
 from rainbow_envs.jit.compiling import kernel
@@ -43,7 +43,8 @@ class ScriptedPolicy(CompiledPolicy):
         if self.history > options.history:
             options = replace(options, history=self.history)
             self.wants_observation = {"history": self.history}
-        encoding, own = spec.encoding(options), replace(options, history=self.history, pad_to=None)
+        encoding = spec.encoding(options)
+        own = replace(without_additions(options), history=self.history, pad_to=None)
         self._title = f"the {type(self).__name__.lower()} player of {spec.title}"
         self._sizes = encoding.observation.size, encoding.num_actions
         self._players = options.num_players

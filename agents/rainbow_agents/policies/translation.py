@@ -1,11 +1,11 @@
-"""Between a table's arrays and those of a policy with another `pad_to` or `history`."""
+"""Between a table's arrays and a policy's with another `pad_to`, `history` or `foresight`."""
 
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from rainbow_envs.core.options import BaseOptions
+from rainbow_envs.core.options import BaseOptions, additions_of
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.spec import GameSpec
 from rainbow_envs.seating.mixture import Mixture
@@ -93,19 +93,19 @@ class Translated(_Wrapped):
         return self._translation.actions(self._policy(*inputs, *memory))
 
 
-class _WithHistory(_Wrapped):
-    """It reads more moves than the table shows, and so asks for an observation of its own."""
+class _WithAdditions(_Wrapped):
+    """It reads more than the table shows, and so asks for an observation of its own."""
 
-    def __init__(self, policy: Any, spec: GameSpec, shown: BaseOptions) -> None:
+    def __init__(self, policy: Any, wanted: dict[str, int], size: int) -> None:
         super().__init__(policy)
-        self.wants_observation = {"history": shown.history}
-        self._size = spec.encoding(shown).observation.size
+        self.wants_observation, self._size = wanted, size
 
     def __call__(self, observations: Array, masks: Array, *memory: Array) -> Any:
         if np.shape(observations)[-1] != self._size:
+            wanted = " and ".join(f"{name}={n}" for name, n in self.wants_observation.items())
             raise InputError(
-                f"it reads the last moves: give the option history="
-                f"{self.wants_observation['history']} to the table and to load_policy"
+                f"it reads more than this table shows: give the option {wanted} to the table "
+                "and to load_policy"
             )
         return self._policy(observations, masks, *memory)
 
@@ -123,9 +123,11 @@ def policies_in(policy: Policy) -> list[Policy]:
 
 
 def at_table(policy: Policy, spec: GameSpec, table: BaseOptions, trained: BaseOptions) -> Policy:
-    if trained.history > table.history:
-        shown = replace(table, history=trained.history)
-        return _WithHistory(at_table(policy, spec, shown, trained), spec, shown)
+    lacking = {name: n for name, n in additions_of(trained).items() if n > getattr(table, name)}
+    if lacking:
+        shown = replace(table, **lacking)
+        size = spec.encoding(shown).observation.size
+        return _WithAdditions(at_table(policy, spec, shown, trained), lacking, size)
     translation = translation_for(spec, table, trained)
     return policy if translation is None else Translated(policy, translation)
 

@@ -130,6 +130,8 @@ def test_observations_decode_to_the_view(game_id, options):
                 if field.is_memory and not (game.options.memory or is_open):
                     expected[field.name] = np.zeros(field.shape).tolist()
             decoded = game.encoding.decode(game.observe(seat))
+            for name in ("next_flips", "under_top"):  # test_foresight.py reckons these
+                decoded.pop(name, None)
             assert {name: array.tolist() for name, array in decoded.items()} == expected
 
 

@@ -152,7 +152,7 @@ RULES = {
     },
 }
 RULES[BUNNY_V1] = RULES[BUNNY] | {"patience": (None, "Nobody has to play")}
-NOT_RULES = {"reward", "memory", "history", "pad_to", "first_player"}
+NOT_RULES = {"reward", "memory", "history", "foresight", "pad_to", "first_player"}
 
 
 @pytest.mark.parametrize("game_id", GAME_IDS)

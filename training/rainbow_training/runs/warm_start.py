@@ -9,6 +9,7 @@ from rainbow_agents.loading import load_policy
 from rainbow_agents.networks.weights import ONNX, Network
 from rainbow_agents.policies.names import policy_file
 from rainbow_agents.policies.translation import unwrapped
+from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.spec import GameSpec
 from rainbow_envs.support.errors import InputError
@@ -49,7 +50,9 @@ def settings_of(network: Network) -> dict[str, Any]:
     """A layer of a config."""
     own, gru = network.options, len(network.parts.get("memory.state.weight", ()))
     settings: dict[str, Any] = {"recurrent": True, "state_size": gru} if gru else {}
-    settings["options"] = {"pad_to": own.get("pad_to", "none"), "history": own.get("history", 0)}
+    settings["options"] = {"pad_to": own.get("pad_to", "none")}
+    additions = find_game(network.game).options_type.additions
+    settings["options"] |= {name: own.get(name, 0) for name in additions}
     if network.architecture == ONNX:
         return settings
     arrays, prefix = network.tensors(), "" if network.architecture == "mlp" else "trunk."

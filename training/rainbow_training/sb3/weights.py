@@ -25,7 +25,7 @@ def tensors_of(policy: Any, with_value: bool) -> Tensors:
 
 
 def start_from(policy: Any, network: Network) -> None:
-    """Give the policy the network's weights. A memory or a history that it lacks begins silent."""
+    """Give the policy the network's weights. A memory or inputs that it lacks begin silent."""
     if network.architecture == ONNX:
         return _load_module(policy, network)
     arrays = _widened(network, policy)
@@ -62,7 +62,7 @@ def _load_module(policy: Any, network: Network) -> None:
 
 
 def _widened(network: Network, policy: Any) -> Tensors:
-    """The network's arrays, with room for a history, whose fields end the observation."""
+    """The network's arrays, with room for a foresight or a history, which end the observation."""
     arrays, known = network.tensors(), network.num_inputs
     gained = policy.observation_space.shape[0] - known
     for name in arrays.keys() & _READ_OBSERVATIONS:

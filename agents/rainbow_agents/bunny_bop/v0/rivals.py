@@ -1,5 +1,6 @@
 """How the champion expects a rival to play: like the ladder's player that it has most resembled."""
 
+from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple, Self
 
@@ -14,6 +15,7 @@ from rainbow_envs.bunny_bop.game import SPEC
 from rainbow_envs.bunny_bop.legality import legal_moves
 from rainbow_envs.bunny_bop.state import FLIP, START, WAIT
 from rainbow_envs.core.game import BaseGame
+from rainbow_envs.core.options import without_additions
 from rainbow_envs.core.record import Array, State
 from rainbow_envs.jit.compiling import compiled, inlined
 from rainbow_envs.jit.intrinsics import lowest_bit
@@ -55,7 +57,8 @@ class Predictor(NamedTuple):
     def at(cls, game: BaseGame[Any, Any]) -> Self:
         ppo = _packed_ppo(game.options.num_players)
         layers = ppo or _packed_ppo(4)  # never run, but it spares compiling for another type
-        seen = np.zeros(game.encoding.observation.size, np.int8)
+        plain = replace(without_additions(game.options), pad_to=None)
+        seen = np.zeros(game.spec.encoding(plain).observation.size, np.int8)
         mask = np.zeros(game.encoding.num_actions, np.int8)
         return cls(STYLES if ppo else TRAINED, layers, seen, mask, units_for(layers))
 
