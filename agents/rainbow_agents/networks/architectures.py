@@ -13,6 +13,7 @@ import numpy as np
 from rainbow_envs.core.record import Array
 
 MAX_STATE_SIZE = 4096  # of a GRU
+KERNELS = "the code that plays networks"  # as a first use announces it
 
 Values = Any  # arrays or tensors
 Parts = Mapping[str, Array]  # under torch's names, but with each weight as [inputs, outputs]

@@ -1,6 +1,7 @@
 """What each game adds to the shared code, as its module of agents declares it."""
 
 import importlib
+from functools import cache
 from types import ModuleType
 from typing import Any
 
@@ -19,6 +20,7 @@ def forward_passes(spec: GameSpec) -> dict[str, Forward]:
     return FORWARDS | getattr(agents_for(spec), "ARCHITECTURES", {})
 
 
+@cache
 def restlessness_of(spec: GameSpec) -> Any:
     """The module with the game's `warmth` and `MEMORY_SIZE`."""
     if not hasattr(agents := agents_for(spec), "RESTLESSNESS"):

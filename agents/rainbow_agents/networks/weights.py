@@ -118,6 +118,19 @@ class Network:
         memory[:] = np.hstack([*kept, state])
         return np.asarray(logits)
 
+    def logits_and_values(
+        self, observations: Array, masks: Array, memory: Array | None = None
+    ) -> tuple[Array, Array | None]:
+        """As `logits`, but only those of legal actions need be right, and with each row's value.
+
+        The values are `None` unless a value head reads the policy's own trunk.
+        """
+        if "value.weight" not in self.parts or self.graph or self.memory_size or self.inputs:
+            return self.logits(observations, memory), None
+        forward = forward_passes(find_game(self.game))[self.architecture]
+        logits, features = forward(body := body_of(self.parts), observations.astype(np.float32))
+        return logits, body.layer("value", features)[:, 0]
+
     def __call__(self, inputs: Array, state: Array | None = None) -> Array:
         """The outputs, for inputs that are past the stages."""
         state = checked_memory(state, len(inputs), self.state_size)

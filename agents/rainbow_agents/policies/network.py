@@ -23,7 +23,7 @@ class NetworkScorer:
         return self.network.memory_size
 
     def __call__(self, observations: Array, masks: Array, memory: Array) -> Array:
-        return self.network.logits(observations, memory)
+        return self.network.logits_and_values(observations, masks, memory)[0]
 
 
 class NetworkPolicy(LogitsPolicy):

@@ -6,6 +6,7 @@ import numpy as np
 
 from rainbow_agents.networks.by_game import restlessness_of
 from rainbow_agents.networks.inputs import checked_memory, seen_without_memory
+from rainbow_agents.policies.choices import Choices
 from rainbow_agents.policies.held_out import note_call
 from rainbow_agents.policies.label import Label
 from rainbow_agents.policies.translation import SeatCount, at_table
@@ -21,7 +22,7 @@ class Scorer(Protocol):
     def memory_size(self) -> int: ...
 
     def __call__(self, observations: Array, masks: Array, memory: Array) -> Array:
-        """A logit for each action of each row. `memory` is edited in place."""
+        """A logit for each action of each row, read only if it is legal. It edits `memory`."""
 
 
 class LogitsPolicy:
@@ -60,10 +61,26 @@ class LogitsPolicy:
         return at_table(self, spec, table, self.label.options)
 
     def __call__(self, observations: Array, masks: Array, memory: Array | None = None) -> Array:
+        seen, state, temperatures = self.prepare(observations, memory)
+        # A forced move needs no scorer, unless that must remember it.
+        choices = Choices(masks, scores_all=bool(state.size))
+        logits = masks[:0]
+        if len(rows := choices.rows):
+            own = state if state.size else state[: len(rows)]
+            logits = self.scorer(seen.take(rows, 0), masks.take(rows, 0), own)
+        if not temperatures.any():
+            return choices.best(logits)
+        noise = self.noise(choices.edges[-1])
+        return choices.best(logits, noise * temperatures.repeat(choices.counts))
+
+    def prepare(self, observations: Array, memory: Array | None) -> tuple[Array, Array, Array]:
+        """The scorer's observations and its part of `memory`, and each row's temperature.
+
+        A restless policy counts this step in `memory`.
+        """
         note_call(self.held_out_as)
         state_size = self.memory_size - self._counts_size
-        needed = self.memory_size if state_size else 0
-        state, waited = np.hsplit(checked_memory(memory, len(masks), needed), [state_size])
+        kept = checked_memory(memory, len(observations), self.memory_size if state_size else 0)
         if self.label and (size := observations.shape[-1]) < self._layout.size:
             raise InputError(
                 f"it reads {self._layout.size} entries a row, for {self.label.tables}, "
@@ -73,18 +90,15 @@ class LogitsPolicy:
             self._seat_count.check(observations)
         if self._seen is not None:
             observations = observations * self._seen
-        logits = np.where(masks, self.scorer(observations, masks, state), -np.inf)
-        temperatures = np.full(len(masks), float(self._temperature))
+        temperatures = np.full(len(observations), float(self._temperature))
         if memory is not None and self.label and self.label.restless:
             warmth = restlessness_of(self.label.spec).warmth
-            temperatures += warmth(self._layout, observations, waited)
-        if temperatures.any():
-            legal = np.nonzero(masks)
-            logits[legal] += temperatures[legal[0]] * self._rng.gumbel(size=len(legal[0]))
-        actions = logits.argmax(axis=1)  # which finds any NaN
-        if masks[~(logits[np.arange(len(masks)), actions] > -np.inf)].any():
-            raise InputError("its logits for the legal actions hold NaN, or are all -inf")
-        return np.asarray(actions)
+            temperatures += warmth(self._layout, observations, kept[:, state_size:])
+        return observations, kept[:, :state_size], temperatures
+
+    def noise(self, count: int) -> Array:
+        """Gumbel noise for so many legal actions. A forced one takes its draw too."""
+        return self._rng.gumbel(size=count)
 
 
 class ForeignPolicy(LogitsPolicy):
