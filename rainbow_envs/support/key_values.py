@@ -40,7 +40,9 @@ def _table(text: str) -> dict[str, Any]:
         key, has_value, value = entry.rpartition("=")
         key = key.strip().strip("\"'")
         if not has_value or key in entries:
-            raise InputError(f"a table gives each key once, with =, as in {{a=3,b=1}}, not {shown(text)}")
+            raise InputError(
+                f"a table gives each key once, with =, as in {{a=3,b=1}}, not {shown(text)}"
+            )
         entries[key] = _scalar(value.strip())
     return entries
 

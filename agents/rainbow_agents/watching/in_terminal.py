@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from rainbow_agents import TextPolicy
+from rainbow_agents.policies.text import TextPolicy
 from rainbow_agents.watching.autosave import Autosave
 from rainbow_agents.watching.by_keys import play_by_keys
 from rainbow_agents.watching.by_lines import play_by_lines
