@@ -18,6 +18,7 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from helpers.web import Client, joined
+from rainbow_agents.web import limits
 
 PACE = 1.0  # the default, and about as long as each person here thinks
 #: Pure Python is the worst case, since it never lets go of the interpreter by itself.
@@ -89,6 +90,8 @@ async def answers(session, tables, seconds):
                 print(
                     f"{title}, {len(waits)} {whose} moves: 50% {median:.0f} ms, 95% {most:.0f} ms"
                 )
+        assert not slow.state["result"], "the slow search was to go on throughout"
+        print(f"the slow table came to move {slow.state['step'].partition('.')[2]}")
         for game in games:
             game.result() if game.done() else game.cancel()
 
@@ -96,14 +99,14 @@ async def answers(session, tables, seconds):
 async def memory(session, games):
     async def visit():
         client = await Client.at(session, await joined(session, invitation))
-        await client.play_out()
-        for _ in range(9):
-            await client.go_on()
-            await client.play_out()
+        await client.send("ready")
+        while await client.turn() or client.state["may_go_on"]:
+            await asyncio.sleep(1 / limits.MESSAGES_A_SECOND)
+            await (client.go_on() if client.state["result"] else client.move())
+        assert client.state["game"] == 10
         await client.socket.close()
 
-    short = "--players=2", "--option=max_cycles=2", "--pace=0", "--games=10"
-    with server("teammate", *short) as (pid, invitation):
+    with server("teammate", "--players=2", "--pace=0", "--games=10") as (pid, invitation):
         for played in range(100, games + 1, 100):
             await asyncio.gather(*(visit() for _ in range(10)))
             kilobytes = int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(pid)]))
@@ -112,13 +115,15 @@ async def memory(session, games):
 
 async def main(args):
     async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as session:
-        await answers(session, args.tables, args.seconds)
-        await memory(session, args.games)
+        if args.tables:
+            await answers(session, args.tables, args.seconds)
+        if args.games:
+            await memory(session, args.games)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tables", type=int, default=50)
+    parser.add_argument("--tables", type=int, default=50, help="0 skips the timings")
     parser.add_argument("--seconds", type=float, default=20, help="for each of the two timings")
-    parser.add_argument("--games", type=int, default=1000, help="short ones, by hundreds")
+    parser.add_argument("--games", type=int, default=1000, help="for the memory, by hundreds")
     asyncio.run(main(parser.parse_args()))
