@@ -21,9 +21,11 @@ from rainbow_agents.policies.names import (
     looks_like_a_path,
     paths_in,
     policy_file,
+    split_budget,
     unfinished,
 )
 from rainbow_agents.policies.network import NetworkPolicy, check_layers
+from rainbow_agents.policies.scoring import LogitsPolicy
 from rainbow_agents.policies.translation import unwrapped
 from rainbow_envs.core.catalog import GAME_IDS, find_game
 from rainbow_envs.core.house_rules import check_house_rules
@@ -38,6 +40,7 @@ from rainbow_envs.support.files import PathLike
 from rainbow_envs.support.key_values import value_of
 
 MAX_BUDGET = 1000
+DEFAULT_RIVAL = "greedy"  # in a race, where no other is named
 HELD_OUT, TRAINING_POOL = POOLS = held_out.POOLS
 IMPORT_PATH = re.compile(r"[^\W\d][\w.]*:[^\W\d]\w*")
 
@@ -81,8 +84,11 @@ def names_in(name: PathLike, game: str | None = None) -> list[str]:
     for pool in POOLS:
         if built_in == normalized(pool):
             return list(pool_entries(find_game(game), pool) if game else ()) or [text]
-    hides_a_folder = exists(text) and is_built_in(built_in, game)
-    return [text] if hides_a_folder or _is_mixture(text) else paths_in(text) or [text]
+    if _is_mixture(text):
+        return [text]
+    path, budget = split_budget(text)
+    hides_a_folder = exists(path) and isinstance(name, str) and is_built_in(path, game)
+    return [text] if hides_a_folder else [each + budget for each in paths_in(path) or [path]]
 
 
 def is_built_in(name: str, game: str | None) -> bool:
@@ -98,10 +104,10 @@ def load_policy(name: PathLike | Mixture, game: str, **options: Any) -> Policy:
     """The policy of this name for a game with these options.
 
     `champion@4` gives the champion four times its usual thinking. `expert` is a network alone, and
-    `expert@1` adds a search. `module:name` imports and so runs that module; files are only ever
-    read as data. `training-pool` and `held-out` are pools, for the other seats, and
-    `training-pool/digger` is one member. A pattern or a folder of runs is a pool too, and
-    `{greedy=3,runs/a=1}` is a mixture.
+    `expert@1` adds a search, as `runs/mine@1` does to a run or a file. `module:name` imports and so
+    runs that module; files are only ever read as data. `training-pool` and `held-out` are pools,
+    for the other seats, and `training-pool/digger` is one member. A pattern or a folder of runs is
+    a pool too, and `{greedy=3,runs/a=1}` is a mixture.
     """
     spec = find_game(game)
     checked = spec.options_type.from_dict(options)
@@ -135,15 +141,18 @@ def load_policy(name: PathLike | Mixture, game: str, **options: Any) -> Policy:
     pool = next((each for each in POOLS if normalized(each) == built_in.partition("/")[0]), None)
     if pool and (pooled := _from_pool(pool, normalized(text), spec, checked)):
         return pooled
-    if paths := paths_in(text):
-        return Pool(text, {path: _from_file(Path(path), spec, checked) for path in paths})
-    if exists(text):
-        return _from_file(Path(text).expanduser(), spec, checked)
+    place, suffix = split_budget(text)
+    asked = _budget(suffix[1:] or "1") if suffix else None
+    if paths := paths_in(place):
+        members = {path + suffix: _from_file(Path(path), spec, checked, asked) for path in paths}
+        return Pool(text, members)
+    if exists(place):
+        return _from_file(Path(place).expanduser(), spec, checked, asked)
     if IMPORT_PATH.fullmatch(text):
         return _from_module(text, spec, checked)
     if pool:
-        members = pool_entries(spec, pool)
-        fix = suggestion(text, members) if members else f"it has no {pool} players"
+        entries = pool_entries(spec, pool)
+        fix = suggestion(text, entries) if entries else f"it has no {pool} players"
         raise InputError(f"{spec.id} has no {shown(text)}; {fix}")
     raise _unknown(text, built_in, spec, checked.num_players)
 
@@ -197,7 +206,18 @@ def _ppo_file(spec: GameSpec, options: BaseOptions) -> Path:
     return path
 
 
-def _from_file(path: Path, spec: GameSpec, options: BaseOptions) -> Policy:
+def _from_file(
+    path: Path, spec: GameSpec, options: BaseOptions, budget: float | None = None
+) -> Policy:
+    """A budget adds the game's search to a policy network, or sets that of a value network."""
+    policy = _as_stored(path, spec, options, 1 if budget is None else budget)
+    if budget and isinstance(network := unwrapped(policy), LogitsPolicy):
+        with prefix_errors(f"cannot search with {path}"):
+            policy = agents_for(spec).NETWORK_SEARCH(spec, options, budget, network)
+    return policy
+
+
+def _as_stored(path: Path, spec: GameSpec, options: BaseOptions, budget: float) -> Policy:
     if path.is_dir() and not (path / RUN_POLICY).exists():
         raise InputError(f"{path} has no {RUN_POLICY} yet; let it train, or restore a copy")
     if path.suffix.lower() == ".onnx" and not path.is_dir():
@@ -213,17 +233,19 @@ def _from_file(path: Path, spec: GameSpec, options: BaseOptions) -> Policy:
     with prefix_errors(f"cannot use {path}"):
         if network.kind == "value" and network.game == spec.id:
             check_house_rules(network.house_rules, spec, options, "it")
-            return _searching_with(network, spec, options)
+            return _searching_with(network, spec, options, budget)
         label = replace(Label.of(network, str(path)), remarks=unfinished(path))
         label.check(spec, options)
         check_layers(network)
     return NetworkPolicy(network, label=label).seated(spec, options)
 
 
-def _searching_with(network: Network, spec: GameSpec, options: BaseOptions) -> Policy:
+def _searching_with(
+    network: Network, spec: GameSpec, options: BaseOptions, budget: float
+) -> Policy:
     for searcher in agents_for(spec).SEARCHING.values():
         if searcher.layout.describe() == network.layout:
-            policy: Policy = searcher(spec, options, network=network)
+            policy: Policy = searcher(spec, options, budget, network)
             return policy
     raise InputError("no agent of this game reads its features")
 

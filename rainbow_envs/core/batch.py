@@ -167,7 +167,7 @@ class Batch(BaseBatch):
             raise InputError(f"give 1 or {self.num_envs} positions, not {len(positions)}")
         games = [game_at(each, self.spec, self.options, n) for n, each in enumerate(positions)]
         for index, game in enumerate(games):
-            _copy(game._states, self._states[index : None if len(games) == 1 else index + 1])
+            copy_records(game._states, self._states[index : None if len(games) == 1 else index + 1])
         self._states["logs_moves"] = self._blank["logs_moves"]
 
     def _begin(self) -> Step:
@@ -301,7 +301,7 @@ class Batch(BaseBatch):
             raise InputError("the pickled batch is damaged: its games do not match their checksum")
         if saved["version"] > 1 and saved["states"]["logs_moves"].any():
             keep_history(self)
-        _copy(saved["states"], self._states)
+        copy_records(saved["states"], self._states)
         self._first_seed = saved["first_seed"]
         self._sampler_key[0] = saved["sampler_key"]
         if self._first_seed is None:
@@ -319,11 +319,11 @@ def keep_history(batch: Batch) -> None:
         batch._blank = batch.spec.blank_state(replace(batch.options, history=1))
         batch._blank["history"] = 0
         before, batch._states = batch._states, np.repeat(batch._blank, batch.num_envs)
-        _copy(before, batch._states)
+        copy_records(before, batch._states)
         batch._states["logs_moves"] = True
 
 
-def _copy(source: Array, target: Array) -> None:
+def copy_records(source: Array, target: Array) -> None:
     """Copy records. A field that the source lacks, as an older one may, stays as it is."""
     if source.dtype == target.dtype:
         target[:] = source

@@ -14,6 +14,14 @@ from rainbow_envs.core.history import MAX_HISTORY
 from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.spec import GameSpec
+from rainbow_envs.seating.assessment import (
+    Assessment,
+    can_assess,
+    checked_type,
+    completed,
+    only_chosen,
+    renumbered,
+)
 from rainbow_envs.seating.mixture import READS_NO_OBSERVATION, Mixture
 from rainbow_envs.seating.wanted import NOWHERE, WantedArrays, history_wanted, wanted_options
 from rainbow_envs.support.checks import one_or_more, shown, whole_number
@@ -48,6 +56,8 @@ class Policy(Protocol):
       resampled for its seat with seed 0.
     - `wants_history = k` gives its views the last `k` moves, even at a table that shows fewer.
     - `cheats = True` replaces them with the true games. Reports label such a policy.
+    - `assess(...)` takes the arguments of a call, and is called in its place by an analysis, a
+      dataset or a pupil. It returns an `Assessment`: the actions, with probabilities or values.
     """
 
     def __call__(self, observations: Any, masks: Array, /) -> Any: ...
@@ -73,6 +83,9 @@ class RandomPolicy:
             return np.asarray(legal[self._rng.integers(len(legal)), None])
         edges = legal.searchsorted(np.arange(0, masks.size + 1, width))
         return np.asarray(legal[edges[:-1] + self._rng.integers(edges[1:] - edges[:-1])] % width)
+
+    def assess(self, observations: Array, masks: Array) -> Assessment:
+        return Assessment(self(observations, masks), masks / masks.sum(axis=1, keepdims=True))
 
 
 class Pool:
@@ -105,9 +118,15 @@ def resolve_policy(policy: object, spec: GameSpec, options: BaseOptions) -> Poli
         return policy
     if not isinstance(policy, str) and not hasattr(policy, "__fspath__"):
         raise InputError(f"a policy is a callable or a name, not {shown(policy)}")
-    for loader in entry_points(group="rainbow_envs", name="load_policy"):
-        load: Callable[..., Policy] = loader.load()
-        return load(policy, spec.id, **options.to_dict())
+    loaded: Policy = from_agents("load_policy")(policy, spec.id, **options.to_dict())
+    return loaded
+
+
+def from_agents(name: str) -> Callable[..., Any]:
+    """What `rainbow_agents` declares as this entry point, since the envs do not import it."""
+    for entry in entry_points(group="rainbow_envs", name=name):
+        found: Callable[..., Any] = entry.load()
+        return found
     raise InputError("policies have names only once the package is installed: pip install .")
 
 
@@ -185,6 +204,60 @@ class SeatedPolicy:
                 return self._members[index]._choose(batch, games, seats, seen, masks, own)
 
             return self.policy.play(memory, ask)
+        seen, masks = self._inputs(batch, games, seats, seen, masks)
+        try:
+            answer = self._call(seen, masks, memory)
+        except POLICY_FAILURES as error:
+            game = int(games[self._failing_row(seen, masks, memory)])
+            raise PolicyError(f"the policy {failure(error)}", game) from error
+        numbers = np.arange(masks.shape[1]) if self._arrays is None else self._arrays.actions
+        return _checked(answer, numbers, batch, games, seats, masks)
+
+    def assess(
+        self, batch: Batch, games: Array, seats: Array, seen: Any, masks: Array
+    ) -> Assessment:
+        """`act`, with all else that the policy gives. No field is `None`."""
+        memory = self.memory[games, seats]
+        found = self._assess(batch, games, seats, seen, masks, memory)
+        self.memory[games, seats] = memory
+        return found
+
+    def _assess(
+        self, batch: Batch, games: Array, seats: Array, seen: Any, masks: Array, memory: Array
+    ) -> Assessment:
+        asked, width = (games, seats, seen, masks), masks.shape[1]
+        if isinstance(self.policy, Mixture):
+            found = only_chosen(np.zeros(len(games), np.int64), width)
+
+            def ask(index: int, rows: Array, own: Array) -> Any:
+                games, seats, seen, masks = (array[rows] for array in asked)
+                part = self._members[index]._assess(batch, games, seats, seen, masks, own)
+                for whole, array in zip(found, part, strict=True):
+                    whole[rows] = array
+                return part.actions
+
+            self.policy.play(memory, ask)
+            return found
+        if not can_assess(self.policy):
+            return only_chosen(self._choose(batch, *asked, memory), width)
+        seen, masks = self._inputs(batch, *asked)
+        numbers = np.arange(width) if self._arrays is None else self._arrays.actions
+        try:
+            given = self._call(seen, masks, memory, assesses=True)
+            actions = np.asarray(given.actions)
+        except POLICY_FAILURES as error:
+            raise PolicyError(f"the policy's assess() {failure(error)}", int(games[0])) from error
+        _checked(actions, numbers, batch, games, seats, masks)
+        try:
+            found = completed(given._replace(actions=actions.astype(np.int64)), masks)
+        except InputError as error:
+            raise PolicyError(f"the policy's {error}", int(games[0])) from None
+        return found if self._arrays is None else renumbered(found, numbers, width)
+
+    def _inputs(
+        self, batch: Batch, games: Array, seats: Array, seen: Any, masks: Array
+    ) -> tuple[Any, Array]:
+        """What the policy asks for, in place of the table's observations and masks."""
         cheats = getattr(self.policy, "cheats", False)
         if getattr(self.policy, "wants_games", False):
             seen = [
@@ -199,21 +272,15 @@ class SeatedPolicy:
             ]
         elif self._arrays is not None:
             seen, masks = self._arrays.observations(batch, games, seats), self._arrays.masks(masks)
-        try:
-            answer = self._call(seen, masks, memory)
-        except POLICY_FAILURES as error:
-            game = int(games[self._failing_row(seen, masks, memory)])
-            raise PolicyError(f"the policy {failure(error)}", game) from error
-        numbers = np.arange(masks.shape[1]) if self._arrays is None else self._arrays.actions
-        return _checked(answer, numbers, batch, games, seats, masks)
+        return seen, masks
 
     def drop_plans(self, games: Array, seats: Array) -> None:
         """A search remembers how it would finish its move. These seats have begun another."""
         if isinstance(self.policy, Mixture):
-            searches = [getattr(each.policy, "wants_games", False) for each in self._members]
+            searches = [_keeps_plans(each.policy) for each in self._members]
             has_plan = np.array([False, *searches])[self.memory[games, seats, 0].astype(int)]
             self.memory[games[has_plan], seats[has_plan], 1:] = 0
-        elif getattr(self.policy, "wants_games", False):
+        elif _keeps_plans(self.policy):
             self.memory[games, seats] = 0
 
     def _view(self, game: BaseGame[Any, Any], seat: int) -> Any:
@@ -221,11 +288,14 @@ class SeatedPolicy:
             return view_with_history(game, seat, self.history)
         return game.view(seat)
 
-    def _call(self, seen: Any, masks: Array, memory: Array) -> Array:
+    def _call(self, seen: Any, masks: Array, memory: Array, assesses: bool = False) -> Any:
         before = BEING_ASKED.set(self.policy)
         try:
             # A copy, so that a policy which edits its mask cannot make an illegal action pass.
-            return np.asarray(self.policy(seen, masks.copy(), *([memory] if memory.size else [])))
+            given = seen, masks.copy(), *([memory] if memory.size else [])
+            if assesses:
+                return checked_type(self.policy.assess(*given))  # type: ignore[attr-defined]
+            return np.asarray(self.policy(*given))
         finally:
             BEING_ASKED.reset(before)
 
@@ -237,6 +307,11 @@ class SeatedPolicy:
             except POLICY_FAILURES:
                 return row
         return 0
+
+
+def _keeps_plans(policy: Policy) -> bool:
+    """A search's memory is taken for its plan, unless it says that it holds something else."""
+    return bool(getattr(policy, "keeps_plans", getattr(policy, "wants_games", False)))
 
 
 def failure(error: BaseException) -> str:

@@ -1,5 +1,7 @@
 """The tree of a search over one seat's moves: a hash table of the tables that it has reached."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from rainbow_envs.bunny_bop.notation import MOVES
@@ -23,6 +25,13 @@ NODE = np.dtype(
         ],
     )
 )
+
+
+class Tally(NamedTuple):
+    """What a search found of each move at its root."""
+
+    visits: Array
+    wins: Array  # the sum of the chances to win
 
 
 def empty_tree(simulations: int) -> Array:

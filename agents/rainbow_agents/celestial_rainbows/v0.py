@@ -1,6 +1,6 @@
 """The built-in agents of `celestial_rainbows_v0`. Their play never changes."""
 
-from rainbow_agents.celestial_rainbows import held_out, restlessness, training_pool
+from rainbow_agents.celestial_rainbows import held_out, restlessness, training_pool, valuation
 from rainbow_agents.celestial_rainbows.champion import Champion, Oracle
 from rainbow_agents.celestial_rainbows.lookahead import Lookahead
 from rainbow_agents.celestial_rainbows.scripted import Greedy, Heuristic
@@ -8,9 +8,11 @@ from rainbow_agents.celestial_rainbows.table_network import table
 
 SCRIPTED = {"greedy": Greedy, "heuristic": Heuristic}
 TRAINED = {"teammate": None, "expert": Lookahead}
+NETWORK_SEARCH = Lookahead
 SEARCHING = {"champion": Champion, "oracle": Oracle}
 ARCHITECTURES = {"table": table}
 RESTLESSNESS = restlessness
+VALUATION = valuation
 
 # Each is a class, or the name of a shipped weights file.
 HELD_OUT = {

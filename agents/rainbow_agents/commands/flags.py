@@ -41,7 +41,10 @@ Workers = Annotated[int | None, typer.Option(help="Processes to use; every core 
 RayAddress = Annotated[
     str | None, typer.Option(help="Work on Ray: local, auto, HOST:PORT or ray://HOST:PORT.")
 ]
-POLICY_HELP = "A built-in name, a run folder, a weights or ONNX file, or module:name."
+POLICY_HELP = (
+    "A built-in name, a run folder, a weights or ONNX file, or module:name. "
+    "@N after a network adds a search."
+)
 
 
 def game_options(players: int | None, option: list[str] | None) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from rainbow_agents.evaluation.matches import Match, Player, members_of
 from rainbow_agents.evaluation.ratings import rated
 from rainbow_agents.evaluation.results import Result, add_differences, result_of
 from rainbow_agents.evaluation.runners import Runner, play_matches, runner_or_workers
-from rainbow_agents.loading import POOLS, label, load_policy, names_in
+from rainbow_agents.loading import DEFAULT_RIVAL, POOLS, label, load_policy, names_in
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.rng import MAX_SEED
@@ -23,7 +23,6 @@ from rainbow_envs.support.checks import normalized, one_or_more, whole_number
 from rainbow_envs.support.errors import InputError, prefix_errors
 
 MAX_GAMES = 10_000_000
-DEFAULT_RIVAL = "greedy"
 
 
 def player_from(policy: Any, spec: GameSpec, options: BaseOptions, name: str = "") -> Player:

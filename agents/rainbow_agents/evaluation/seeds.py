@@ -11,7 +11,7 @@ import numpy as np
 from rainbow_agents.evaluation.figures import Figure
 from rainbow_agents.evaluation.results import Result, aggregate, named_figure
 from rainbow_agents.evaluation.statistics import TAIL, Estimate, over_runs
-from rainbow_agents.policies.names import exists, policy_file, run_holding
+from rainbow_agents.policies.names import exists, policy_file, run_holding, split_budget
 from rainbow_envs.core.record import Array
 from rainbow_envs.support.checks import normalized
 from rainbow_envs.support.errors import InputError
@@ -35,8 +35,9 @@ def refuse_repeated_runs(runs: Iterable[object]) -> None:
 def _identity(run: object) -> object:
     if not isinstance(run, str | os.PathLike):
         return id(run)
-    name = os.fspath(run)
-    return policy_file(Path(name).expanduser().resolve()) if exists(name) else normalized(name)
+    name, budget = split_budget(os.fspath(run))
+    place = policy_file(Path(name).expanduser().resolve()) if exists(name) else normalized(name)
+    return place, budget
 
 
 def interquartile_figure(name: str, runs: Sequence[Result]) -> Figure:
@@ -60,7 +61,8 @@ def method_figure(name: str, runs: Sequence[Result], estimate: Estimate) -> Figu
 
 def _dependences(runs: Sequence[Result]) -> tuple[str, ...]:
     """Caveats on results that are not of independent runs."""
-    paths = [Path(run.policy).expanduser().resolve() for run in runs if exists(run.policy)]
+    names = [split_budget(run.policy)[0] for run in runs]
+    paths = [Path(name).expanduser().resolve() for name in names if exists(name)]
     shared = (
         f"Several policies come from the run {folder.name}, and counting them as runs narrows "
         "their method's interval."

@@ -132,19 +132,35 @@ class OnnxScorer:
             raise InputError(f"its graph gives logits of shape {logits.shape} for one row")
 
     def __call__(self, observations: Array, masks: Array, memory: Array) -> Array:
+        return self._outputs_for(observations, masks, memory, [])[0]
+
+    def with_critic(
+        self, observations: Array, masks: Array, memory: Array
+    ) -> tuple[Array, Array | None]:
+        """The logits, and its output `value` if it has that, with one number a row."""
+        names = [each.name for each in self._session.get_outputs() if each.name == "value"]
+        logits, *value = self._outputs_for(observations, masks, memory, names)
+        return logits, value[0].ravel() if value and value[0].size == len(masks) else None
+
+    def _outputs_for(
+        self, observations: Array, masks: Array, memory: Array, more: list[str]
+    ) -> list[Array]:
         if self._rows is None:
-            return self._run(observations, masks, memory)
+            return self._run(observations, masks, memory, more)
         # Exported with no dynamic axis, it takes just so many rows. A last piece repeats some.
         pieces = []
         for first in range(0, len(masks), self._rows):
             count = min(self._rows, len(masks) - first)
             rows = first + np.arange(self._rows) % count
             state = memory[rows]
-            pieces.append(self._run(observations[rows], masks[rows], state)[:count])
+            outputs = self._run(observations[rows], masks[rows], state, more)
+            pieces.append([np.atleast_1d(output)[:count] for output in outputs])
             memory[first : first + count] = state[:count]
-        return np.concatenate(pieces)
+        return [np.concatenate(output) for output in zip(*pieces, strict=True)]
 
-    def _run(self, observations: Array, masks: Array, memory: Array) -> Array:
+    def _run(
+        self, observations: Array, masks: Array, memory: Array, more: list[str]
+    ) -> list[Array]:
         states = [memory[:, start:stop] for start, stop in pairwise(self._edges)]
         given = {"observation": observations, "action_mask": masks}
         given |= dict(zip(self._states, states, strict=True))
@@ -152,14 +168,15 @@ class OnnxScorer:
             name: np.ascontiguousarray(given[name], dtype).reshape(len(masks), *shape)
             for name, (dtype, shape) in self._inputs.items()
         }
-        logits, *after = self._session.run(self._outputs, feed)
+        logits, *rest = self._session.run([*self._outputs, *more], feed)
+        after, others = rest[: len(states)], rest[len(states) :]
         for name, state, values in zip(self._states, states, after, strict=True):
             if values.shape != feed[name].shape:
                 raise InputError(
                     f"{NEXT}{name} has the shape {values.shape}, not {feed[name].shape}"
                 )
             state[:] = values.reshape(state.shape)
-        return np.asarray(logits)
+        return [np.asarray(logits), *others]
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_session": None}

@@ -55,6 +55,15 @@ def exists(name: str) -> bool:
     return os.path.exists(os.path.expanduser(name))  # noqa: PTH110, PTH111 - never raises
 
 
+def split_budget(name: str) -> tuple[str, str]:
+    """`runs/mine@2` as its path or pattern, and `@2`. A path may have an `@` of its own."""
+    path, mark, budget = name.rpartition("@")
+    is_whole = exists(name) or (_WILDCARD.search(name) and _matches(name))
+    has_budget = not is_whole and not looks_like_a_path(budget)
+    is_split = has_budget and (exists(path) or _WILDCARD.search(path))
+    return (path, mark + budget) if is_split else (name, "")
+
+
 def paths_in(name: str) -> list[str] | None:
     """The members of a pattern or a folder, in natural order. `None` if it is neither."""
     if exists(name):

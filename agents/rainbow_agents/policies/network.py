@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import Any
 
+from rainbow_agents.networks.critics import logits_and_critic
 from rainbow_agents.networks.inputs import memory_size
 from rainbow_agents.networks.weights import Network
 from rainbow_agents.policies.label import Label
@@ -24,6 +25,11 @@ class NetworkScorer:
 
     def __call__(self, observations: Array, masks: Array, memory: Array) -> Array:
         return self.network.logits_and_values(observations, masks, memory)[0]
+
+    def with_critic(
+        self, observations: Array, masks: Array, memory: Array
+    ) -> tuple[Array, Array | None]:
+        return logits_and_critic(self.network, observations, masks, memory)
 
 
 class NetworkPolicy(LogitsPolicy):

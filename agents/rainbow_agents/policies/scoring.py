@@ -13,16 +13,29 @@ from rainbow_agents.policies.translation import SeatCount, at_table
 from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.spec import GameSpec
+from rainbow_envs.seating.assessment import Assessment, softmax
 from rainbow_envs.seating.policy import Policy
 from rainbow_envs.support.errors import InputError, prefix_errors
 
 
 class Scorer(Protocol):
+    """It may also have `with_critic`, which gives its logits and then its values, or `None`."""
+
     @property
     def memory_size(self) -> int: ...
 
     def __call__(self, observations: Array, masks: Array, memory: Array) -> Array:
         """A logit for each action of each row, read only if it is legal. It edits `memory`."""
+
+
+def scores_of(
+    scorer: Scorer, observations: Array, masks: Array, memory: Array
+) -> tuple[Array, Array | None]:
+    """The logits, and the critic's values if it has one."""
+    if with_critic := getattr(scorer, "with_critic", None):
+        found: tuple[Array, Array | None] = with_critic(observations, masks, memory)
+        return found
+    return scorer(observations, masks, memory), None
 
 
 class LogitsPolicy:
@@ -68,6 +81,18 @@ class LogitsPolicy:
         if len(rows := choices.rows):
             own = state if state.size else state[: len(rows)]
             logits = self.scorer(seen.take(rows, 0), masks.take(rows, 0), own)
+        return self._drawn(choices, logits, temperatures)
+
+    def assess(self, observations: Array, masks: Array, memory: Array | None = None) -> Assessment:
+        """The probabilities are those that it learned, which its temperature sharpens in play."""
+        seen, state, temperatures = self.prepare(observations, memory)
+        logits, critic = scores_of(self.scorer, seen, masks, state)
+        actions = self._drawn(choices := Choices(masks), logits[choices.rows], temperatures)
+        logits = np.where(masks, logits, -np.inf)
+        logits[choices.counts == 1, actions[choices.counts == 1]] = 0  # whatever it gave
+        return Assessment(actions, softmax(logits), critic=critic)
+
+    def _drawn(self, choices: Choices, logits: Array, temperatures: Array) -> Array:
         if not temperatures.any():
             return choices.best(logits)
         noise = self.noise(choices.edges[-1])

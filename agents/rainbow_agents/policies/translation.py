@@ -8,6 +8,7 @@ import numpy as np
 from rainbow_envs.core.options import BaseOptions, additions_of
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.spec import GameSpec
+from rainbow_envs.seating.assessment import Assessment, renumbered
 from rainbow_envs.seating.mixture import Mixture
 from rainbow_envs.seating.policy import Policy, Pool
 from rainbow_envs.seating.wanted import NOWHERE, action_numbers
@@ -43,6 +44,11 @@ class Translation:
     def actions(self, chosen: Array) -> Array:
         """The table's numbers for the policy's actions."""
         return np.asarray(self._actions[chosen])
+
+    @property
+    def numbers(self) -> Array:
+        """Those of all its actions."""
+        return self._actions
 
 
 def translation_for(spec: GameSpec, table: BaseOptions, wanted: BaseOptions) -> Translation | None:
@@ -92,6 +98,10 @@ class Translated(_Wrapped):
         inputs = self._translation.inputs(observations, masks)
         return self._translation.actions(self._policy(*inputs, *memory))
 
+    def assess(self, observations: Array, masks: Array, *memory: Array) -> Assessment:
+        found = self._policy.assess(*self._translation.inputs(observations, masks), *memory)
+        return renumbered(found, self._translation.numbers, masks.shape[1])
+
 
 class _WithAdditions(_Wrapped):
     """It reads more than the table shows, and so asks for an observation of its own."""
@@ -101,13 +111,19 @@ class _WithAdditions(_Wrapped):
         self.wants_observation, self._size = wanted, size
 
     def __call__(self, observations: Array, masks: Array, *memory: Array) -> Any:
+        return self._policy(self._checked(observations), masks, *memory)
+
+    def assess(self, observations: Array, masks: Array, *memory: Array) -> Any:
+        return self._policy.assess(self._checked(observations), masks, *memory)
+
+    def _checked(self, observations: Array) -> Array:
         if np.shape(observations)[-1] != self._size:
             wanted = " and ".join(f"{name}={n}" for name, n in self.wants_observation.items())
             raise InputError(
                 f"it reads more than this table shows: give the option {wanted} to the table "
                 "and to load_policy"
             )
-        return self._policy(observations, masks, *memory)
+        return observations
 
 
 def unwrapped(policy: Policy) -> Policy:

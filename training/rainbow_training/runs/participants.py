@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Self
 from rainbow_agents.benchmarks.held_out_guard import refuse_held_out
 from rainbow_agents.loading import ladder, load_policy
 from rainbow_agents.networks.weights import Network
-from rainbow_agents.policies.names import policy_file
+from rainbow_agents.policies.names import exists, policy_file, split_budget
 from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.seating.policy import Policy, Pool, members_of, resolve_policy
 from rainbow_envs.support.checks import normalized
@@ -78,7 +78,7 @@ class Participants(NamedTuple):
 
 
 def _digest(path: str) -> str:
-    with suppress(OSError), policy_file(Path(path)).open("rb") as file:
+    with suppress(OSError), policy_file(Path(split_budget(path)[0])).open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
     return ""  # a folder of several, or a file that loading has refused
 
@@ -89,7 +89,8 @@ def _paths(names: list[str], config: Config, known: Mapping[str, str]) -> dict[s
     paths: dict[str, str] = {}
     for name in names:
         for place in filter(None, (known.get(name), os.path.expanduser(name))):  # noqa: PTH111
-            if os.path.exists(place) and normalized(name) not in built_in:  # noqa: PTH110
+            is_built_in = normalized(split_budget(name)[0]) in built_in
+            if exists(split_budget(place)[0]) and not is_built_in:
                 paths.setdefault(name, os.path.abspath(place))  # noqa: PTH100
     return paths
 
@@ -98,7 +99,9 @@ def moved_files(paths: Mapping[str, str]) -> dict[str, str]:
     """Those whose names now lead elsewhere. The rest keep the names that the user gave them."""
     here = {name: os.path.abspath(os.path.expanduser(name)) for name in paths}  # noqa: PTH100, PTH111
     return {
-        name: path for name, path in paths.items() if path != here[name] and Path(path).exists()
+        name: path
+        for name, path in paths.items()
+        if path != here[name] and exists(split_budget(path)[0])
     }
 
 

@@ -33,7 +33,8 @@ def torch_policy(
 
     Its `forward` takes a batch of observations, as floats, and if it has a parameter for them,
     masks, as booleans. It gives logits, or a tuple that starts with them. With a `memory_size`,
-    it takes that many floats a row as its last argument, and gives the next ones last.
+    it takes that many floats a row as its last argument, and gives the next ones last. A second
+    output with one float a row is taken for its value, which `analyze` and `collect` use.
 
     The module is not copied, so the policy follows its training.
     """
@@ -91,14 +92,22 @@ class _ModuleScorer:
         return list(answer) if isinstance(answer, tuple | list) else [answer]
 
     def __call__(self, observations: Array, masks: Array, memory: Array) -> Array:
+        return self.with_critic(observations, masks, memory)[0]
+
+    def with_critic(
+        self, observations: Array, masks: Array, memory: Array
+    ) -> tuple[Array, Array | None]:
         logits, *rest = self._outputs(observations, masks, memory)
         if not isinstance(logits, torch.Tensor):
             raise InputError(f"it must give a tensor of logits, not a {type(logits).__name__}")
         if self.memory_size:
             if not rest or getattr(rest[-1], "shape", None) != memory.shape:
                 raise InputError(f"it must give its next memory last, in the shape {memory.shape}")
-            memory[:] = rest[-1].float().numpy(force=True)
-        return logits.float().numpy(force=True)
+            memory[:] = rest.pop().float().numpy(force=True)
+        values = (each for each in rest[:1] if isinstance(each, torch.Tensor))
+        value = next((v for v in values if v.is_floating_point() and v.numel() == len(masks)), None)
+        critic = None if value is None else value.float().flatten().numpy(force=True)
+        return logits.float().numpy(force=True), critic
 
 
 def _parameters(module: torch.nn.Module) -> list[inspect.Parameter]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from rainbow_agents.bunny_bop.tree import (
     HORIZON,
+    Tally,
     back_up,
     empty_tree,
     key_of,
@@ -87,13 +88,13 @@ def _grow(root: Array, copies: Array, simulations: int, seed: int, search: _Sear
     return index
 
 
-def visits_by_move(
+def tally_moves(
     root: Array, seat: int, simulations: int, rivals: Array, predictor: Predictor, judge: Judge
-) -> Array:
+) -> Tally:
     """Search from a resampled game. `rivals` is brought up to date with its last tick."""
     tree = empty_tree(simulations)
     styles, moves = np.zeros((2, MAX_PLAYERS), np.int64)
     path = np.zeros((HORIZON, 2), np.int64)
     search = _Search(seat, rivals, predictor, judge, tree, styles, moves, path)
     index = _grow(root, root.copy(), simulations, int(root["rng"][0]) >> 8, search)
-    return np.asarray(tree[index].visits)
+    return Tally(tree[index]["visits"], tree[index]["wins"])

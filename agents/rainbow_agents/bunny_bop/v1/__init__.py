@@ -1,5 +1,6 @@
 """The built-in agents of `bunny_bop_v1`."""
 
+from rainbow_agents.bunny_bop import valuation
 from rainbow_agents.bunny_bop.scripted import Greedy
 from rainbow_agents.bunny_bop.v1 import held_out, training_pool
 from rainbow_agents.bunny_bop.v1.champion import Champion, SearchingExpert
@@ -7,7 +8,9 @@ from rainbow_agents.bunny_bop.v1.heuristic import Heuristic
 
 SCRIPTED = {"greedy": Greedy, "heuristic": Heuristic}
 TRAINED = {"expert": SearchingExpert}
+NETWORK_SEARCH = SearchingExpert
 SEARCHING = {"champion": Champion}
+VALUATION = valuation
 TRAINING_POOL = {
     "racer": training_pool.Racer,
     "waiter": training_pool.Waiter,

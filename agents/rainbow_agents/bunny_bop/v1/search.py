@@ -6,6 +6,7 @@ import numpy as np
 
 from rainbow_agents.bunny_bop.tree import (
     HORIZON,
+    Tally,
     back_up,
     empty_tree,
     key_of,
@@ -54,13 +55,14 @@ class Search(NamedTuple):
         """Learn from the last tick, whose moves are counted from `seat`, and note this one's."""
         _watch(root, seat, last_moves, rivals, self)
 
-    def visits(
+    def tally_moves(
         self, root: Array, seat: int, rivals: Array, leanings: Array, simulations: int, seed: int
-    ) -> Array:
-        """How often each move was tried. Its leaning is added to each of its chances to win."""
+    ) -> Tally:
+        """A move's leaning counts towards its chances to win only while the search lasts."""
         tree = empty_tree(simulations)
         index = _grow(root, root.copy(), seat, rivals, leanings, simulations, seed, tree, self)
-        return np.asarray(tree[index]["visits"])
+        visits, wins = (tree[index][name][: len(leanings)] for name in Tally._fields)
+        return Tally(visits, wins - visits * leanings)
 
 
 @kernel(TITLE)
