@@ -48,6 +48,7 @@ class SeatBatch:
             whole = Mixture.of(pool, [1] * len(pool))
             pool, self._shares = [*whole.members.values()], np.array([*whole.weights.values()])
         self.tables = Tables(batch, pool)
+        self.tables.join()
         self.learners = np.zeros(batch.num_envs, LEARNER)
         self.observation = np.zeros((batch.num_envs, batch.encoding.observation.size), np.int8)
         self.action_mask = np.zeros((batch.num_envs, batch.encoding.num_actions), np.int8)

@@ -1,7 +1,8 @@
 """Policies seated at the games of a batch."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import cached_property
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from rainbow_envs.core.batch import Batch, Step, keep_history
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.rng import derive_seed
 from rainbow_envs.jit.compiling import clock_without_compiling
+from rainbow_envs.seating.joining import Joinable, groups_of
 from rainbow_envs.seating.policy import Policy, SeatedPolicy
 from rainbow_envs.seating.wanted import history_wanted
 
@@ -23,6 +25,14 @@ class Turn(NamedTuple):
     action_mask: Array
 
 
+class _Group(NamedTuple):
+    """Policies that are asked in one call. Most are alone in theirs."""
+
+    seated: SeatedPolicy
+    indices: Array  # of its members among the policies
+    places: Array  # of each policy among its members, or -1
+
+
 class Tables:
     """`seating[game, seat]` says which of `policies` plays there."""
 
@@ -34,13 +44,32 @@ class Tables:
         self.decisions = np.zeros(len(policies), np.int64)
         self._actors = np.arange(batch.spec.num_actors(batch.options))
 
+    def join(self) -> None:
+        """Before play, have policies of one kind asked in one call. They then share its seconds."""
+        self._groups = []
+        for indices in groups_of([seated.policy for seated in self.seated]):
+            members = [self.seated[index].policy for index in indices]
+            seated = self.seated[indices[0]]
+            if len(members) > 1:
+                seated = SeatedPolicy(cast(Joinable, members[0]).joined(members), self.batch)
+            self._groups.append(self._group(seated, indices))
+
+    @cached_property
+    def _groups(self) -> list[_Group]:
+        return [self._group(seated, [index]) for index, seated in enumerate(self.seated)]
+
+    def _group(self, seated: SeatedPolicy, indices: list[int]) -> _Group:
+        places = np.full(len(self.seated) + 1, -1)  # the last is the caller's
+        places[indices] = range(len(indices))
+        return _Group(seated, np.array(indices), places)
+
     def seed(self, seed: int) -> None:
         for index, seated in enumerate(self.seated):
             seated.seed(derive_seed("policy", seed, index))
 
     def forget(self, games: Array) -> None:
         """Clear the policies' memories of these games."""
-        for seated in self.seated:
+        for seated, _, _ in self._groups:
             if seated.memory.size:
                 seated.memory[games] = 0
 
@@ -49,7 +78,7 @@ class Tables:
         old, kept = self.batch, [self.batch.game(game) for game in games.nonzero()[0].tolist()]
         self.batch = Batch(old.spec.id, len(kept), auto_reset=False, **old.options.to_dict())
         self.seating = self.seating[games]
-        for seated in self.seated:
+        for seated, _, _ in self._groups:
             seated.memory = seated.memory[games]
             if history_wanted(seated.policy, old.options):
                 keep_history(self.batch)
@@ -61,17 +90,23 @@ class Tables:
 
     def choose(self, step: Step | Turn, where: Array, out: Array | None = None) -> Array:
         """Every seated policy's actions in the games of `where`, as `[game, actor]`."""
-        seats = self.acting_seats(step)
-        choosers = self.seating[np.arange(len(seats))[:, None], seats]
-        choosers[~where] = CALLER
+        seats, games = self.acting_seats(step), where.nonzero()[0]
+        choosers = self.seating[games[:, None], seats[games]].ravel()
+        slots = (games[:, None] * len(self._actors) + self._actors).ravel()
         observations = step.observation.reshape(seats.size, -1)
         masks = step.action_mask.reshape(seats.size, -1)
         actions = np.zeros(seats.shape, np.int64) if out is None else out
-        for index, seated in enumerate(self.seated):
-            if len(rows := (choosers.ravel() == index).nonzero()[0]):
-                started = clock_without_compiling()
-                asked = seats.take(rows), observations.take(rows, 0), masks.take(rows, 0)
-                actions.put(rows, seated.act(self.batch, rows // seats.shape[1], *asked))
-                self.seconds[index] += clock_without_compiling() - started
-                self.decisions[index] += len(rows)
+        for seated, indices, places in self._groups:
+            members = places[choosers]
+            if not len(rows := slots[is_asked := members >= 0]):
+                continue
+            started, members = clock_without_compiling(), members[is_asked]
+            asked = rows // len(self._actors), seats.take(rows)
+            if len(indices) > 1:
+                seated.memory[..., -1][asked] = members
+            seen = observations.take(rows, 0), masks.take(rows, 0)
+            actions.put(rows, seated.act(self.batch, *asked, *seen))
+            decisions = np.bincount(members, minlength=len(indices))
+            self.seconds[indices] += (clock_without_compiling() - started) / len(rows) * decisions
+            self.decisions[indices] += decisions
         return actions

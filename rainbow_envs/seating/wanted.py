@@ -1,6 +1,8 @@
 """The arrays that a policy asks for with `wants_observation`, at a table that has others."""
 
 from dataclasses import replace
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -38,6 +40,30 @@ def action_numbers(at_table: Encoding, wanted: Encoding) -> Array:
     return np.array([numbers.get(name, NOWHERE) for name in wanted.action_names])
 
 
+class Columns:
+    """Takes each row's entries at `places`, and `blank`'s wherever a place is NOWHERE.
+
+    Places come in long runs, and copying those is several times quicker than indexing.
+    """
+
+    def __init__(self, places: Array, blank: Array | None = None) -> None:
+        self._blank = np.zeros(len(places), np.int8) if blank is None else blank
+        follows = (np.diff(places) == 1) & (places[:-1] != NOWHERE)
+        edges = [0, *(np.flatnonzero(~follows) + 1).tolist(), len(places)]
+        self._runs = [
+            (np.s_[:, first:stop], np.s_[:, int(places[first]) : int(places[stop - 1]) + 1])
+            for first, stop in pairwise(edges)
+            if places[first] != NOWHERE
+        ]
+
+    def __call__(self, rows: Array) -> Array:
+        out = np.empty((len(rows), len(self._blank)), rows.dtype)
+        out[:] = self._blank
+        for target, source in self._runs:
+            out[target] = rows[source]
+        return out
+
+
 class WantedArrays:
     def __init__(self, batch: Batch, wanted: BaseOptions) -> None:
         encoding = batch.spec.encoding(wanted)
@@ -54,4 +80,8 @@ class WantedArrays:
         return out
 
     def masks(self, at_table: Array) -> Array:
-        return np.asarray(at_table[:, self.actions] * (self.actions != NOWHERE))
+        return self._masks(at_table)
+
+    @cached_property
+    def _masks(self) -> Columns:
+        return Columns(self.actions)

@@ -4,6 +4,7 @@ from rainbow_agents.celestial_rainbows import held_out, restlessness, training_p
 from rainbow_agents.celestial_rainbows.champion import Champion, Oracle
 from rainbow_agents.celestial_rainbows.lookahead import Lookahead
 from rainbow_agents.celestial_rainbows.scripted import Greedy, Heuristic
+from rainbow_agents.celestial_rainbows.sparse_table import SparseTable
 from rainbow_agents.celestial_rainbows.table_network import table
 
 SCRIPTED = {"greedy": Greedy, "heuristic": Heuristic}
@@ -11,6 +12,7 @@ TRAINED = {"teammate": None, "expert": Lookahead}
 NETWORK_SEARCH = Lookahead
 SEARCHING = {"champion": Champion, "oracle": Oracle}
 ARCHITECTURES = {"table": table}
+SPARSE_ARCHITECTURES = {"table": SparseTable}
 RESTLESSNESS = restlessness
 VALUATION = valuation
 

@@ -1,11 +1,13 @@
 """What each game adds to the shared code, as its module of agents declares it."""
 
 import importlib
+from collections.abc import Callable
 from functools import cache
 from types import ModuleType
 from typing import Any
 
-from rainbow_agents.networks.architectures import FORWARDS, Forward
+from rainbow_agents.networks.architectures import FORWARDS, Forward, Parts
+from rainbow_agents.networks.sparse import SparseForward, sparse_shared
 from rainbow_envs.core.spec import GameSpec
 from rainbow_envs.support.errors import InputError
 
@@ -18,6 +20,11 @@ def agents_for(spec: GameSpec) -> ModuleType:
 def forward_passes(spec: GameSpec) -> dict[str, Forward]:
     """By architecture, beside "mlp", which is a `Network`'s own layers."""
     return FORWARDS | getattr(agents_for(spec), "ARCHITECTURES", {})
+
+
+def sparse_forward_passes(spec: GameSpec) -> dict[str, Callable[[Parts], SparseForward]]:
+    """The architectures that also have a quicker way to play, each made from its weights."""
+    return {"shared": sparse_shared} | getattr(agents_for(spec), "SPARSE_ARCHITECTURES", {})
 
 
 @cache

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from rainbow_agents.networks.architectures import NUMPY, Remember, Values, body_of, recall
-from rainbow_agents.networks.by_game import forward_passes
+from rainbow_agents.networks.architectures import NUMPY, Remember, Values, body_of, linear, recall
+from rainbow_agents.networks.by_game import forward_passes, sparse_forward_passes
 from rainbow_agents.networks.damage_in_v1 import SHIPPED as SHIPPED
 from rainbow_agents.networks.inputs import (
     Stage,
@@ -18,6 +18,7 @@ from rainbow_agents.networks.inputs import (
     restored,
     stored,
 )
+from rainbow_agents.networks.sparse import SparseForward, SparseLayers, has_value
 from rainbow_agents.networks.tensors import GRAPH_VERSION, read_tensors, write_tensors
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.house_rules import house_rules
@@ -67,7 +68,7 @@ class Network:
     graph: bytes = field(default=b"", repr=False)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_scorer"}
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         vars(self).update({"parts": {}} | saved)  # which an older pickle lacks
@@ -80,6 +81,20 @@ class Network:
             scorer = OnnxScorer(checked_model(self.graph, "its graph"))
             vars(self)["_scorer"] = self.graph, scorer
         return scorer
+
+    def _sparse_forward(self) -> SparseForward | None:
+        """It holds a copy of the weights, which `take_up` replaces and nothing edits in place."""
+        layers, parts, sparse = vars(self).get("_sparse", (None, None, None))
+        if layers is not self.layers or parts is not self.parts:
+            if self.architecture == "mlp":
+                sparse = (
+                    SparseLayers(self.parts, self.layers) if self.activation == "relu" else None
+                )
+            else:
+                make = sparse_forward_passes(find_game(self.game)).get(self.architecture)
+                sparse = make(self.parts) if make else None
+            vars(self)["_sparse"] = self.layers, self.parts, sparse
+        return None if self.inputs else sparse  # normalized inputs are seldom zero
 
     @property
     def num_inputs(self) -> int:
@@ -123,13 +138,24 @@ class Network:
     ) -> tuple[Array, Array | None]:
         """As `logits`, but only those of legal actions need be right, and with each row's value.
 
-        The values are `None` unless a value head reads the policy's own trunk.
+        That is several times quicker. The values are `None` unless they come from its own trunk.
         """
-        if "value.weight" not in self.parts or self.graph or self.memory_size or self.inputs:
+        sparse = self._sparse_forward()
+        if sparse is None or observations.dtype != np.int8:
             return self.logits(observations, memory), None
-        forward = forward_passes(find_game(self.game))[self.architecture]
-        logits, features = forward(body := body_of(self.parts), observations.astype(np.float32))
-        return logits, body.layer("value", features)[:, 0]
+        state = checked_memory(memory, len(observations), self.state_size)
+
+        def remember(features: Array) -> Array:
+            if self.state_size:
+                features, state[:] = recall(self.parts, features, state, NUMPY)
+            return features
+
+        logits, values = sparse(observations, masks, remember)
+        if not has_value(self.parts):
+            return logits, None
+        if "memory.value.weight" in self.parts:
+            values = values + linear(NUMPY, self.parts, "memory.value", state)[:, 0]
+        return logits, values
 
     def __call__(self, inputs: Array, state: Array | None = None) -> Array:
         """The outputs, for inputs that are past the stages."""

@@ -26,7 +26,7 @@ class Choices:
         if logits.shape != (shape := (len(self.rows), self._width)):
             logits = np.broadcast_to(logits, shape)
         precise = logits.dtype != np.float32 and logits.size
-        logits = np.require(logits, np.float64 if precise else np.float32, "CW")
+        logits = np.ascontiguousarray(logits, np.float64 if precise else np.float32)
         actions = np.zeros(len(self.edges) - 1, np.int64)
         noise = _NO_NOISE if noise is None else noise
         if not _choose(self._legal, self.edges, self.rows, logits, noise, actions):

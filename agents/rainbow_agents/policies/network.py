@@ -1,5 +1,6 @@
 """A weights file's network as a policy, and as the start of a run."""
 
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import Any
@@ -7,11 +8,14 @@ from typing import Any
 from rainbow_agents.networks.critics import logits_and_critic
 from rainbow_agents.networks.inputs import memory_size
 from rainbow_agents.networks.weights import Network
+from rainbow_agents.policies.joint import JointPolicy
 from rainbow_agents.policies.label import Label
 from rainbow_agents.policies.scoring import LogitsPolicy
 from rainbow_envs.core.house_rules import check_house_rules
 from rainbow_envs.core.options import BaseOptions, all_options
 from rainbow_envs.core.record import Array
+from rainbow_envs.seating.joining import Joinable
+from rainbow_envs.seating.policy import Policy
 from rainbow_envs.support.errors import InputError
 
 
@@ -32,7 +36,7 @@ class NetworkScorer:
         return logits_and_critic(self.network, observations, masks, memory)
 
 
-class NetworkPolicy(LogitsPolicy):
+class NetworkPolicy(LogitsPolicy, Joinable):
     """Plays as the network's file says, or else at this one temperature."""
 
     def __init__(
@@ -42,6 +46,12 @@ class NetworkPolicy(LogitsPolicy):
         if temperature is not None:
             label = replace(label, temperature=temperature, restless=False)
         super().__init__(NetworkScorer(network), label)
+
+    def kind(self) -> Hashable:
+        return JointPolicy.kind_of(self) if type(self) is NetworkPolicy else None
+
+    def joined(self, members: Sequence[Any]) -> Policy:
+        return JointPolicy(members)
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         if "label" not in saved:  # as in earlier releases

@@ -1,6 +1,8 @@
 """Between a table's arrays and a policy's with another `pad_to`, `history` or `foresight`."""
 
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,9 +11,10 @@ from rainbow_envs.core.options import BaseOptions, additions_of
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.spec import GameSpec
 from rainbow_envs.seating.assessment import Assessment, renumbered
+from rainbow_envs.seating.joining import Joinable, kind_of
 from rainbow_envs.seating.mixture import Mixture
 from rainbow_envs.seating.policy import Policy, Pool
-from rainbow_envs.seating.wanted import NOWHERE, action_numbers
+from rainbow_envs.seating.wanted import NOWHERE, Columns, action_numbers
 from rainbow_envs.support.errors import InputError
 
 
@@ -38,8 +41,16 @@ class Translation:
         """The observations and masks that the policy's own options would give."""
         if (given := (observations.shape[1:], masks.shape[1:])) != self._shapes:
             raise InputError(f"expected observations and masks of {self._shapes}, not {given}")
-        seen = np.where(self._entries == NOWHERE, self._absent, observations[:, self._entries])
-        return seen, masks[:, self._actions] * (self._actions != NOWHERE)
+        return self._columns[0](observations), self._columns[1](masks)
+
+    @cached_property
+    def _columns(self) -> tuple[Columns, Columns]:
+        return Columns(self._entries, self._absent), Columns(self._actions)
+
+    @property
+    def key(self) -> Hashable:
+        """Equal for translations that do the same."""
+        return self._shapes, *(a.tobytes() for a in (self._entries, self._absent, self._actions))
 
     def actions(self, chosen: Array) -> Array:
         """The table's numbers for the policy's actions."""
@@ -87,7 +98,7 @@ class _Wrapped:
             self._policy.seed(seed)
 
 
-class Translated(_Wrapped):
+class Translated(_Wrapped, Joinable):
     """A policy of observations, at a table whose arrays are not those that it knows."""
 
     def __init__(self, policy: Any, translation: Translation) -> None:
@@ -101,6 +112,13 @@ class Translated(_Wrapped):
     def assess(self, observations: Array, masks: Array, *memory: Array) -> Assessment:
         found = self._policy.assess(*self._translation.inputs(observations, masks), *memory)
         return renumbered(found, self._translation.numbers, masks.shape[1])
+
+    def kind(self) -> Hashable:
+        return (inner := kind_of(self._policy)) and (inner, self._translation.key)
+
+    def joined(self, members: Sequence[Any]) -> Policy:
+        inner = self._policy.joined([member._policy for member in members])
+        return Translated(inner, self._translation)
 
 
 class _WithAdditions(_Wrapped):
