@@ -7,9 +7,7 @@ import math
 
 import numpy as np
 
-from rainbow_agents.celestial_rainbows.table_network import _LARGEST_PRICE as LARGEST_PRICE
-from rainbow_agents.celestial_rainbows.table_network import _PARTNERS as PARTNERS
-from rainbow_agents.celestial_rainbows.table_network import COLORS, Shape
+from rainbow_agents.celestial_rainbows.table_network import COLORS, LARGEST_PRICE, PARTNERS, Shape
 from rainbow_agents.networks.architectures import KERNELS, Parts, Remember
 from rainbow_agents.networks.sparse import (
     LINEAR,

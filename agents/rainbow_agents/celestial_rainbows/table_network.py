@@ -13,8 +13,8 @@ from rainbow_envs.celestial_rainbows.encoding import FIELDS
 
 COLORS = 8
 _SEATS = {int(actions.total): seats for seats, actions in enumerate(ACTIONS)}
-_LARGEST_PRICE = 25  # so that three exponentials multiply within a float
-_PARTNERS = 3  # about the log of how many a card has, so that a new network does not only swap
+LARGEST_PRICE = 25  # so that three exponentials multiply within a float
+PARTNERS = 3  # about the log of how many a card has, so that a new network does not only swap
 
 
 class Shape(NamedTuple):
@@ -64,9 +64,9 @@ def _swap_logits(
     """
     cards = xp.clip(xp.reshape(seen[:, : shape.places * COLORS], (-1, shape.places, COLORS)), 0, 1)
     cards = cards - xp.amin(cards, axis=2)[:, :, None]  # an absent seat shows every color
-    taken, put = (xp.exp(xp.clip(x, -_LARGEST_PRICE, _LARGEST_PRICE)) for x in (taking, putting))
+    taken, put = (xp.exp(xp.clip(x, -LARGEST_PRICE, LARGEST_PRICE)) for x in (taking, putting))
     exchanges = xp.matmul((taken * cards).mT, put)  # [color that leaves, color that comes]
-    picks = taking + xp.log(xp.matmul(put, exchanges) + 1e-30) - _PARTNERS
+    picks = taking + xp.log(xp.matmul(put, exchanges) + 1e-30) - PARTNERS
 
     end = shape.seen_rows * COLORS
     color, place = seen[:, end - COLORS : end, None], seen[:, None, end : end + shape.places]

@@ -58,7 +58,7 @@ def test_both_steps_of_a_swap_follow_from_the_prices_of_the_cards_on_the_table()
                 take[place, color] + take[p, c] + put[place, c] + put[p, color] for p, c in cards
             ]
             assert picks[row, place, color] == pytest.approx(
-                logsumexp(swaps) - table_network._PARTNERS
+                logsumexp(swaps) - table_network.PARTNERS
             )
             if seen["picked_place"][row, place] and seen["picked_color"][row, color]:
                 given = [partners[row][card] + take[place, color] for card in cards]
