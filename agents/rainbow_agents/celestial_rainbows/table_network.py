@@ -5,6 +5,7 @@ column of the table. And a swap is worth what its two cards gain by their new pl
 prices cards in places, and the logits of both steps of a swap follow from those prices.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from rainbow_agents.networks.architectures import Body, Values
@@ -33,7 +34,20 @@ class Shape(NamedTuple):
         return cls(seen_rows, action_rows, places, int(actions.swap))
 
 
-def table(body: Body, seen: Values) -> tuple[Values, Values]:
+def priced_logits(xp: Any, shape: Shape, outputs: Values, columns: Values, seen: Values) -> Values:
+    """From the trunk's `outputs[row, action]`, and what each of `columns[color, row, :]` adds."""
+    carded = shape.action_rows * COLORS
+    cards = xp.reshape(outputs[:, :carded], (-1, shape.action_rows, COLORS))
+    cards = cards + xp.moveaxis(columns, 0, 2)
+    own = shape.first_swap // COLORS
+    taking, putting = cards[:, own : own + shape.places, :], cards[:, own + shape.places :, :]
+    cards = xp.concat([cards[:, :own, :], *_swap_logits(xp, shape, taking, putting, seen)], axis=1)
+    return xp.concat([xp.reshape(cards, (-1, carded)), outputs[:, carded:]], axis=1)
+
+
+def table(
+    body: Body, seen: Values, price: Callable[..., Values] = priced_logits
+) -> tuple[Values, Values]:
     xp, layer, shape = body.xp, body.layer, Shape.of(len(body.part("logits.bias")))
     scaled = seen * body.part("scale")
     rows = xp.reshape(scaled[:, : shape.seen_rows * COLORS], (-1, shape.seen_rows, COLORS))
@@ -43,16 +57,8 @@ def table(body: Body, seen: Values) -> tuple[Values, Values]:
     features = body.trunk(xp.concat([scaled, columns.sum(0) / 4], axis=1))
     columns = layer("columns_again", columns)
     columns += layer("context", features)
-    columns = xp.relu_(columns)
-
-    outputs = layer("logits", features)
-    by_color = xp.moveaxis(layer("column_logits", columns), 0, 2)
-    carded = shape.action_rows * COLORS
-    cards = xp.reshape(outputs[:, :carded], (-1, shape.action_rows, COLORS)) + by_color
-    own = shape.first_swap // COLORS
-    taking, putting = cards[:, own : own + shape.places, :], cards[:, own + shape.places :, :]
-    cards = xp.concat([cards[:, :own, :], *_swap_logits(xp, shape, taking, putting, seen)], axis=1)
-    return xp.concat([xp.reshape(cards, (-1, carded)), outputs[:, carded:]], axis=1), features
+    columns = layer("column_logits", xp.relu_(columns))
+    return price(xp, shape, layer("logits", features), columns, seen), features
 
 
 def _swap_logits(

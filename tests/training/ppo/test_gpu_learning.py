@@ -6,9 +6,12 @@ import pytest
 import torch
 
 from rainbow_agents import evaluate
-from rainbow_training import RainbowPPO, make_vec_env, resume, train
-from rainbow_training.ppo import env_steps, losses, masked_softmax
+from rainbow_training import RainbowPPO, load_model, make_vec_env, resume, train
+from rainbow_training.ppo import env_steps
 from rainbow_training.ppo.gpu import Graphs, device_vec_env
+from rainbow_training.ppo.learner import Rules
+from rainbow_training.ppo.optimizers import MuonAndAdam
+from rainbow_training.runs.configuring import make_config
 from rainbow_training.sb3.vec_env import Turn
 
 CELESTIAL, BUNNY = "celestial_rainbows_v0", "bunny_bop_v1"
@@ -49,12 +52,45 @@ def test_what_a_graph_captures_never_waits_for_the_host(architecture, monkeypatc
     monkeypatch.setattr(env_steps, "step_directly", step_directly)
     with torch.no_grad():
         model._play_directly(model.env, 0)
-    legal = masked_softmax.LegalActions.of(
-        *(x.flatten(0, 1) for x in (rollout.action_masks, rollout.actions, rollout.taught))
-    )
     monkeypatch.setattr(torch.nn.utils, "clip_grad_norm_", lambda *_, **__: None)  # not for meta
-    model._find_gradients(next(rollout.shuffled(24))[:, :1], legal, losses.Terms(True, True, True))
+    rollout.begin(is_taught=True, skips=True)
+    optimizer = MuonAndAdam(model.policy.named_parameters(), 0.1, 5)
+    with model._learner.driving(optimizer, [0.1] * 6, Rules(True, True, 0.5, None)):
+        model._learner.learn(next(rollout.shuffled(24))[:, :1])
     assert all(weight.grad.is_meta for weight in model.policy.parameters())
+
+
+@pytest.mark.parametrize("optimizer", ["adam", "muon"])
+def test_an_optimizer_inside_the_graph_follows_its_schedule(optimizer, tmp_path, monkeypatch):
+    """With its rate in a tensor, as a graph needs it."""
+    sizes = {"num_envs": 8, "n_steps": 8, "batch_size": 32, "hidden": [8], "steps": 256}
+    settings = sizes | {"device": "cpu", "evaluations": 1, "evaluation_games": 1}
+    settings |= {"optimizer": optimizer, "options": {"max_cycles": 2}}
+
+    def learned(name):
+        return load_model(train(CELESTIAL, tmp_path / name, **settings).path).policy.state_dict()
+
+    outside = learned("outside")
+    monkeypatch.setattr(Graphs, "__init__", lambda graphs, *_: setattr(graphs, "enabled", True))
+    monkeypatch.setattr(Graphs, "run", lambda graphs, key, work: work())
+    torch.testing.assert_close(learned("inside"), outside, rtol=0, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("settings", "games"),
+    [
+        ({"device": "cuda"}, 16384),
+        ({"device": "cuda:1", "steps": 10**9, "hidden": [64]}, 16384),
+        ({"device": "cpu"}, 1024),
+        ({"device": "cuda", "steps": 10**6}, 1024),
+        ({"device": "cuda", "others": "greedy"}, 1024),
+        ({"device": "cuda", "batch_size": 512}, 1024),
+    ],
+)
+def test_a_preset_grows_for_a_gpu_that_the_run_can_fill(settings, games):
+    config = make_config(CELESTIAL, "quick", None, settings)
+    assert config.num_envs == games
+    assert config.hidden[0] == settings.get("hidden", [512 if games > 1024 else 128])[0]
 
 
 @needs_a_gpu

@@ -19,7 +19,7 @@ from rainbow_agents import evaluate, load_policy
 from rainbow_agents.networks.weights import Network
 from rainbow_envs import InputError
 from rainbow_training import RainbowPPO, as_policy, export_policy, make_vec_env
-from rainbow_training.ppo import algorithm, masked_softmax
+from rainbow_training.ppo import masked_softmax, passes
 from rainbow_training.sb3.multi_table_env import JoinedVecEnv
 
 CELESTIAL, BUNNY = "celestial_rainbows_v0", "bunny_bop_v1"
@@ -58,7 +58,7 @@ def test_one_update_equals_maskable_ppos(env, settings, monkeypatch):
     theirs = made(MaskablePPO, ENVS[env](), **settings)
     ours = made(RainbowPPO, ENVS[env](), **settings)
     torch.testing.assert_close(weights(ours), weights(theirs), rtol=0, atol=0)
-    monkeypatch.setattr(algorithm, "_ROWS_IN_CACHE", 13)  # so slices of 14, 14 and 12
+    monkeypatch.setattr(passes, "ROWS_IN_CACHE", 13)  # so slices of 14, 14 and 12
     order = np.random.default_rng(0).permutation(96)
     monkeypatch.setattr(np.random, "permutation", lambda _: order % 6 * 16 + order // 6)
     monkeypatch.setattr(torch, "randperm", lambda *_, **__: torch.tensor(order))
@@ -80,7 +80,7 @@ def test_one_update_equals_maskable_ppos(env, settings, monkeypatch):
 def test_actions_are_legal_and_drawn_at_their_chances():
     torch.manual_seed(0)
     logits, masks = torch.tensor([[9.0, 0, 9, 1]] * 20_000), torch.tensor([0, 1, 0, 1]).char()
-    actions, log_probs = masked_softmax.draw(logits, masks.expand(20_000, 4))
+    actions, log_probs = masked_softmax.draw(logits, masks.expand(20_000, 4), torch.rand(20_000))
     shares = np.bincount(actions, minlength=4) / 20_000
     assert shares[[0, 2]].tolist() == [0, 0]
     assert shares[actions] == pytest.approx(log_probs.exp().numpy(), abs=0.01)

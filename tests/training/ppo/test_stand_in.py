@@ -34,7 +34,7 @@ def both(monkeypatch):
     def last_legal(masks):
         return masks.shape[1] - 1 - masks.flip(1).int().argmax(1)
 
-    def draw(logits, masks):
+    def draw(logits, masks, marks):
         logs, actions = masked_softmax.masked(logits, masks).log_softmax(1), last_legal(masks)
         return actions, logs.gather(1, actions[:, None])[:, 0]
 

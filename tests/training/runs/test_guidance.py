@@ -129,7 +129,7 @@ def test_mistakes_get_one_line_and_leave_no_folder(tmp_path, monkeypatch, argume
 def test_a_pupil_learns_what_its_teacher_does_on_a_share_of_the_games(tmp_path):
     def agreement():
         played = trainer.model.learn(1, reset_num_timesteps=False).rollout
-        assert (played.taught[:, :16] >= 0).all() and (played.taught[:, 16:] < 0).all()  # noqa: PT018
+        assert (played.taught.sum(2) == (torch.arange(32) < 16)).all()
         seen, masks = played.observations.flatten(0, 1), played.action_masks.flatten(0, 1)
         return (greedy(seen.numpy(), masks.numpy()) == played.actions.flatten().numpy()).mean()
 
@@ -141,7 +141,7 @@ def test_a_pupil_learns_what_its_teacher_does_on_a_share_of_the_games(tmp_path):
     first, *_, last = (agreement() for _ in range(8))
     assert first < 0.6 < 0.8 < last
     schedules.set_for(trainer.model, trainer.config, trainer.config.teacher_until)
-    assert (trainer.model.learn(1).rollout.taught < 0).all()
+    assert not trainer.model.learn(1).rollout.taught.any()
 
 
 def test_a_search_advises_on_moves_that_it_did_not_begin(tmp_path):
@@ -149,8 +149,8 @@ def test_a_search_advises_on_moves_that_it_did_not_begin(tmp_path):
     trainer = trainer_for(CELESTIAL, tmp_path, teacher="champion@0", others="greedy", **sizes)
     schedules.set_for(trainer.model, trainer.config, 0)
     played = trainer.model.learn(1).rollout
-    assert played.action_masks.gather(2, played.taught[..., None]).all()
-    assert (played.taught != played.actions).float().mean() > 0.5
+    assert (played.taught * played.action_masks).sum(2).allclose(torch.ones(()))
+    assert (played.taught.argmax(2) != played.actions).float().mean() > 0.5
 
 
 def test_bonuses_fade_and_stay_out_of_the_logged_return(tmp_path):

@@ -29,9 +29,21 @@ def test_auto_takes_only_idle_cores_and_is_slow_to_take_back_a_contested_one(mon
     assert [*counts_beside(free, monkeypatch)] == [1, 1, 4, 4, 1, 1, 4, 1, 1, 1, 1, 4]
 
 
-@pytest.mark.parametrize(("settings", "count"), [({"steps": 9}, 1), ({"threads": 3}, 3)])
-def test_a_repeatable_run_keeps_its_threads_whatever_the_load(monkeypatch, settings, count):
-    assert {*counts_beside([4, 1, 4], monkeypatch, **settings)} == {count}
+def test_a_number_of_threads_is_kept_whatever_the_load(monkeypatch):
+    assert {*counts_beside([4, 1, 4], monkeypatch, threads=3)} == {3}
+
+
+def test_a_run_of_steps_takes_idle_cores_and_repeats_under_any_load(tmp_path, monkeypatch):
+    assert [*counts_beside([4, 1], monkeypatch, steps=9)] == [4, 1]
+    settings = {"steps": 6144, "num_envs": 512, "n_steps": 4, "batch_size": 1024}
+    settings |= {"evaluations": 1, "evaluation_games": 1, "device": "cpu"}
+
+    def weights(count):
+        monkeypatch.setattr(threads.Threads, "adjusted", lambda _: count)
+        run = train("celestial-rainbows", tmp_path / str(count), **settings)
+        return load_model(run.path).policy.state_dict()
+
+    torch.testing.assert_close(weights(1), weights(4), rtol=0, atol=0)
 
 
 def test_the_clocks_count_at_most_the_machines_cores():

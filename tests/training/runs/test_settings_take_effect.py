@@ -49,6 +49,8 @@ CHANGES = {
     "recurrent": (True, {}),
     "state_size": (3, {"recurrent": True}),
     "hidden": ([9], {}),
+    "skip_forced": (False, {}),
+    "cpu_bfloat16": (True, {}),
     "optimizer": ("adam", {}),
     "ent_schedule": ("straight", {}),
     **{
@@ -115,6 +117,7 @@ def test_each_setting_changes_the_run(tmp_path, monkeypatch):
     "settings",
     [
         {"state_size": 3},
+        {"skip_forced": True, "recurrent": True},
         {"muon_ratio": 2, "optimizer": "adam"},
         {"snapshot_steps": 5},
         {"mixed_share": 0.1},

@@ -1,5 +1,6 @@
 """`RainbowPPO`: MaskablePPO's algorithm, on tensors from the games to the gradients."""
 
+from contextlib import AbstractContextManager
 from functools import partial
 from typing import Any, ClassVar
 
@@ -15,23 +16,23 @@ from stable_baselines3.common.vec_env import VecEnv
 from torch import Tensor
 
 from rainbow_envs.support.errors import InputError
-from rainbow_training.ppo import env_steps, losses, masked_softmax
+from rainbow_training.ppo import env_steps, losses
 from rainbow_training.ppo.arguments import policy_arguments
 from rainbow_training.ppo.buffer import RolloutView
-from rainbow_training.ppo.gpu import DeviceVecEnv, Graphs, half_precision
-from rainbow_training.ppo.masked_softmax import LegalActions
+from rainbow_training.ppo.gpu import DeviceVecEnv, Graphs
+from rainbow_training.ppo.learner import Learner, Rules
+from rainbow_training.ppo.passes import Passes
+from rainbow_training.ppo.player import Player
 from rainbow_training.ppo.policy import RainbowPolicy
 from rainbow_training.ppo.rollout import Rollout
 from rainbow_training.ppo.shaping import Shaping, events_in, played_in
 from rainbow_training.ppo.teaching import Teacher
 from rainbow_training.sb3.episodes import EpisodeSums
 from rainbow_training.sb3.multi_table_env import parts_of
-from rainbow_training.sb3.vec_env import Turn
 from rainbow_training.torch_modules.custom import NetworkFactory
 from rainbow_training.torch_modules.global_state import flushing_denormals
-from rainbow_training.torch_modules.memory import Past
 
-_ROWS_IN_CACHE = 1024  # that each of a CPU's threads works on at once
+_MOST_LOGGED_ENVS = 4096  # of a GPU, whose steps are copied to the host for that
 
 
 class RainbowPPO(MaskablePPO):
@@ -49,9 +50,16 @@ class RainbowPPO(MaskablePPO):
     #: How `as_policy` and `export_policy` draw its actions. Training and `predict` ignore both.
     temperature: float = 0
     restless: bool = False
-    #: On a GPU.
+    #: On a GPU, replay each piece of work as a CUDA graph.
     cuda_graphs: bool = True
+    #: On a GPU that has it, run the network in bfloat16.
     bfloat16: bool = True
+    #: The same on a CPU, which is quicker only if it has instructions for bfloat16.
+    cpu_bfloat16: bool = False
+    #: On a CPU and with no memory, most steps that have one legal action do without the network.
+    skip_forced: bool = False
+    #: How many threads share the passes through the network. `None` is as many as torch has.
+    threads: int | None = None
     keeps_floats = True  # in its rollout, whatever dtype the space declares
     rollout_buffer: RolloutView
 
@@ -104,8 +112,8 @@ class RainbowPPO(MaskablePPO):
         self._played_on: VecEnv | None = None
 
     def _excluded_save_params(self) -> list[str]:
-        working = ["teacher", "episodes", "rollout", "_played_on", "_graphs", "_steps"]
-        return [*super()._excluded_save_params(), *working, "_coefs", "_metrics"]
+        working = ["teacher", "episodes", "rollout", "threads", "_played_on", "_graphs"]
+        return [*super()._excluded_save_params(), *working, "_passes", "_player", "_learner"]
 
     def _init_callback(self, callback: Any, progress_bar: bool = False) -> BaseCallback:
         ready = super()._init_callback(callback, progress_bar)
@@ -116,6 +124,10 @@ class RainbowPPO(MaskablePPO):
     @property
     def _is_taught(self) -> bool:
         return self.teacher is not None and self.teacher_coef > 0
+
+    def _sharing(self, rows: int) -> AbstractContextManager[None]:
+        bfloat16 = {"cuda": self.bfloat16, "cpu": self.cpu_bfloat16}.get(self.device.type, False)
+        return self._passes.sharing(rows, self.threads, bfloat16)
 
     # Playing
 
@@ -139,18 +151,21 @@ class RainbowPPO(MaskablePPO):
         is_new = self._begin_rollout(env, buffer, use_masking)
         is_watched = not isinstance(callback, ConvertCallback) or callback.callback is not None
         has_infos = is_watched or not (use_masking and parts_of(env))
-        for step in range(n_rollout_steps):
-            if has_infos and not self._play_with_infos(env, step, callback, buffer, use_masking):
-                return False
-            if not has_infos:
-                self.num_timesteps += env.num_envs
-                if isinstance(parts_of(env)[0], DeviceVecEnv):
-                    self._graphs.run(("play", step), partial(self._play_directly, env, step))
+        with self._sharing(env.num_envs):
+            for step in range(n_rollout_steps):
+                if has_infos:
+                    if not self._play_with_infos(env, step, callback, buffer, use_masking):
+                        return False
                 else:
-                    self._play_directly(env, step)
-            buffer.pos = step + 1
-        buffer.full = True
-        self._end_rollout(env, buffer, is_new, has_infos)
+                    self.num_timesteps += env.num_envs
+                    play = partial(self._play_directly, env, step)
+                    if isinstance(parts_of(env)[0], DeviceVecEnv):
+                        self._graphs.run(("play", step), play)
+                    else:
+                        play()
+                buffer.pos = step + 1
+            buffer.full = True
+            self._end_rollout(env, buffer, is_new, has_infos)
         callback.on_rollout_end()
         return True
 
@@ -162,7 +177,7 @@ class RainbowPPO(MaskablePPO):
         buffer.reset()
         buffer.rollout = rollout = self.rollout
         standing = *env_steps.masks_and_seats(env, use_masking), self._last_episode_starts
-        rollout.begin()
+        rollout.begin(self._is_taught, self.skip_forced)
         rollout.stand(0, observations, *map(torch.as_tensor, standing))
         if self.policy.critic is not None:
             rollout.states[0] = env_steps.states_of(env)
@@ -181,12 +196,12 @@ class RainbowPPO(MaskablePPO):
         memories, actions = torch.zeros(shape, device=self.device), spaces.flatdim(env.action_space)
         self.rollout = Rollout(self.n_steps, observations, actions, memories, state_size)
         self._played_on, self._graphs = env, Graphs(self.device, self.cuda_graphs)
-        self._steps = torch.zeros_like(self.rollout.actions).flatten()
-        self._coefs = torch.zeros(len(losses.Coefficients._fields), device=self.device)
-        self._metrics = torch.zeros(len(losses.METRICS), device=self.device)
+        self._passes = Passes(self.policy, self.device)
+        self._player = Player(self.rollout, self._passes)
+        self._learner = Learner(self.rollout, self._passes, self._graphs)
 
     def _play_directly(self, env: VecEnv, step: int) -> None:
-        self._keep(env, env_steps.step_directly(env, self._act(step)), step)
+        self._player.keep(env, env_steps.step_directly(env, self._act(step)), step)
 
     def _play_with_infos(
         self, env: VecEnv, step: int, callback: BaseCallback, buffer: RolloutView, use_masking: bool
@@ -208,47 +223,22 @@ class RainbowPPO(MaskablePPO):
         buffer.write_back()
         self._update_info_buffer(infos, dones)
         rollout.actions[step] = torch.as_tensor(actions)
-        self._keep(env, env_steps.turn_from_infos(env, result, use_masking, self.device), step)
+        turn = env_steps.turn_from_infos(env, result, use_masking, self.device)
+        self._player.keep(env, turn, step)
         self._last_obs, self._last_episode_starts = new_obs, dones  # type: ignore[assignment]
         return goes_on
 
-    @torch.no_grad()
-    @flushing_denormals()
     def _act(self, step: int) -> Tensor:
-        rollout, past = self.rollout, self.rollout.past(step)
-        logits, rollout.values[step] = self._outputs_at(step, past)
-        drawn = masked_softmax.draw(logits, rollout.action_masks[step])
-        rollout.actions[step], rollout.log_probs[step] = drawn
-        rollout.memories.copy_(past.states)
+        self._player.act(step)
         if self.teacher and self._is_taught:
-            self.teacher.advise(rollout, step)
-        return rollout.actions[step]
-
-    @torch.no_grad()
-    @flushing_denormals()
-    def _keep(self, env: VecEnv, turn: Turn, step: int) -> None:
-        rollout, has_critic = self.rollout, self.policy.critic is not None
-        rollout.stand(step + 1, turn.observation, turn.action_mask, turn.seat, turn.done)
-        rollout.rewards[step], rollout.scores[step] = turn.reward, turn.score
-        rollout.truncated[step] = turn.truncated
-        rollout.final_observations[step] = turn.final_observation
-        if has_critic:
-            rollout.states[step + 1] = env_steps.states_of(env)
-        rollout.cut_off[step].zero_()
-        # To pick out the truncated games, a GPU would have to wait for the host.
-        rows = turn.truncated.nonzero()[:, 0] if turn.truncated.is_cpu else slice(None)
-        if len(finals := turn.final_observation[rows]):
-            truncated, seats = turn.truncated[rows], rollout.seats[step, rows]
-            past = Past(rollout.memories[rows], seats[None], ~truncated[None])
-            states = env_steps.states_of(env, final=True) if has_critic else rollout.states[step]
-            _, values, _ = self._outputs(finals, past, states.to(self.device)[rows], seats)
-            rollout.cut_off[step, rows] = truncated * values
+            self.teacher.advise(self.rollout, step)
+        return self.rollout.actions[step]
 
     @torch.no_grad()
     @flushing_denormals()
     def _end_rollout(self, env: VecEnv, buffer: RolloutView, is_new: bool, has_infos: bool) -> None:
         rollout, played = self.rollout, played_in(self.rollout, env)
-        events = events_in(played, env)
+        events, last_values = events_in(played, env), self._player.finish()
         amounts = {"return": rollout.rewards.clone(), "length": torch.ones_like(rollout.rewards)}
         if parts_of(env.unwrapped):
             amounts |= {"score": rollout.scores * rollout.dones}
@@ -261,35 +251,21 @@ class RainbowPPO(MaskablePPO):
             games = self.episodes.last(min(ended, self._stats_window_size))
             for reward, length in zip(games["return"], games["length"], strict=True):
                 self.ep_info_buffer.append({"r": float(reward), "l": int(length)})  # type: ignore[union-attr]
-        _, last_values = self._outputs_at(rollout.steps, rollout.past(rollout.steps))
         rollout.find_advantages(last_values, buffer.gamma, buffer.gae_lambda, self.value_lambda)
 
     def _log_episodes(self, amounts: dict[str, Tensor], is_new: bool) -> int:
         """Returns how many ended."""
-        if list(amounts) != self.episodes.names or self.episodes.num_envs != self.rollout.num_envs:
-            self.episodes = EpisodeSums(list(amounts), self.rollout.num_envs)
+        stride = 1 if self.device.type == "cpu" else (self.n_envs // _MOST_LOGGED_ENVS) | 1
+        steps = torch.stack([each[:, ::stride].float() for each in amounts.values()], -1)
+        if list(amounts) != self.episodes.names or self.episodes.num_envs != steps.shape[1]:
+            self.episodes = EpisodeSums(list(amounts), steps.shape[1])
         if is_new:
             self.episodes.restart()
-        steps = torch.stack([each.float() for each in amounts.values()], -1).cpu().numpy()
-        ended = sum(map(len, map(self.episodes.add, steps, self.rollout.dones.cpu().numpy())))
+        dones = self.rollout.dones[:, ::stride].cpu().numpy()
+        ended = sum(map(len, map(self.episodes.add, steps.cpu().numpy(), dones)))
         for name, mean in self.episodes.means().items():
             self.logger.record(f"rollout/{name}", mean)
         return ended
-
-    def _outputs_at(self, step: int, past: Past) -> tuple[Tensor, Tensor]:
-        rollout = self.rollout
-        seen, states, seats = rollout.all_observations, rollout.states, rollout.seats
-        return self._outputs(seen[step], past, states[step], seats[step])[:2]
-
-    def _outputs(
-        self, observations: Tensor, past: Past | None, states: Tensor, seats: Tensor
-    ) -> tuple[Tensor, Tensor, Tensor | None]:
-        """The logits and the values. With a centralized critic, also the network's own values."""
-        with half_precision(self.device, self.bfloat16):
-            logits, values = self.policy.outputs(observations, past)
-            if self.policy.critic is None:
-                return logits, values, None
-            return logits, values.detach() + self.policy.critic(observations, states, seats), values
 
     # Learning
 
@@ -306,25 +282,23 @@ class RainbowPPO(MaskablePPO):
         clip_range = self.clip_range(left)  # type: ignore[operator]
         value_range = self.clip_range_vf(left) if callable(self.clip_range_vf) else 0
         coefs = clip_range, value_range, self.vf_coef, self.ent_coef, self.teacher_coef
-        self._coefs.copy_(torch.tensor([*coefs, self.floor_coef]))
-        choosing = rollout.action_masks, rollout.actions, rollout.taught
-        legal = LegalActions.of(*(tensor.flatten(0, 1) for tensor in choosing))
-        terms = losses.Terms(self.clip_range_vf is not None, self._is_taught, bool(self.floor_coef))
+        rules = Rules(
+            self.normalize_advantage, bool(self.clip_range_vf), self.max_grad_norm, self.target_kl
+        )
+        size, has_strayed = self.batch_size or rollout.actions.numel(), False
         metrics: list[Tensor] = []
-        has_strayed = False
-        for _ in range(self.n_epochs):
-            before_epoch = len(metrics)
-            for steps in rollout.shuffled(self.batch_size or rollout.actions.numel()):
-                held = self._steps[: steps.numel()].view_as(steps).copy_(steps)
-                key = steps.shape, self.max_grad_norm, terms, rollout.observations.data_ptr()
-                self._graphs.run(key, partial(self._find_gradients, held, legal, terms))
-                metrics.append(self._metrics.clone())
-                if has_strayed := bool(self.target_kl and metrics[-1][0] > 1.5 * self.target_kl):
+        driving = self._learner.driving(self.policy.optimizer, [*coefs, self.floor_coef], rules)
+        with driving, self._sharing(min(size, rollout.actions.numel())):
+            for _ in range(self.n_epochs):
+                before_epoch = len(metrics)
+                for steps in rollout.shuffled(size):
+                    found, has_strayed = self._learner.learn(steps)
+                    metrics.append(found)
+                    if has_strayed:
+                        break
+                self._n_updates += 1
+                if has_strayed:
                     break
-                self.policy.optimizer.step()
-            self._n_updates += 1
-            if has_strayed:
-                break
 
         means = (table := torch.stack(metrics)).mean(0)
         means[0], means[-1] = table[before_epoch:, 0].mean(), table[-1, -1]  # as SB3 has them
@@ -338,35 +312,3 @@ class RainbowPPO(MaskablePPO):
         if self.clip_range_vf is not None:
             self.logger.record("train/clip_range_vf", value_range)
         return None
-
-    def _find_gradients(self, steps: Tensor, legal: LegalActions, terms: losses.Terms) -> None:
-        """Of one minibatch. A CPU sums them over slices that fit its caches."""
-        advantages = self.rollout.advantages.take(steps)
-        if self.normalize_advantage and steps.numel() > 1:
-            advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
-        slices = steps.numel() // (_ROWS_IN_CACHE * torch.get_num_threads()) if steps.is_cpu else 1
-        # A graph writes to the same gradients each time.
-        self.policy.optimizer.zero_grad(set_to_none=steps.is_cpu)
-        self._metrics.zero_()
-        for own, gains in zip(*(x.chunk(slices or 1, 1) for x in (steps, advantages)), strict=True):
-            metrics = self._losses(own, gains.flatten(), legal, terms) * (
-                own.numel() / steps.numel()
-            )
-            metrics[-1].backward()
-            self._metrics += metrics.detach()
-        weights = [each for group in self.policy.optimizer.param_groups for each in group["params"]]
-        for weight in weights:  # a checkpoint holds the optimizer's state for unused ones too
-            if weight.grad is None:
-                weight.grad = torch.zeros_like(weight)
-        torch.nn.utils.clip_grad_norm_(weights, self.max_grad_norm, foreach=True)
-
-    def _losses(
-        self, steps: Tensor, advantages: Tensor, legal: LegalActions, terms: losses.Terms
-    ) -> Tensor:
-        rollout, rows = self.rollout, steps.flatten()
-        wanted = rollout.observations, rollout.states, rollout.seats
-        wanted += rollout.log_probs, rollout.values, rollout.returns  # type: ignore[assignment]
-        seen, states, seats, *played = (x.flatten(0, 1).index_select(0, rows) for x in wanted)
-        outputs = self._outputs(seen, rollout.past_of(steps), states, seats)
-        batch = losses.Minibatch(legal.at(rows), advantages, *played)
-        return losses.ppo_losses(*outputs, batch, losses.Coefficients(*self._coefs), terms)

@@ -91,12 +91,12 @@ class Graphs:
     """
 
     def __init__(self, device: torch.device, enabled: bool = True) -> None:
-        self._device, self._enabled = device, enabled and device.type == "cuda"
+        self._device, self.enabled = device, enabled and device.type == "cuda"
         self._graphs: dict[Hashable, torch.cuda.CUDAGraph] = {}
         self._calls: Counter[Hashable] = Counter()
 
     def run(self, key: Hashable, work: Callable[[], object]) -> None:
-        if not self._enabled:
+        if not self.enabled:
             work()
             return
         with torch.cuda.device(self._device):
@@ -124,6 +124,8 @@ class Graphs:
 
 
 def half_precision(device: torch.device, enabled: bool) -> torch.autocast:
-    """bfloat16 on a GPU that has it. Cached casts would not be made again by a graph."""
-    has_it = enabled and device.type == "cuda" and torch.cuda.get_device_capability(device)[0] >= 8
-    return torch.autocast("cuda" if has_it else "cpu", torch.bfloat16, has_it, cache_enabled=False)
+    """bfloat16, but not on a GPU that lacks it. Cached casts would not be made again by a graph."""
+    is_gpu = device.type == "cuda"
+    has_it = enabled and (torch.cuda.get_device_capability(device)[0] >= 8 if is_gpu else True)
+    kind = "cuda" if has_it and is_gpu else "cpu"
+    return torch.autocast(kind, torch.bfloat16, has_it, cache_enabled=False)

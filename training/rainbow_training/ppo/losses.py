@@ -1,13 +1,11 @@
-"""PPO's loss on one minibatch, with a teacher's term and a floor under each action's chance."""
+"""PPO's loss, with a teacher's term and a floor under each action's chance."""
 
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn.functional import mse_loss
 
-from rainbow_training.ppo.masked_softmax import LegalActions
-from rainbow_training.ppo.rollout import UNTAUGHT
+from rainbow_training.ppo.masked_softmax import choices
 
 METRICS = (
     *("approx_kl", "clip_fraction", "policy_gradient_loss"),
@@ -15,14 +13,16 @@ METRICS = (
 )
 
 
-class Minibatch(NamedTuple):
-    """As it was played."""
+class Played(NamedTuple):
+    """Some steps of a rollout."""
 
-    legal: LegalActions
-    advantages: Tensor
+    masks: Tensor
+    actions: Tensor
+    taught: Tensor
     log_probs: Tensor
     values: Tensor
     returns: Tensor
+    advantages: Tensor
 
 
 class Coefficients(NamedTuple):
@@ -34,49 +34,34 @@ class Coefficients(NamedTuple):
     entropy: Tensor
     teacher: Tensor
     floor: Tensor
-
-
-class Terms(NamedTuple):
-    """Which optional parts are computed at all."""
-
-    value_clipping: bool
-    teacher: bool
-    floor: bool
+    taught_share: Tensor  # of the steps, on which the teacher was asked
 
 
 def ppo_losses(
     logits: Tensor,
     values: Tensor,
     own_values: Tensor | None,
-    batch: Minibatch,
+    played: Played,
     coefs: Coefficients,
-    terms: Terms,
-) -> Tensor:
-    """Each of `METRICS`. Only the last, the whole loss, has a gradient."""
-    logs, entropy = batch.legal.logs_and_entropy(logits)
-    log_ratio = logs.gather(1, batch.legal.chosen[:, None])[:, 0] - batch.log_probs
+    clips_values: bool,
+) -> tuple[Tensor, Tensor]:
+    """The loss and each of `METRICS`, summed over the steps."""
+    chosen = choices(logits, played.masks, played.actions, played.taught)
+    log_ratio = chosen.log_prob - played.log_probs
     ratio = log_ratio.exp()
     clipped = ratio.clamp(1 - coefs.clip_range, 1 + coefs.clip_range)
-    policy_loss = -torch.min(batch.advantages * ratio, batch.advantages * clipped).mean()
-    if terms.value_clipping:
-        values = batch.values + (values - batch.values).clamp(-coefs.value_range, coefs.value_range)
-    value_loss = mse_loss(values, batch.returns)
-    entropy_loss = -entropy.mean()
+    policy_loss = -torch.min(played.advantages * ratio, played.advantages * clipped)
+    if clips_values:
+        change = (values - played.values).clamp(-coefs.value_range, coefs.value_range)
+        values = played.values + change
+    value_loss = (values - played.returns).square()
+    entropy_loss, teacher_loss = -chosen.entropy, -chosen.taught_log_prob / coefs.taught_share
     loss = policy_loss + coefs.value * value_loss + coefs.entropy * entropy_loss
+    # Unlike entropy, the floor still lifts an action whose chance has vanished.
+    loss = loss + coefs.teacher * teacher_loss - coefs.floor * chosen.mean_log_prob
     if own_values is not None:  # the part of a centralized critic that does not see the state
-        loss = loss + coefs.value * mse_loss(own_values, batch.returns)
-
-    teacher_loss = torch.zeros_like(loss)
-    if terms.teacher:
-        was_asked = batch.legal.taught != UNTAUGHT
-        taught = logs.gather(1, batch.legal.taught.clamp(min=0)[:, None])[:, 0]
-        teacher_loss = -(taught * was_asked).sum() / was_asked.sum().clamp(min=1)
-        loss = loss + coefs.teacher * teacher_loss
-    if terms.floor:  # unlike entropy, it still lifts an action whose chance has vanished
-        legal = batch.legal.masks.float()
-        loss = loss - coefs.floor * ((logs * legal).sum(1) / legal.sum(1).clamp(min=1)).mean()
-
+        loss = loss + coefs.value * (own_values - played.returns).square()
     with torch.no_grad():
-        moved = (ratio - 1 - log_ratio).mean(), (ratio != clipped).float().mean()
-        parts = torch.stack([*moved, policy_loss, value_loss, entropy_loss, teacher_loss])
-    return torch.cat([parts, loss[None]])
+        moved = ratio - 1 - log_ratio, ratio != clipped
+        metrics = torch.stack([*moved, policy_loss, value_loss, entropy_loss, teacher_loss, loss])
+    return loss.sum(), metrics.sum(1)

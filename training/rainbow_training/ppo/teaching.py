@@ -39,5 +39,5 @@ class Teacher:
             if not env.batch.spec.simultaneous:
                 # A search remembers how it would finish a move that the pupil has not begun.
                 seated.drop_plans(games[advice != chosen], seats[advice != chosen])
-            rollout.taught[step, rows] = torch.from_numpy(advice.astype(np.int64))
+            rollout.taught[step, rows] = torch.eye(masks.shape[1])[advice.astype(np.int64)]
             first += env.num_envs

@@ -36,7 +36,10 @@ VERSION = 1
 MAX_CONFIG_BYTES = 1 << 20
 MAX_ROLLOUT = 1 << 23
 #: When a run is resumed.
-CAN_CHANGE = ("minutes", "steps", "device", "threads", "memory_gb", "cuda_graphs", "bfloat16")
+CAN_CHANGE = (
+    *("minutes", "steps", "device", "threads", "memory_gb"),
+    *("cuda_graphs", "bfloat16", "cpu_bfloat16"),
+)
 _BUDGETS = ("minutes", "steps")
 #: Each has the keys EVENT_bonus and EVENT_bonus_until, and this is the second one's default.
 _BONUS_KEYS = {"karma": 0.35, "cleared_row": 0.7}
@@ -68,6 +71,7 @@ class Config:
     memory_gb: float | None = _setting(number, None, low=1e-3, high=1e6)
     cuda_graphs: bool = _setting(flag, True)
     bfloat16: bool = _setting(flag, True)
+    cpu_bfloat16: bool = _setting(flag, False)
 
     players: tuple[int, ...] = _setting(
         values.listed, (), each=partial(whole_number, low=MIN_PLAYERS, high=MAX_PLAYERS), fewest=0
@@ -109,6 +113,7 @@ class Config:
     n_steps: int = _setting(whole_number, 32, low=2, high=65_536)
     batch_size: int = _setting(whole_number, 1024, low=2, high=MAX_ROLLOUT)
     n_epochs: int = _setting(whole_number, 2, low=1, high=100)
+    skip_forced: bool = _setting(flag, False)
     optimizer: str = _one_of("adam", "muon")
     muon_ratio: float = _setting(number, 5.0, low=0, high=1e6)
     learning_rate: float = _setting(number, 1e-3, low=0, high=1)
@@ -182,6 +187,11 @@ class Config:
     @property
     def is_self_play(self) -> bool:
         return not self.others and not self.snapshots
+
+    @property
+    def can_stay_on_gpu(self) -> bool:
+        """Other seats, teachers and states are on the host."""
+        return self.is_self_play and self.critic == "observation" and not self.teacher
 
     @property
     def mixed(self) -> dict[str, Any]:

@@ -1,7 +1,9 @@
 """From a preset, a TOML file and flags to a run's config. Each overrides the one before."""
 
+import math
 import warnings
 from collections.abc import Mapping
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +24,7 @@ from rainbow_training.runs.warm_start import class_of, network_named, settings_o
 
 PRESETS = ("quick", "long")
 _MACHINE = {"device": AUTO, "threads": AUTO}  # unless a preset or the user says otherwise
+_SIZES, _FEWEST_GPU_UPDATES = {"num_envs", "n_steps", "batch_size"}, 100
 _SAVED_KEYS = {"version", "game", "seed", "checkpoint_seconds", "clip_range", "max_grad_norm"}
 
 
@@ -35,7 +38,8 @@ def make_config(
     """`saved` is a whole config that stands in for the preset."""
     spec = find_game(game)
     name = f"{spec.id}-{choice(preset, 'preset', PRESETS)}.toml"
-    base = saved or _MACHINE | read_toml(Path(__file__).with_name("presets") / name)
+    usual = _MACHINE | read_toml(Path(__file__).with_name("presets") / name)
+    for_gpu, base = usual.pop("gpu", {}), saved or usual
     own = [with_members(flags, spec)]
     if file is not None:
         written = read_toml(file)
@@ -49,10 +53,26 @@ def make_config(
             if normalized(preset) != PRESETS[0]:
                 warnings.warn(f"{file} has every setting, so the preset does nothing", stacklevel=1)
     config = Config.from_layers(game, base, *own)
+    if base is usual and for_gpu and _fills_a_gpu(config, for_gpu, given_keys(file, flags)):
+        config = Config.from_layers(game, base := usual | for_gpu, *own)
     if config.start is not None:
         config = _started(config, config.start, base, own)
     check_all_used(config, given_keys(file, flags))
     return config
+
+
+def _fills_a_gpu(config: Config, sizes: dict[str, Any], given: set[str]) -> bool:
+    """Whether the games will stay on one, for long enough, with the sizes left to the preset."""
+    updates = (config.steps or math.inf) / (sizes["num_envs"] * sizes["n_steps"])
+    if given & _SIZES or updates < _FEWEST_GPU_UPDATES or not config.can_stay_on_gpu:
+        return False
+    if config.device != AUTO:
+        return config.device.startswith("cuda")
+    if find_spec("numba_cuda") is None:  # which spares importing torch
+        return False
+    from rainbow_training.torch_modules.global_state import usable_device
+
+    return usable_device(AUTO).startswith("cuda")
 
 
 def given_keys(file: PathLike | None, flags: Mapping[str, Any]) -> set[str]:

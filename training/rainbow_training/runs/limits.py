@@ -24,10 +24,12 @@ def check_size(config: Config) -> None:
             f"keep_checkpoints is {config.keep_checkpoints}, and at {steps:,} steps an update "
             f"the run has only {updates}; keep fewer, or give more steps"
         )
+    taught = _FLOAT * actions * bool(config.teacher)
     rows = max(config.trajectories, min(config.batch_size, steps))
     costs = {
         # With room to work on the rollout, and for the two copies that saving makes.
-        "num_envs or n_steps": 2 * steps * (inputs + actions + state + _BESIDE_EACH_STEP),
+        "num_envs or n_steps": steps
+        * (2 * (inputs + actions + state + _BESIDE_EACH_STEP) + taught),
         "batch_size or hidden": rows * _FLOAT * (2 * inputs + 4 * actions + 4 * sum(config.hidden)),
         "hidden or snapshots": 3 * checkpoint_bytes(config),
     }

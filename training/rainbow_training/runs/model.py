@@ -47,12 +47,9 @@ _ACTIVATIONS = {"relu": torch.nn.ReLU, "tanh": torch.nn.Tanh}
 def make_env(
     config: Config, groups: Sequence[GameGroup], past: Sequence[Policy], device: str
 ) -> VecEnv:
-    """Only plain self-play stays on a GPU. Other seats, teachers and states are on the host."""
-    is_plain = config.is_self_play and config.critic == "observation"
-
     def part(group: GameGroup) -> RainbowVecEnv:
         game, options = config.spec.id, group.options.to_dict()
-        if is_plain and group.teacher is None and plays_on(device):
+        if config.can_stay_on_gpu and plays_on(device):
             return device_vec_env(game, group.num_envs, device, options)
         weighted = [*group.others, *((policy, 1.0) for policy in past)]
         others: Any = [policy for policy, _ in weighted] or None
@@ -96,14 +93,8 @@ def make_model(config: Config, participants: Participants, env: VecEnv, device: 
             policy["optimizer_kwargs"]["head_sizes"] = 1, spaces.flatdim(env.action_space)
     own = {"network": participants.network, "critic": config.critic}
     model: RainbowPPO = _made(RainbowPPO, config, env, policy, device=device, **own)
-    for name in (
-        "floor_coef",
-        "value_lambda",
-        "temperature",
-        "restless",
-        "cuda_graphs",
-        "bfloat16",
-    ):
+    names = "floor_coef", "value_lambda", "skip_forced", "temperature", "restless"
+    for name in (*names, "cuda_graphs", "bfloat16", "cpu_bfloat16"):
         setattr(model, name, getattr(config, name))
     model.shaping = Shaping(config.idle_cost, config.truncation_cost, {}, participants.shaping)
     return model

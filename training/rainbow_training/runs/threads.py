@@ -1,7 +1,6 @@
-"""How many threads a run gives torch.
+"""How many threads a run takes.
 
-Torch's threads wait for each other, so one that shares its core with another program makes them all
-several times slower than one thread alone. They also round differently in different numbers.
+Threads wait for each other, so one that shares its core with another program holds them all up.
 """
 
 import time
@@ -18,11 +17,13 @@ _LONGEST_WAIT = 64  # seconds
 
 
 class Threads:
-    """With `auto`, a run of `steps` has one, to be repeatable. Any other takes the idle cores."""
+    """With `auto`, a run takes the idle cores."""
 
     def __init__(self, config: Config, cores: int | None = None) -> None:
         self.count = self._most = config.threads if isinstance(config.threads, int) else 1
-        if not isinstance(config.threads, int) and config.steps is None:
+        #: torch's own threads round differently in different numbers, and the learner's do not.
+        self.must_round_alike = not isinstance(config.threads, int) and config.steps is not None
+        if not isinstance(config.threads, int):
             self._most = min(cores or available_cores(), _MOST)
         self._is_fixed = self.count == self._most
         self._last = _clocks()

@@ -32,7 +32,6 @@ from rainbow_training.sb3.models import network_of
 from rainbow_training.sb3.multi_table_env import parts_of
 from rainbow_training.sb3.weights import start_from, tensors_of
 from rainbow_training.torch_modules.global_state import seed_globals, warn_of_gpu_failure
-from rainbow_training.torch_modules.memory import Past
 
 _LOG_SECONDS = 2.0
 _PROBE_ROWS = 256  # of the last rollout, on which an updated network must be finite
@@ -144,7 +143,8 @@ class Trainer:
         began = time.monotonic() - state.seconds
         saved_at = logged_at = state.seconds
         while not self.is_over and not should_stop(self):
-            torch.set_num_threads(threads.adjusted())
+            self.model.threads = threads.adjusted()
+            torch.set_num_threads(1 if threads.must_round_alike else self.model.threads)
             self._update()
             state.seconds = time.monotonic() - began
             self._refresh_snapshots()
@@ -204,13 +204,11 @@ class Trainer:
     def _check_finite(self) -> None:
         policy = self.model.policy
         moments = (part for state in policy.optimizer.state.values() for part in state.values())
-        if not all(tensor.isfinite().all() for tensor in (*policy.parameters(), *moments)):
+        tensors = [each for each in (*policy.parameters(), *moments) if each.ndim]
+        if not torch.stack([tensor.sum() for tensor in tensors]).isfinite().all():
             raise DivergedError("the weights are not finite")
-        rollout = self.model.rollout
-        seen, past = rollout.observations[0, :_PROBE_ROWS], rollout.past(0)
-        past = Past(
-            past.states[:_PROBE_ROWS], *(x[:, :_PROBE_ROWS] for x in (past.seats, past.starts))
-        )
+        rollout, rows = self.model.rollout, slice(_PROBE_ROWS)
+        seen, past = rollout.observations[0, rows], rollout.past(0, rows)
         policy.set_training_mode(False)
         if not all(output.isfinite().all() for output in policy.outputs(seen, past)):
             raise DivergedError("the network's outputs are not finite")

@@ -63,8 +63,10 @@ class Architecture(nn.Module):
         super().__init__()
         self.register_buffer("scale", input_scale(encoding.observation.high))
 
-    def forward(self, seen: Tensor, remember: Remember = _unchanged) -> tuple[Tensor, Tensor]:
-        """`remember` adds a memory to the trunk's features."""
+    def forward(
+        self, seen: Tensor, remember: Remember = _unchanged, **parts: Any
+    ) -> tuple[Tensor, Tensor]:
+        """`remember` adds a memory to the trunk's features. `parts` are the forward pass's."""
 
         def layer(name: str, values: Tensor) -> Any:
             return self.get_submodule(name)(values.contiguous())
@@ -72,7 +74,7 @@ class Architecture(nn.Module):
         body = Body(
             torch, lambda name: attrgetter(name)(self), layer, lambda x: remember(self.trunk(x))
         )
-        logits, features = self.forward_pass(body, seen)
+        logits, features = self.forward_pass(body, seen, **parts)
         return logits, self.value(features)
 
 
