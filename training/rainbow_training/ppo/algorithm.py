@@ -152,6 +152,7 @@ class RainbowPPO(MaskablePPO):
         is_watched = not isinstance(callback, ConvertCallback) or callback.callback is not None
         has_infos = is_watched or not (use_masking and parts_of(env))
         with self._sharing(env.num_envs):
+            self._player.note_new_weights()
             for step in range(n_rollout_steps):
                 if has_infos:
                     if not self._play_with_infos(env, step, callback, buffer, use_masking):
@@ -221,6 +222,7 @@ class RainbowPPO(MaskablePPO):
         )
         goes_on = callback.on_step()
         buffer.write_back()
+        self._player.note_new_weights()
         self._update_info_buffer(infos, dones)
         rollout.actions[step] = torch.as_tensor(actions)
         turn = env_steps.turn_from_infos(env, result, use_masking, self.device)

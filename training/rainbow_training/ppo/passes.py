@@ -11,12 +11,16 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
+import numpy as np
 import torch
 from threadpoolctl import ThreadpoolController
 from torch import Tensor
 
+from rainbow_agents.celestial_rainbows.sparse_table import SparseTable
+from rainbow_agents.networks.sparse import SparseForward
 from rainbow_training.ppo.gpu import half_precision
 from rainbow_training.ppo.policy import RainbowPolicy
+from rainbow_training.sb3.weights import tensors_of
 from rainbow_training.torch_modules.cpu_layers import cpu_forwards, using
 from rainbow_training.torch_modules.global_state import flushing_denormals
 from rainbow_training.torch_modules.memory import Past
@@ -72,6 +76,15 @@ class Passes:
             if (critic := self._policy.critic) is None:
                 return logits, values, None
             return logits, values.detach() + critic(observations, states, seats), values
+
+    def sparse_copy(self) -> SparseForward | None:
+        """The `table` network as it is now, in the kernels that saved ones play with."""
+        policy = self._policy
+        is_plain = not (policy.state_size or policy.critic or self._bfloat16)
+        if policy.architecture != "table" or self._device.type != "cpu" or not is_plain:
+            return None
+        with np.errstate(all="ignore"):  # what is not finite is found in the outputs
+            return SparseTable(tensors_of(policy, with_value=True))
 
     def _shared_out(self, work: Callable[[Job], T], jobs: Sequence[Job]) -> list[T]:
         results: list[Any] = [None] * len(jobs)

@@ -6,6 +6,7 @@ import torch
 from stable_baselines3.common.vec_env import VecEnv
 from torch import Tensor
 
+from rainbow_agents.networks.sparse import SparseForward
 from rainbow_training.ppo import env_steps, masked_softmax
 from rainbow_training.ppo.passes import Passes
 from rainbow_training.ppo.rollout import Rollout
@@ -17,9 +18,14 @@ class Player:
     def __init__(self, rollout: Rollout, passes: Passes) -> None:
         self._rollout, self._passes = rollout, passes
         self._envs = torch.arange(rollout.num_envs, device=rollout.device)
+        self._sparse: SparseForward | None = None
         self._has_critic = bool(rollout.states.numel())
         # The rollout does not keep the memories and states that a game ended with.
         self._values_ends_at_once = self._has_critic or bool(rollout.memories.numel())
+
+    def note_new_weights(self) -> None:
+        is_raw = self._rollout.observations.dtype == torch.int8
+        self._sparse = self._passes.sparse_copy() if is_raw else None
 
     @torch.no_grad()
     def act(self, step: int) -> None:
@@ -82,6 +88,11 @@ class Player:
         return envs.chunk(self._passes.count_slices(self._rollout.num_envs))
 
     def _outputs(self, step: int, envs: Tensor, past: Past | None) -> tuple[Tensor, Tensor]:
-        given = self._rollout.all_observations, self._rollout.states, self._rollout.seats
-        seen, states, seats = (each[step].index_select(0, envs) for each in given)
+        rollout = self._rollout
+        seen = rollout.all_observations[step].index_select(0, envs)
+        if self._sparse:
+            masks = rollout.all_masks[step].index_select(0, envs)
+            logits, values = self._sparse(seen.numpy(), masks.numpy(), lambda features: features)
+            return torch.from_numpy(logits), torch.from_numpy(values)
+        states, seats = rollout.states[step, envs], rollout.seats[step, envs]
         return self._passes.outputs(seen, past, states, seats)[:2]

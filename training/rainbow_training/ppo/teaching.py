@@ -1,4 +1,4 @@
-"""Asking a teacher what it would do in the pupil's place."""
+"""Asking a teacher how likely it would be to take each action in the pupil's place."""
 
 import math
 from collections.abc import Sequence
@@ -35,9 +35,10 @@ class Teacher:
                 for tensor in (*given, rollout.episode_starts, rollout.actions)
             )
             seated.memory[games[starts]] = 0
-            advice = seated.act(env.batch, games, seats, seen, masks)
+            advice = seated.assess(env.batch, games, seats, seen, masks)
             if not env.batch.spec.simultaneous:
                 # A search remembers how it would finish a move that the pupil has not begun.
-                seated.drop_plans(games[advice != chosen], seats[advice != chosen])
-            rollout.taught[step, rows] = torch.eye(masks.shape[1])[advice.astype(np.int64)]
+                differs = advice.actions != chosen
+                seated.drop_plans(games[differs], seats[differs])
+            rollout.taught[step, rows] = torch.from_numpy(advice.probabilities)
             first += env.num_envs
