@@ -67,15 +67,20 @@ def train(
     ray_address: RayAddress = None,
     start: Start = None,
     teacher: Teacher = None,
+    workers: Annotated[
+        int | None, Option(help="Seeds to train at once; one for each idle core unless told.")
+    ] = None,
 ) -> None:
     """Train RainbowPPO, then compare it with the baselines."""
     require_training()
     from rainbow_training.runs import starting
     from rainbow_training.runs.folder import RunFolder
+    from rainbow_training.runs.room import checked_workers
     from rainbow_training.runs.seeds import MAX_SEEDS, SeedSet
 
     named = {"minutes": minutes, "steps": steps, "seed": seed, "device": device}
     flags = run_settings(players, option, settings, **named, start=start, teacher=teacher)
+    checked_workers(workers, has_cluster=ray_address is not None)
     if resume and ray_address is not None:
         raise InputError("--resume carries a run on here; leave out --ray-address")
     if resume:
@@ -90,13 +95,15 @@ def train(
                 "--resume keeps the run's own settings and folder; drop the other flags"
             )
         with deferring_signals(absorb=True):
-            folder, (chosen, done) = resume, _resumed(resume, game, flags)
+            folder, (chosen, seeds, done) = resume, _resumed(resume, game, flags, workers)
     elif game is None:
         raise InputError("name a game (celestial-rainbows or bunny-bop-v1), or --resume a run")
     else:
         chosen = make_config(game, preset or "quick", config, flags)
         folder = out or starting.default_folder(chosen)
         seeds = whole_number(seeds, "--seeds", 1, MAX_SEEDS)
+        if seeds == 1:
+            _refuse_workers(workers)
         with cluster_at(ray_address) as cluster:
             if cluster:
                 from rainbow_training.runs.cluster import start_seeds
@@ -107,16 +114,22 @@ def train(
                     if seeds == 1:
                         done = [starting.start(chosen, folder, overwrite, progress=True)]
                     else:
-                        done = SeedSet.planned(chosen, seeds, folder, overwrite).train()
+                        plan = SeedSet.planned(chosen, seeds, folder, overwrite)
+                        done = plan.train(workers, typer.echo)
         if overwrite:
             _warn_of_leftovers(folder, chosen, seeds)
 
     for run in done:
         typer.echo(f"{run.path}: {run.steps:,} steps in {run.seconds:.0f} s")
-    if done[-1].finished:
+    if sum(run.finished for run in done) == seeds:
         _print_scores(chosen, [run.path for run in done])
     else:
         typer.echo(f"Stopped and saved. Carry on with: {RunFolder(folder).resume_command()}")
+
+
+def _refuse_workers(workers: int | None) -> None:
+    if workers not in (None, 1):
+        raise InputError("--workers is for --seeds; give one run its cores with --set threads=N")
 
 
 def _warn_of_leftovers(folder: Path, first: "Config", seeds: int) -> None:
@@ -128,7 +141,10 @@ def _warn_of_leftovers(folder: Path, first: "Config", seeds: int) -> None:
         warnings.warn(f"older runs are still in {', '.join(left)}; move them", stacklevel=1)
 
 
-def _resumed(path: Path, game: str | None, flags: dict[str, Any]) -> "tuple[Config, list[Run]]":
+def _resumed(
+    path: Path, game: str | None, flags: dict[str, Any], workers: int | None
+) -> "tuple[Config, int, list[Run]]":
+    """The config, how many runs the folder should hold, and those that were carried on."""
     from rainbow_training.runs.folder import RunFolder
     from rainbow_training.runs.seeds import PLAN, SeedSet
     from rainbow_training.runs.starting import carry_on
@@ -145,8 +161,9 @@ def _resumed(path: Path, game: str | None, flags: dict[str, Any]) -> "tuple[Conf
     if game and find_game(game) is not config.spec:
         raise InputError(f"{path} is a run of {config.spec.id}, not of {find_game(game).id}")
     if seeds:
-        return config, seeds.with_changes(flags).train()
-    return config, [carry_on(RunFolder(path), flags, progress=True)]
+        return config, seeds.count, seeds.with_changes(flags).train(workers, typer.echo)
+    _refuse_workers(workers)
+    return config, 1, [carry_on(RunFolder(path), flags, progress=True)]
 
 
 def _print_scores(config: Config, runs: list[Path]) -> None:

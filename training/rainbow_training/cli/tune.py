@@ -43,18 +43,23 @@ def tune(
     settings: Settings = None,
     device: Device = None,
     ray_address: RayAddress = None,
+    workers: Annotated[
+        int | None, Option(help="Trials to run at once; one for each idle core unless told.")
+    ] = None,
 ) -> None:
     """Search PPO's settings. --minutes and --steps are for each trial."""
     require_training()
+    from rainbow_training.runs.room import checked_workers
     from rainbow_training.tuning import search
 
+    checked_workers(workers, has_cluster=ray_address is not None)
     out = out or Path("runs", f"{find_game(game).command_name}-tuning")
     flags = run_settings(
         players, option, settings, minutes=minutes, steps=steps, seed=seed, device=device
     )
     with cluster_at(ray_address) as cluster:
         study = search.search(
-            game, out, trials, preset or "quick", config, flags, typer.echo, cluster
+            game, out, trials, preset or "quick", config, flags, typer.echo, cluster, workers
         )
     if all(trial.state.name != "COMPLETE" for trial in study.trials):
         raise InputError("no trial ran to its end; give more --trials, or other settings")

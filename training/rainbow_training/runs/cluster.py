@@ -2,47 +2,32 @@
 
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from rainbow_agents.cluster.tasks import Cluster, Reference
-from rainbow_envs.core.house_rules import HouseRule, adopt, rules_in_force
 from rainbow_envs.support.outputs import write_atomically
-from rainbow_training.runs.command_line import DRIVERS_COMMAND, command_line
+from rainbow_training.runs.cargo import Cargo
 from rainbow_training.runs.config import Config
 from rainbow_training.runs.folder import RunFolder
 from rainbow_training.runs.limits import check_size
 from rainbow_training.runs.participants import Participants
 from rainbow_training.runs.replacing import successor_of
+from rainbow_training.runs.room import threads_of
 from rainbow_training.runs.seeds import SeedSet
-from rainbow_training.runs.starting import Run, Session
+from rainbow_training.runs.starting import Run
 
 # A node may run another system than the driver, which cannot unpickle its kind of Path.
 Files = dict[str, bytes]  # a run's folder, by relative path
 Figures = tuple[int, float, float, bool]  # a Run without its path
 
 
-@dataclass(frozen=True)
-class Cargo:
-    """What a run would otherwise read from the driver's machine."""
-
-    participants: Participants
-    command: str
-    rules: dict[str, HouseRule]
-
-    def session(self, config: Config) -> Session:
-        adopt(self.rules)
-        DRIVERS_COMMAND.set(self.command)
-        return Session(config, self.participants, False, lambda trainer: False, cores=1)
-
-
 def ship(
     cluster: Cluster, config: Config, participants: Participants
 ) -> tuple[Reference, dict[str, int]]:
     """The cargo, and the size of one task."""
-    cpus = config.threads if isinstance(config.threads, int) else 1  # seeds fill the other cores
-    size = {"cpus": cpus, "gpus": int(config.device.startswith("cuda"))}
-    cargo = cluster.share(Cargo(participants, command_line(), rules_in_force()))
+    size = {"cpus": threads_of(config), "gpus": int(config.device.startswith("cuda"))}
+    cargo = cluster.share(Cargo(participants))
     cluster.check_room(**size)
     return cargo, size
 
@@ -74,7 +59,7 @@ def start_seeds(
     overwrite: bool = False,
     report: Callable[[str], None] = lambda line: None,
 ) -> list[Run]:
-    """Like `SeedSet.train`, all at once. Each run's files arrive here as soon as it ends."""
+    """Like `SeedSet.train`. Each run's files arrive here as soon as it ends."""
     check_size(config)
     plan = SeedSet.planned(config, seeds, out, overwrite) if seeds > 1 else None
     folders = {s: plan.folder(s) for s in plan.seeds} if plan else {config.seed: RunFolder(out)}

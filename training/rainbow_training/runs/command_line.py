@@ -6,7 +6,7 @@ from pathlib import Path
 
 from rainbow_envs.support.shell import quoted
 
-#: On a node of a cluster, the command that sent the work there.
+#: In a worker or on a cluster's node, the command that sent the work there.
 DRIVERS_COMMAND = ContextVar("drivers_command", default="")
 
 

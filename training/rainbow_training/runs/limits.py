@@ -12,7 +12,8 @@ _FLOAT = 4
 _BESIDE_EACH_STEP = 32  # its action, reward, value, return, advantage and the like
 
 
-def check_size(config: Config) -> None:
+def check_size(config: Config) -> int:
+    """The bytes that a run needs, unless they are too many."""
     if 2 * _policy_bytes(config) > MAX_BYTES:  # the file holds the value network too
         raise InputError(f"hidden gives a policy of over {MAX_BYTES >> 20} MB; use smaller layers")
     encoding = config.spec.encoding(config.options)
@@ -39,6 +40,7 @@ def check_size(config: Config) -> None:
             f"these settings need about {needed:.1f} GB, and memory_gb is {allowed:g}; "
             f"lower {max(costs, key=costs.__getitem__)}, or raise memory_gb"
         )
+    return sum(costs.values())
 
 
 def checkpoint_limit(config: Config) -> int:

@@ -2,7 +2,9 @@
 
 import json
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,9 +13,9 @@ from rainbow_envs.support.checks import format_version, items, table, whole_numb
 from rainbow_envs.support.errors import InputError
 from rainbow_envs.support.files import parse_json, read_text
 from rainbow_envs.support.outputs import write_atomically
-from rainbow_envs.support.signals import deferring_signals
 from rainbow_training.runs.config import Config, changed, refuse_changes
 from rainbow_training.runs.folder import RunFolder, unless_held_open
+from rainbow_training.runs.jobs import Job, run_jobs
 from rainbow_training.runs.limits import check_size
 from rainbow_training.runs.participants import Participants
 from rainbow_training.runs.starting import Run, Session
@@ -92,37 +94,38 @@ class SeedSet:
         plan = {"version": VERSION} | dict(zip(_KEYS, values, strict=True))
         write_atomically(self.out / PLAN, json.dumps(plan, indent=2))
 
-    def train(self) -> list[Run]:
-        """One seed after another. The last run is unfinished if the set is."""
-        runs: list[Run] = []
-        with deferring_signals() as interrupted:
-            for seed in self.seeds:
-                config, begun = self.config_of(seed), [*filter(self.has_begun, self.seeds)]
-                if seed in begun:
-                    refuse_changes(self.folder(seed).read_config(), config)  # another set's run
-                    participants = self.folder(seed).participants(config)
-                else:
-                    files = self.folder(begun[0]).policy_files() if begun else {}
-                    participants = Participants.of(config, None, files)
-                session = Session(config, participants, True, lambda _: interrupted.is_set())
-                try:
-                    runs.append(self._train_one(seed, session))
-                except KeyboardInterrupt:
-                    if runs:
-                        command = RunFolder(self.out).resume_command()
-                        warnings.warn(f"finish the seeds with: {command}", stacklevel=1)
-                    raise
-                if not runs[-1].finished:
-                    break
-        self.plot([run.path for run in runs])
-        return runs
+    def train(
+        self, workers: int | None = None, report: Callable[[str], None] = lambda line: None
+    ) -> list[Run]:
+        """If it is stopped, some of the runs are unfinished or missing."""
+        for seed in filter(self.has_begun, self.seeds):  # it may be another set's run
+            refuse_changes(self.folder(seed).read_config(), self.config_of(seed))
+        finished = [*filter(self.is_finished, self.seeds)]  # they only have their files mended
+        left = [seed for seed in self.seeds if seed not in finished]
+        runs: dict[int, Run] = {}
+        jobs = (self._job(seed, partial(runs.__setitem__, seed)) for seed in [*left, *finished])
+        try:
+            run_jobs(jobs, self.config, len(left), workers, report, progress=True)
+        except KeyboardInterrupt:
+            if any(map(self.has_begun, self.seeds)):
+                command = RunFolder(self.out).resume_command()
+                warnings.warn(f"finish the seeds with: {command}", stacklevel=1)
+            raise
+        self.plot([self.folder(seed).path for seed in sorted({*runs, *finished})])
+        return [runs[seed] for seed in sorted(runs)]
 
-    def _train_one(self, seed: int, session: Session) -> Run:
-        folder = self.folder(seed)
-        if not self.has_begun(seed):
-            return session.begin(folder, seed in self.to_replace, lambda: self.note_begun(seed))
-        self.note_begun(seed)
-        return session.resume(folder)
+    def _job(self, seed: int, on_done: Callable[[Run], None]) -> Job[Run]:
+        config, folder = self.config_of(seed), self.folder(seed)
+        if self.has_begun(seed):
+            participants, work = folder.participants(config), partial(Session.resume, folder=folder)
+            self.note_begun(seed)
+        else:
+            first = next(filter(self.has_begun, self.seeds), None)
+            files = {} if first is None else self.folder(first).policy_files()
+            participants = Participants.of(config, None, files)
+            work = partial(Session.begin, folder=folder, overwrite=seed in self.to_replace)
+        on_begun = partial(self.note_begun, seed)
+        return Job(folder.path.name, config, participants, work, on_done, on_begun)
 
     def plot(self, runs: list[Path]) -> None:
         from rainbow_training.runs.curves import plot_curves

@@ -17,7 +17,7 @@ from rainbow_training.runs.configuring import make_config
 from rainbow_training.runs.folder import RunFolder, unless_held_open
 from rainbow_training.runs.limits import check_size
 from rainbow_training.runs.participants import Participants
-from rainbow_training.runs.progress import progress_display
+from rainbow_training.runs.progress import Status, progress_display
 from rainbow_training.runs.replacing import successor_of
 from rainbow_training.runs.setting_values import AUTO
 
@@ -108,6 +108,7 @@ class Session:
     should_stop: ShouldStop
     callback: "MaybeCallback" = None
     cores: int | None = None  # that it may take, if not all
+    on_begun: Callable[[], None] = lambda: None  # called as soon as the folder holds a new run
 
     def __post_init__(self) -> None:
         if self.config.device not in ("cpu", AUTO):
@@ -127,15 +128,12 @@ class Session:
         participants = resumed.participants(config) if resumed else Participants.of(config)
         return cls(config, participants, flag(progress, "progress"), should_stop)
 
-    def begin(
-        self, folder: RunFolder, overwrite: bool, on_begun: Callable[[], None] = lambda: None
-    ) -> Run:
-        """`on_begun` is called as soon as the folder holds the new run."""
+    def begin(self, folder: RunFolder, overwrite: bool) -> Run:
         with folder.locked():
             if overwrite and folder.files():
-                return self._replace(folder, on_begun)
+                return self._replace(folder)
             folder.create(self.config, self.participants)
-            on_begun()
+            self.on_begun()
             try:
                 return self._carry_on(folder)
             except Exception:
@@ -153,7 +151,7 @@ class Session:
             trainer.run(should_stop)
         return _plotted(trainer)
 
-    def _replace(self, folder: RunFolder, on_begun: Callable[[], None]) -> Run:
+    def _replace(self, folder: RunFolder) -> Run:
         """The old run stays until the new one has trained, been evaluated and saved."""
         old = {path.resolve() for path in (folder.path, *folder.files())}
         for name in [
@@ -176,7 +174,7 @@ class Session:
                     raise KeyboardInterrupt
                 probation.close()
                 trainer.folder = folder
-                on_begun()
+                self.on_begun()
                 if not trainer.is_over:
                     trainer.run(should_stop)
         return _plotted(trainer)
@@ -192,7 +190,7 @@ class Session:
         with borrowed_globals(device), progress_display(self.progress) as show:
 
             def should_stop(trainer: Trainer) -> bool:
-                show(trainer)
+                show("", Status.of(trainer))
                 return self.should_stop(trainer)
 
             try:

@@ -6,28 +6,17 @@ import optuna
 from optuna.trial import FrozenTrial, TrialState
 
 from rainbow_agents.cluster.tasks import Cluster, Reference
-from rainbow_training.runs.cluster import Cargo, ship
+from rainbow_training.runs.cargo import Cargo
+from rainbow_training.runs.cluster import ship
 from rainbow_training.runs.config import Config
 from rainbow_training.runs.participants import Participants
-from rainbow_training.tuning.study import quiet_optuna
-from rainbow_training.tuning.trials import Verdict, run_trial
+from rainbow_training.tuning.trials import Outcome, run_against
 
 
 def _run_trial(
     cargo: Cargo, config: Config, pruner: optuna.pruners.BasePruner, earlier: list[FrozenTrial]
-) -> tuple[Verdict, dict[int, float]]:
-    """The verdict and the curve. A copy of the study does the pruning."""
-    with quiet_optuna():
-        study = optuna.create_study(direction="maximize", pruner=pruner)
-    study.add_trials(earlier)
-    trial, curve = study.ask(), {}
-
-    def should_prune(evaluation: int, score: float) -> bool:
-        curve[evaluation] = score
-        trial.report(score, evaluation)
-        return trial.should_prune()
-
-    return run_trial(cargo.session(config), should_prune), curve
+) -> Outcome:
+    return run_against(pruner, earlier, cargo.session(config))
 
 
 def run_trials(
@@ -36,7 +25,7 @@ def run_trials(
     base: Config,
     count: int,
     config_for: Callable[[optuna.Trial], Config],
-) -> Iterator[tuple[optuna.Trial, Verdict]]:
+) -> Iterator[tuple[optuna.Trial, Outcome]]:
     """Yield `count` trials as they end, with as many running as the cluster has room for."""
     cargo, size = ship(cluster, base, Participants.of(base))
     pending: dict[Reference, optuna.Trial] = {}
@@ -48,9 +37,6 @@ def run_trials(
                 arguments = config_for(trial), study.pruner, earlier
                 pending[cluster.submit(_run_trial, cargo, *arguments, **size)] = trial
             trial = pending.pop(task := cluster.first_done(list(pending)))
-            verdict, curve = cluster.result(task)
-            for evaluation, value in curve.items():
-                trial.report(value, evaluation)
-            yield trial, verdict
+            yield trial, cluster.result(task)
     finally:
         cluster.cancel(pending)

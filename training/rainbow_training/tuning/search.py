@@ -1,7 +1,8 @@
 """Searching PPO's settings with Optuna."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +15,13 @@ from rainbow_envs.support.checks import whole_number
 from rainbow_envs.support.errors import InputError
 from rainbow_envs.support.files import PathLike
 from rainbow_envs.support.outputs import write_atomically
-from rainbow_envs.support.signals import deferring_signals
 from rainbow_training.runs.config import Config
 from rainbow_training.runs.configuring import given_keys, make_config
 from rainbow_training.runs.folder import RunFolder, unless_held_open
+from rainbow_training.runs.jobs import Job, run_jobs
 from rainbow_training.runs.limits import check_size
+from rainbow_training.runs.participants import Participants
+from rainbow_training.runs.room import checked_workers
 from rainbow_training.runs.starting import Session
 from rainbow_training.tuning.cluster import run_trials
 from rainbow_training.tuning.study import (
@@ -28,7 +31,7 @@ from rainbow_training.tuning.study import (
     quiet_optuna,
     released_settings,
 )
-from rainbow_training.tuning.trials import Verdict, run_trial
+from rainbow_training.tuning.trials import Outcome, run_against
 
 _DONE = (TrialState.COMPLETE, TrialState.PRUNED)
 _N_STEPS, _BATCH_SIZES = (16, 32), (512, 1024, 2048)
@@ -43,21 +46,6 @@ _SEARCHED: dict[str, Callable[[optuna.Trial, str], Any]] = {
     "batch_size": lambda trial, name: trial.suggest_categorical(name, _BATCH_SIZES),
     "n_epochs": lambda trial, name: trial.suggest_int(name, 1, 3),
 }
-
-
-def _one_by_one(
-    study: optuna.Study, count: int, config_for: Callable[[optuna.Trial], Config]
-) -> Iterator[tuple[optuna.Trial, Verdict]]:
-    for _ in range(count):
-        trial = study.ask()
-
-        def should_prune(evaluation: int, score: float, trial: optuna.Trial = trial) -> bool:
-            trial.report(score, evaluation)
-            return trial.should_prune()
-
-        with deferring_signals() as interrupted:  # a trial that has ended is recorded first
-            session = Session.of(config_for(trial), False, lambda _: interrupted.is_set())
-            yield trial, run_trial(session, should_prune)
 
 
 def _keep_best(study: optuna.Study, base: Config, path: Path) -> None:
@@ -76,13 +64,16 @@ def tune(
     config: PathLike | None = None,
     report: Callable[[str], None] = lambda line: None,
     cluster: Cluster | None = None,
+    workers: int | None = None,
     **settings: Any,
 ) -> optuna.Study:
     """Run trials until the study in `out` has `trials`, and keep the best in `out/best.toml`.
 
-    A setting that you give is held at that value, and is not searched.
+    A setting that you give is held at that value, and is not searched. `workers` is how many
+    trials run at once, each in a process of its own; by default, as many as there are idle cores
+    and memory for, if that saves time. A study of `steps` repeats for a given number of them.
     """
-    return search(game, Path(out), trials, preset, config, settings, report, cluster)
+    return search(game, Path(out), trials, preset, config, settings, report, cluster, workers)
 
 
 def search(
@@ -94,7 +85,9 @@ def search(
     settings: dict[str, Any],
     report: Callable[[str], None],
     cluster: Cluster | None,
+    workers: int | None,
 ) -> optuna.Study:
+    workers = checked_workers(workers, has_cluster=cluster is not None)
     base = make_config(game, preset, config, settings)
     if saved := released_settings(base, folder):
         base = make_config(game, preset, config, settings, saved)
@@ -104,7 +97,8 @@ def search(
         raise InputError(f"nothing is left to search; leave out some of {', '.join(_SEARCHED)}")
     # Checked first, since a mistake would bind the study to the wrong settings.
     largest = {"n_steps": max(_N_STEPS), "batch_size": max(_BATCH_SIZES)}
-    check_size(replace(base, **{key: largest[key] for key in largest.keys() & searched}))  # type: ignore[arg-type]
+    costliest = replace(base, **{key: largest[key] for key in largest.keys() & searched})  # type: ignore[arg-type]
+    check_size(costliest)
     if cluster is None:
         Session.of(base, False, lambda _: False)
 
@@ -113,18 +107,29 @@ def search(
         # A trial keeps no files. The best settings still have `keep_checkpoints`.
         return Config.from_layers(game, base.to_dict(), suggested, {"keep_checkpoints": 0})
 
+    def record(trial: optuna.Trial, outcome: Outcome) -> None:
+        verdict, curve = outcome
+        for evaluation, score in curve.items():
+            trial.report(score, evaluation)
+        trial.set_user_attr("verdict", verdict.text)
+        finish_trial(study, trial, verdict.score)
+        _keep_best(study, base, folder / BEST)
+        values = ", ".join(f"{name} {value:.4g}" for name, value in trial.params.items())
+        report(f"trial {trial.number}: {verdict.text}; {values}")
+
+    def next_job() -> Job[Outcome]:
+        work = partial(run_against, study.pruner, study.get_trials(states=(TrialState.COMPLETE,)))
+        own = config_for(trial := study.ask())
+        return Job(f"trial {trial.number}", own, Participants.of(own), work, partial(record, trial))
+
     with RunFolder(folder).locked(), quiet_optuna():
         study = open_study(base, folder)
         _keep_best(study, base, folder / BEST)
         count = trials - len(study.get_trials(deepcopy=False, states=_DONE))
-        for trial, verdict in (
-            run_trials(cluster, study, base, count, config_for)
-            if cluster and count > 0
-            else _one_by_one(study, count, config_for)
-        ):
-            trial.set_user_attr("verdict", verdict.text)
-            finish_trial(study, trial, verdict.score)
-            _keep_best(study, base, folder / BEST)
-            values = ", ".join(f"{name} {value:.4g}" for name, value in trial.params.items())
-            report(f"trial {trial.number}: {verdict.text}; {values}")
+        if cluster and count > 0:
+            for trial, outcome in run_trials(cluster, study, base, count, config_for):
+                record(trial, outcome)
+        else:
+            jobs = (next_job() for _ in range(count))
+            run_jobs(jobs, costliest, count, workers, report, are_rivals=True)
     return study

@@ -1,16 +1,20 @@
 """One trial of a search: a run in a scratch folder, which a pruner may end."""
 
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
+
+import optuna
+from optuna.trial import FrozenTrial
 
 from rainbow_agents.evaluation.figures import truncation_mark
 from rainbow_training.errors import DivergedError
 from rainbow_training.runs.evaluation_log import read_rows
 from rainbow_training.runs.folder import RunFolder
 from rainbow_training.runs.starting import Session
+from rainbow_training.tuning.study import quiet_optuna
 
 if TYPE_CHECKING:
     from rainbow_training.runs.trainer import Trainer
@@ -19,6 +23,27 @@ if TYPE_CHECKING:
 class Verdict(NamedTuple):
     score: float | None  # the best on held-out deals, if the trial ran to its end
     text: str
+
+
+#: A verdict, and the score at each evaluation.
+Outcome = tuple[Verdict, dict[int, float]]
+
+
+def run_against(
+    pruner: optuna.pruners.BasePruner, earlier: Sequence[FrozenTrial], session: Session
+) -> Outcome:
+    """A copy of the study does the pruning, so that the trial can run in any process."""
+    with quiet_optuna():
+        study = optuna.create_study(direction="maximize", pruner=pruner)
+    study.add_trials(earlier)
+    trial, curve = study.ask(), {}
+
+    def should_prune(evaluation: int, score: float) -> bool:
+        curve[evaluation] = score
+        trial.report(score, evaluation)
+        return trial.should_prune()
+
+    return run_trial(session, should_prune), curve
 
 
 def run_trial(session: Session, should_prune: Callable[[int, float], bool]) -> Verdict:
