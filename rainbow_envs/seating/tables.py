@@ -29,8 +29,8 @@ class _Group(NamedTuple):
     """Policies that are asked in one call. Most are alone in theirs."""
 
     seated: SeatedPolicy
-    indices: Array  # of its members among the policies
-    places: Array  # of each policy among its members, or -1
+    is_member: Array  # for each of the policies, and last for the caller
+    places: Array | None  # of each policy among the members, if there are several
 
 
 class Tables:
@@ -59,9 +59,8 @@ class Tables:
         return [self._group(seated, [index]) for index, seated in enumerate(self.seated)]
 
     def _group(self, seated: SeatedPolicy, indices: list[int]) -> _Group:
-        places = np.full(len(self.seated) + 1, -1)  # the last is the caller's
-        places[indices] = range(len(indices))
-        return _Group(seated, np.array(indices), places)
+        is_member = np.isin(np.arange(len(self.seated) + 1), indices)
+        return _Group(seated, is_member, is_member.cumsum() - 1 if len(indices) > 1 else None)
 
     def seed(self, seed: int) -> None:
         for index, seated in enumerate(self.seated):
@@ -90,23 +89,20 @@ class Tables:
 
     def choose(self, step: Step | Turn, where: Array, out: Array | None = None) -> Array:
         """Every seated policy's actions in the games of `where`, as `[game, actor]`."""
-        seats, games = self.acting_seats(step), where.nonzero()[0]
-        choosers = self.seating[games[:, None], seats[games]].ravel()
-        slots = (games[:, None] * len(self._actors) + self._actors).ravel()
+        seats = self.acting_seats(step)
+        choosers = self.seating[np.arange(len(seats))[:, None], seats]
+        choosers[~where] = CALLER
         observations = step.observation.reshape(seats.size, -1)
         masks = step.action_mask.reshape(seats.size, -1)
         actions = np.zeros(seats.shape, np.int64) if out is None else out
-        for seated, indices, places in self._groups:
-            members = places[choosers]
-            if not len(rows := slots[is_asked := members >= 0]):
-                continue
-            started, members = clock_without_compiling(), members[is_asked]
-            asked = rows // len(self._actors), seats.take(rows)
-            if len(indices) > 1:
-                seated.memory[..., -1][asked] = members
-            seen = observations.take(rows, 0), masks.take(rows, 0)
-            actions.put(rows, seated.act(self.batch, *asked, *seen))
-            decisions = np.bincount(members, minlength=len(indices))
-            self.seconds[indices] += (clock_without_compiling() - started) / len(rows) * decisions
-            self.decisions[indices] += decisions
+        for seated, is_member, places in self._groups:
+            if len(rows := is_member.take(choosers.ravel()).nonzero()[0]):
+                started, members = clock_without_compiling(), choosers.take(rows)
+                asked = rows // seats.shape[1], seats.take(rows)
+                if places is not None:
+                    seated.memory[..., -1][asked] = places.take(members)
+                seen = observations.take(rows, 0), masks.take(rows, 0)
+                actions.put(rows, seated.act(self.batch, *asked, *seen))
+                np.add.at(self.seconds, members, (clock_without_compiling() - started) / len(rows))
+                np.add.at(self.decisions, members, 1)
         return actions

@@ -10,6 +10,7 @@ import numpy as np
 from rainbow_agents.celestial_rainbows import restlessness
 from rainbow_agents.celestial_rainbows.valuation import earned
 from rainbow_agents.networks.inputs import checked_memory
+from rainbow_agents.networks.repeats import without_repeats
 from rainbow_agents.networks.weights import Network
 from rainbow_agents.policies.choices import Choices
 from rainbow_agents.policies.network import NetworkPolicy
@@ -155,7 +156,7 @@ class Lookahead:
         for _ in range(DEPTH - 1):
             choices = Choices(step.action_mask, scores_all=bool(memory.size))
             logits, _ = self._judge(step, step.action_mask, choices.rows, memory)
-            step = worlds.step(choices.best(logits), out=step)
+            step = worlds.step(choices.best(logits))
         going_on, no_actions = np.flatnonzero(played["status"] == PLAYING), 0 * step.action_mask
         worths = earned(played, step.player, self._reward).astype(np.float64)
         worths[going_on] += self._judge(step, no_actions, going_on, memory)[1]
@@ -173,10 +174,8 @@ class Lookahead:
             found = self._scores(step.observation[rows], masks[rows], recalled)
             memory[rows, step.player[rows]] = recalled
             return found
-        size, both = self._layout.size, np.hstack([step.observation[rows], masks[rows]])
-        distinct, which = np.unique(both.view(f"V{both.shape[1]}")[:, 0], return_inverse=True)
-        both = distinct[:, None].view(np.int8)
-        logits, values = self._scores(both[:, :size], both[:, size:], recalled[: len(both)])
+        kept, which = without_repeats(step.observation, masks, rows)
+        logits, values = self._scores(step.observation[kept], masks[kept], recalled[: len(kept)])
         return logits[which], values[which]
 
     def _scores(self, observations: Array, masks: Array, memory: Array) -> tuple[Array, Array]:

@@ -3,7 +3,7 @@
 It finds the logits of the legal actions alone. A test holds it to the original.
 """
 
-import math
+from typing import Any
 
 import numpy as np
 
@@ -135,8 +135,8 @@ def _colors_at(array: Array, place: int) -> int:
 
 
 @inlined
-def _power(price: float) -> float:
-    return math.exp(np.float32(min(max(price, -LARGEST_PRICE), LARGEST_PRICE)))
+def _power(price: float) -> Any:
+    return np.exp(np.float32(min(max(price, -LARGEST_PRICE), LARGEST_PRICE)))
 
 
 @compiled
@@ -164,7 +164,7 @@ def _price_picks(seen: Array, mask: Array, prices: Array, powers: Array, logits:
             for other in range(COLORS):
                 total += powers[place, other] * powers[places + color, other]
             logits[COLORS * place + color] = (
-                prices[COLORS * place + color] + math.log(total) - PARTNERS
+                prices[COLORS * place + color] + np.log(total) - PARTNERS
             )
 
 

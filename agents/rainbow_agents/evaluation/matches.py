@@ -14,6 +14,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from rainbow_agents.evaluation.action_log import ActionLog
+from rainbow_agents.policies.network import NetworkPolicy
+from rainbow_agents.policies.scripted import ScriptedPolicy
 from rainbow_agents.policies.text import TextPolicy
 from rainbow_agents.policies.translation import policies_in
 from rainbow_envs.core.batch import Batch
@@ -24,7 +26,7 @@ from rainbow_envs.core.replay import Replay
 from rainbow_envs.core.rng import derive_seed
 from rainbow_envs.core.spec import GameSpec
 from rainbow_envs.seating.mixture import READS_NO_OBSERVATION, Mixture
-from rainbow_envs.seating.policy import Policy, Pool
+from rainbow_envs.seating.policy import Policy, Pool, RandomPolicy
 from rainbow_envs.seating.tables import Tables
 from rainbow_envs.support.errors import PolicyError
 from rainbow_envs.text.counts import ReplyCounts
@@ -107,6 +109,16 @@ class Match:
         theirs = {id(each) for each in policies if _runs_users_code(each)}
         return theirs | {id(self.spec)} if self.house_rules else theirs
 
+    @cached_property
+    def suits_threads(self) -> bool:
+        """Whether most of its work is in kernels that release the GIL, and none is in BLAS."""
+        others = [each for _, policy in self.players[1:] for each in policies_in(policy)]
+        rest = [each for each in others if not isinstance(each, ScriptedPolicy | RandomPolicy)]
+        return not self.users_code and all(
+            type(each) is NetworkPolicy and each.network.is_sparse_throughout
+            for each in (*policies_in(self.player.policy), *rest)
+        )
+
     def seating(self, deal: int, seat: int) -> Array:
         """Which of `players` sits in each seat, with the measured one in `seat`."""
         others = range(1, self.options.num_players)
@@ -152,7 +164,13 @@ class Outcome(NamedTuple):
 
 def play_chunk(match: Match, chunk: range) -> Outcome:
     # One thread keeps a network's rounding the same in every process.
-    with threadpool_limits(1), closing(ActionLog(match.spec.num_actors(match.options))) as log:
+    with threadpool_limits(1):
+        return play_in_any_thread(match, chunk)
+
+
+def play_in_any_thread(match: Match, chunk: range) -> Outcome:
+    """Without the limit on BLAS's threads, which is the whole process's to set and to undo."""
+    with closing(ActionLog(match.spec.num_actors(match.options))) as log:
         return _Chunk(match, chunk, log).play()
 
 

@@ -1,9 +1,11 @@
 """Spreading matches over processes. A chunk's result never depends on who plays it."""
 
+import copy
 import math
 import multiprocessing
 import random
 import sys
+import threading
 import time
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -17,7 +19,13 @@ import numpy as np
 from rich.console import Console
 from rich.progress import Progress
 
-from rainbow_agents.evaluation.matches import Match, Outcome, merge_outcomes, play_chunk
+from rainbow_agents.evaluation.matches import (
+    Match,
+    Outcome,
+    merge_outcomes,
+    play_chunk,
+    play_in_any_thread,
+)
 from rainbow_agents.policies.text import TextPolicy
 from rainbow_agents.workers.auditions import Auditions
 from rainbow_agents.workers.packing import unpack
@@ -32,12 +40,16 @@ Runner = Callable[[Sequence[Task]], Iterator[Outcome]]
 
 _WORTH_SAVING = 5.0  # seconds, which is more than workers cost to start on a busy machine
 _LONGEST_STRETCH = 8  # by which a busy machine is taken to lengthen work
+_LEAST_SHARE = 0.7  # of the time that a thread must work, and not wait, for a second one to pay
 _TASKS_AHEAD = 16  # for each worker
 
 
 @dataclass(frozen=True)
 class LocalRunner:
-    """With `workers=None`, every core is used once the work proves long enough to repay it."""
+    """With `workers=None`, every core is used once the work proves long enough to repay it.
+
+    Until then, our networks play on two threads.
+    """
 
     workers: int | None = None
 
@@ -56,6 +68,8 @@ class LocalRunner:
             for index, (match, chunk) in enumerate(tasks):
                 if is_spreading and auditions.have_passed(match) and here.has_compiled(match):
                     pending.append(workers.submit(_play_packed, workers.pack(match), chunk))
+                elif may_spread and not is_chosen and not is_spreading and here.can_pair(index):
+                    pending.append(here.begin_beside(match, chunk))
                 else:
                     pending.append(_finished(outcome := here.play(match, chunk)))
                     is_spreading |= may_spread and (
@@ -86,10 +100,39 @@ class _PlayedHere:
         self._seconds: dict[int, list[float]] = defaultdict(list)  # by match
         self._quickest = math.inf
         self._compiled: set[object] = set()
+        self._beside: Future[Outcome] | None = None
+        self._is_crowded = False  # by the GIL, or by other programs
+
+    def can_pair(self, index: int) -> bool:
+        """Whether a second thread may play this task while this one plays the next."""
+        matches = [match for match, _ in self._tasks[index : index + 2]]
+        is_pair = len(matches) == 2 and matches[0] is matches[1]
+        is_free = self._beside is None and not self._is_crowded
+        return is_free and is_pair and matches[0].suits_threads
+
+    def begin_beside(self, match: Match, chunk: range) -> Future[Outcome]:
+        """A thread starts at once, unlike a worker. A third would only wait for the GIL."""
+        self._chunks_left[id(match)] -= 1
+        future: Future[Outcome] = Future()
+        self._beside = future
+        own = copy.deepcopy(match)  # since each policy has one generator
+
+        def play() -> None:
+            try:
+                future.set_result(play_in_any_thread(own, chunk))
+            except BaseException as error:
+                future.set_exception(error)
+
+        threading.Thread(target=play, daemon=True).start()  # so that Ctrl-C does not wait for it
+        return future
 
     def play(self, match: Match, chunk: range) -> Outcome:
         worked, waited = time.thread_time(), clock_without_compiling()
-        outcome = play_chunk(match, chunk)
+        try:
+            outcome = play_chunk(match, chunk)
+        except Exception:
+            self._finish_beside()  # whose chunk comes first, and so must its failure
+            raise
         worked, waited = time.thread_time() - worked, clock_without_compiling() - waited
         # A busy machine does not make the work longer, but a policy may wait for a service.
         seconds = max(min(worked, waited), waited / _LONGEST_STRETCH)
@@ -97,7 +140,14 @@ class _PlayedHere:
         self._quickest = min(self._quickest, seconds)
         self._chunks_left[id(match)] -= 1
         self._compiled |= _kinds_in(match)
+        self._is_crowded |= self._beside is not None and worked < _LEAST_SHARE * waited
+        self._finish_beside()
         return outcome
+
+    def _finish_beside(self) -> None:
+        if self._beside is not None:
+            self._beside.result()
+            self._beside = None
 
     def has_compiled(self, match: Match) -> bool:
         """Or else every worker would compile the same code at once."""

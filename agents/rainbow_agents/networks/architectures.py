@@ -1,6 +1,7 @@
 """Forward passes, each written once. The same lines run in torch, in NumPy, and into ONNX.
 
-They call `xp`, which is torch itself, or an `ArrayOps` around another library.
+They call `xp`, which is torch itself, or an `ArrayOps` around another library. Play has
+quicker equivalents, from `sparse.py`, which the tests hold to these.
 """
 
 from collections.abc import Callable, Mapping, Sequence

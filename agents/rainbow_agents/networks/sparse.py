@@ -120,11 +120,12 @@ def heads(parts: Parts, layers: list[tuple[Array, ...]]) -> Layer:
     """Layers that read the trunk, side by side, and last the value, or 0 if there is none."""
     features = len(layers[0][0])
     value = weight_and_bias(parts, "value") if has_value(parts) else (np.zeros((features, 1)), [0])
-    return Layer(*map(np.hstack, zip(*layers, value, strict=True)))
+    weights, biases = zip(*layers, value, strict=True)
+    return Layer(np.hstack(weights), np.hstack(biases))
 
 
 def has_value(parts: Parts) -> bool:
-    return "value.weight" in parts
+    return "value.weight" in parts and parts["value.weight"].shape[1:] == (1,)
 
 
 class SparseLayers:

@@ -1,4 +1,4 @@
-"""Trained networks: run in NumPy, and stored as weights files."""
+"""Trained networks: run without torch, and stored as weights files."""
 
 import re
 from dataclasses import dataclass, field
@@ -95,6 +95,10 @@ class Network:
                 sparse = make(self.parts) if make else None
             vars(self)["_sparse"] = self.layers, self.parts, sparse
         return None if self.inputs else sparse  # normalized inputs are seldom zero
+
+    @property
+    def is_sparse_throughout(self) -> bool:
+        return not self.memory_size and self._sparse_forward() is not None
 
     @property
     def num_inputs(self) -> int:

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
+from rainbow_agents.networks.inputs import checked_memory
 from rainbow_agents.policies.choices import Choices
 from rainbow_agents.policies.scoring import LogitsPolicy
 from rainbow_envs.core.record import Array
@@ -28,7 +29,8 @@ class JointPolicy:
         arrays = label.spec.id, layout, own.memory, own.pad_to, own.pad_to or own.num_players
         return *arrays, label.temperature, label.restless, policy.memory_size
 
-    def __call__(self, observations: Array, masks: Array, memory: Array) -> Array:
+    def __call__(self, observations: Array, masks: Array, memory: Array | None = None) -> Array:
+        memory = checked_memory(memory, len(masks), self.memory_size)
         members = memory[:, -1].astype(np.int32)
         seen, state, temperatures = self._members[0].prepare(observations, memory[:, :-1])
         choices = Choices(masks, scores_all=bool(state.size))

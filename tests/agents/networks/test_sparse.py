@@ -1,18 +1,23 @@
 """The quick forward passes for play, held to those that train and export."""
 
+import inspect
 import pickle
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from rainbow_agents.celestial_rainbows import restlessness, sparse_table
 from rainbow_agents.celestial_rainbows.table_network import Shape, table
+from rainbow_agents.networks import repeats, sparse
 from rainbow_agents.networks.architectures import NUMPY, body_of, recall
 from rainbow_agents.networks.sparse import RELU, Layer
 from rainbow_agents.networks.weights import SHIPPED, Network
+from rainbow_agents.policies import choices
 from rainbow_agents.policies.label import Label
 from rainbow_envs import InputError, make_batch
 from rainbow_envs.jit import vectors
+from rainbow_envs.jit.fingerprint import fingerprint
 
 CELESTIAL = "celestial_rainbows_v0"
 
@@ -162,3 +167,20 @@ def test_the_instructions_mean_the_same_in_plain_python():
     out = np.empty(16, np.float32)
     vectors.add_rows(out, layer.bias, layer.weights[0], values, values.nonzero()[0], RELU)
     np.testing.assert_allclose(out, layer(values[None])[0], atol=1e-5)
+
+
+def test_only_rows_with_the_same_observation_and_mask_share_a_pass():
+    seen, masks = np.zeros((6, 21), np.int8), np.zeros((6, 11), np.int8)
+    seen[[1, 4], 3] = seen[2, -1] = masks[3, -1] = 1
+    kept, places = repeats.without_repeats(seen, masks, np.array([0, 1, 4, 2, 3]))
+    assert (kept.tolist(), places.tolist()) == ([0, 1, 2, 3], [0, 1, 1, 2, 3])
+    for array in (seen, masks):
+        array[:] = 0
+    masks[3, -1] = 1
+    assert repeats.without_repeats(seen, masks, np.arange(4))[1].tolist() == [0, 0, 0, 1]
+
+
+def test_every_kernel_can_be_cached():
+    kernels = sparse._products, sparse_table._read, sparse_table._price
+    kernels += restlessness._count, choices._choose, repeats._find
+    assert len({fingerprint(inspect.unwrap(each)) for each in kernels}) == len(kernels)
