@@ -12,8 +12,10 @@ import time
 import warnings
 
 import pytest
+import torch
 
 from helpers.cli import rainbow, refusal
+from helpers.training import trainer_for
 from rainbow_agents.networks.tensors import read_tensors
 from rainbow_envs import InputError, RainbowError
 from rainbow_training import tune
@@ -23,6 +25,7 @@ from rainbow_training.runs.folder import RunFolder
 from rainbow_training.runs.jobs import Job, run_jobs
 from rainbow_training.runs.participants import Participants
 from rainbow_training.runs.starting import Session
+from rainbow_training.torch_modules.global_state import borrowed_globals
 from rainbow_training.tuning import search
 from rainbow_training.tuning.trials import Verdict
 
@@ -232,3 +235,13 @@ def test_a_study_of_steps_does_not_depend_on_which_trial_ends_first(tmp_path, ra
         assert trial.user_attrs["verdict"] == f"saw {[*range(trial.number - 1)]}"
         assert (trial.value, trial.intermediate_values) == (0.5, {1: 0.25})
     assert len(study.trials) == 6
+
+
+def test_a_seed_begins_with_a_workers_weights_whatever_threads_this_process_has(tmp_path):
+    def first_weights(threads):
+        with borrowed_globals("cpu"):
+            torch.set_num_threads(threads)
+            trainer = trainer_for("bunny-bop", tmp_path, hidden=[128, 128], num_envs=2)
+        return [weights.tolist() for weights in trainer.model.policy.parameters()]
+
+    assert first_weights(2) == first_weights(1)

@@ -107,6 +107,7 @@ def _made(kind: Any, config: Config, env: VecEnv, policy: dict[str, Any], **more
     for name in (*names, "clip_range", "ent_coef", "vf_coef", "max_grad_norm"):
         more[name] = getattr(config, name)
     seed_globals(derive_seed("weights", config.seed) % 2**32, more["device"])
+    torch.set_num_threads(1)  # once it has been set, threadpoolctl no longer holds MKL to one
     with threadpool_limits(1):
         return kind("MlpPolicy", env, policy_kwargs=policy, **more)
 
