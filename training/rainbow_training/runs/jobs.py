@@ -60,11 +60,11 @@ def run_jobs(
     A job is drawn only when there is a place for it. After an error none is, and those under way
     run to their end before it is raised. A signal has them all save, and then takes its course.
 
-    Jobs that `are_rivals` are compared with each other. With `minutes` they get equal cores. With
-    `steps` they are done in the order drawn, so that what each knows of the others is repeatable.
+    Jobs of `minutes` get equal cores, to be comparable. Those of `steps` that `are_rivals` are done
+    in the order drawn, so that what each knows of the others is repeatable.
     """
     is_ordered = are_rivals and like.steps is not None
-    places = itertools.repeat(0) if are_rivals and like.minutes else itertools.count()
+    places = itertools.repeat(0) if like.minutes else itertools.count()
     with deferring_signals() as interrupted, progress_display(progress) as show:
         if (at_once := runs_at_once(like, count, workers)) > 1:
             jobs = itertools.chain([first := next(jobs)], jobs)
