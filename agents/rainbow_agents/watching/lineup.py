@@ -7,6 +7,7 @@ from contextlib import suppress
 import numpy as np
 
 from rainbow_agents.loading import label, ladder, load_policy
+from rainbow_agents.networks.weights import Network
 from rainbow_agents.watching.live_game import LiveGame
 from rainbow_envs import InputError, Policy
 from rainbow_envs.core.game import dealt_game
@@ -42,6 +43,7 @@ class Lineup:
             name: load_policy(name, spec.id, **options.to_dict())
             for name in dict.fromkeys(self._names)
         }
+        self._first_copies: dict[str, dict[int, object]] = {}  # as `deepcopy` records them
 
     def deal(self, seed: int, *, copies: bool = False) -> LiveGame:
         """A new game. With `copies` of the policies, it can be played while others are."""
@@ -58,9 +60,21 @@ class Lineup:
             drawn[seat] = name
         for name in set(drawn.values()) if copies else ():
             with suppress(Exception):  # one that holds a lock or a connection is shared
-                loaded[name] = copy.deepcopy(loaded[name])
+                loaded[name] = self._copy(name, loaded[name])
         policies: list[Policy | None] = [None] * self.options.num_players
         labels = ["you" if len(self.people) == 1 else "person"] * self.options.num_players
         for seat, name in drawn.items():
             policies[seat], labels[seat] = loaded[name], label(name, loaded[name])
         return LiveGame(dealt_game(self.spec, self.options, seed), policies, labels)
+
+    def _copy(self, name: str, policy: Policy) -> Policy:
+        """Play never changes a `Network`, so all copies use those of the first.
+
+        Megabytes of weights for each game would fragment the memory of a long-lived server.
+        """
+        if name not in self._first_copies:
+            memo: dict[int, object] = {}
+            copy.deepcopy(policy, memo)
+            self._first_copies[name] = memo
+        first = self._first_copies[name].items()
+        return copy.deepcopy(policy, {key: it for key, it in first if isinstance(it, Network)})

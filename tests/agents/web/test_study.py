@@ -5,6 +5,7 @@ import json
 import shutil
 import subprocess
 import sys
+import tracemalloc
 from collections import Counter
 from contextlib import contextmanager
 from itertools import pairwise
@@ -211,6 +212,17 @@ def test_an_idle_person_does_not_count_and_only_a_persons_own_moves_are_cloned()
         assert (data["step"].tolist(), data["length"].tolist()) == ([1, 4], [[2, 0]])
         assert data["terminated"].tolist() == [False, True]
         assert data["reward"].tolist() == [0, 1 if live.game.winner == 0 else -1]
+
+
+def test_each_table_has_its_own_policy_but_no_weights_of_its_own():
+    (lineup,) = study(FOLDER, CELESTIAL, "teammate").lineups
+    first = lineup.deal(0, copies=True)
+    tracemalloc.start()
+    second = lineup.deal(0, copies=True)
+    taken, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert first.policies[1] is not second.policies[1]
+    assert taken < 500_000  # the weights are 1.8 MB
 
 
 def test_unbalanced_orders_get_a_caveat():
