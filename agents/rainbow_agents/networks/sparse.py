@@ -24,9 +24,8 @@ SparseForward = Callable[[Array, Array, Remember], tuple[Array, Array]]
 _BLOCK = 64  # rows that use one slab of weights while it is in the cache
 _CACHE_LINE = 64
 _SLAB_COST = 16  # of beginning one, in lanes
-_SET_BITS = np.array(
-    [sorted(range(GROUP), key=lambda bit: ~bits >> bit & 1) for bits in range(1 << GROUP)], np.int32
-)
+_IS_CLEAR = ~np.arange(1 << GROUP)[:, None] >> np.arange(GROUP) & 1
+_SET_BITS = _IS_CLEAR.argsort(kind="stable").astype(np.int32)  # of each number, and then the rest
 
 
 class Layer:
