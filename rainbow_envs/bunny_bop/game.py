@@ -111,6 +111,7 @@ SPEC = GameSpec(
     options_type=Options,
     game_type=Game,
     record=RECORD,
+    constants=("player", "num_stacks", "patience", "reshuffle", "reward_cards", "equal_speeds"),
     rules=Rules(
         deal=rules.deal,
         write_legal=actions.write_legal,

@@ -4,12 +4,23 @@ A flat list of swaps would run to thousands, so a swap or a karma takes two step
 then the card that it goes `with`. Seats and colors are counted as in `encoding.py`.
 """
 
+from types import SimpleNamespace
+
 import numpy as np
 
-from rainbow_envs.core.cards import RAINBOW, WILD, around, color_after, colors_from, colors_in
+from rainbow_envs.core.cards import (
+    RAINBOW,
+    WILD,
+    around,
+    color_after,
+    colors_from,
+    colors_in,
+    each_colors_from,
+)
 from rainbow_envs.core.layout import Field, Layout, offsets_by_players
-from rainbow_envs.core.record import Array, State
+from rainbow_envs.core.record import MAX_PLAYERS, Array, State
 from rainbow_envs.jit.compiling import compiled, inlined
+from rainbow_envs.jit.intrinsics import put_half_word, put_word
 from . import legality
 from .history import log_move
 from .legality import OWN_SLOTS, place_in_slot
@@ -53,6 +64,13 @@ def action_names(seats: int) -> tuple[str, ...]:
 
 ACTIONS = offsets_by_players(action_layout)
 _TURNED = np.array([[colors_from(n, c) for c in range(256)] for n in range(RAINBOW)], np.uint8)
+# Tables, since the branches that they stand for are mispredicted on most actions.
+_COLORS = np.array([[color_after(n, steps) for steps in range(8)] for n in range(RAINBOW)], np.int8)
+_PLACES = np.fromfunction(
+    np.vectorize(lambda n, p, slot: place_in_slot(SimpleNamespace(num_players=n, player=p), slot)),
+    (MAX_PLAYERS + 1, MAX_PLAYERS, 1 + MAX_PLAYERS + NUM_POWERS),
+    dtype=int,
+).astype(np.int8)
 
 
 @inlined
@@ -65,7 +83,8 @@ def padded(state: State, slot: int) -> int:
 def _card_numbered(state: State, number: int) -> int:
     slot = number >> 3
     slot -= int(state.seats - state.num_players) * int(slot > state.seats)
-    return card_at(place_in_slot(state, slot), color_after(next_color(state), number & 7))
+    place = _PLACES[state.num_players, state.player, slot]
+    return card_at(place, _COLORS[next_color(state), number & 7])
 
 
 @inlined
@@ -132,16 +151,36 @@ def _choices_in(state: State, place: int, picked_kind: int) -> int:
 
 
 @inlined
+def _low_bytes(count: int) -> int:
+    return (1 << 8 * count - 1 << 1) - 1  # in two steps, since no shift may reach 64
+
+
+@inlined
+def _bytes_from(first: int, word: int, count: int) -> int:
+    """Renumber `count` bytes so that byte `first` comes first."""
+    later, earlier = word >> 8 * first, word << 8 * (count - first - 1) << 8
+    return later & _low_bytes(count - first) | earlier & _low_bytes(count)
+
+
+@inlined
 def _write_table(state: State, picked_kind: int, legal: Array, start: int) -> None:
     """The cards to pick for a swap or, once one is picked, those that go with it."""
     mover, players, turned = int(state.player), int(state.num_players), _TURNED[next_color(state)]
     legal[start] = turned[_choices_in(state, DOWN + mover, picked_kind)]
+    rows_start = start + 1 + int(state.seats)
+    if picked_kind == SWAP or (picked_kind == NO_MOVE and state.cards[DOWN + mover]):
+        seats, rows = legality.face_up_swaps(state)
+        seats = _bytes_from(mover, seats, players)
+        put_word(legal, start + 1, each_colors_from(next_color(state), seats))
+        rows = each_colors_from(next_color(state), rows)
+        put_half_word(legal, rows_start, rows)
+        legal[rows_start + 4] = rows >> 32
+        return
     for seat in range(players):
         offset = around(seat, players - mover, players)
         legal[start + 1 + offset] = turned[_choices_in(state, UP + seat, picked_kind)]
-    start += 1 + int(state.seats)
     for row in range(state.num_rows):
-        legal[start + row] = turned[_choices_in(state, ROW + row, picked_kind)]
+        legal[rows_start + row] = turned[_choices_in(state, ROW + row, picked_kind)]
 
 
 @inlined

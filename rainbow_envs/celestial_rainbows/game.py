@@ -144,6 +144,7 @@ SPEC = GameSpec(
     options_type=Options,
     game_type=Game,
     record=RECORD,
+    constants=("hand_size", "open_hands", "reward_cards"),
     rules=Rules(
         deal=rules.deal,
         write_legal=actions.write_legal,

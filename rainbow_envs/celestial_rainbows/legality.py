@@ -1,9 +1,23 @@
 """Which moves the player to move may make. Each function gives a set of colors in one place."""
 
-from rainbow_envs.core.cards import ANY_COLOR, WILD, WILD_BIT, around, bit, colors_in, count
+from rainbow_envs.core.cards import (
+    ANY_COLOR,
+    EACH_BYTE,
+    WILD,
+    WILD_BIT,
+    around,
+    bit,
+    colors_in,
+    count,
+)
 from rainbow_envs.core.record import PLAYING, Array, State
 from rainbow_envs.jit.compiling import compiled, inlined
-from rainbow_envs.jit.intrinsics import count_bits, lowest_bit
+from rainbow_envs.jit.intrinsics import (
+    count_bits,
+    lowest_bit,
+    nonzero_bytes_of_four,
+    wrapping_product,
+)
 from .moves import BUILD, END, KARMA, LAST_RESORT, NO_MOVE, POWER, SWAP, move_of
 from .powers import usable_powers
 from .state import DOWN, NUM_POWERS, ROW, UP, card_at, color_of, next_color, place_of
@@ -84,6 +98,24 @@ def swappable(state: State, place: int) -> int:
     if place >= UP and count_bits(elsewhere) == 1:
         return colors & ~elsewhere
     return colors if elsewhere else 0
+
+
+@inlined
+def face_up_swaps(state: State) -> tuple[int, int]:
+    """The usual masks for all seats, and all rows, at once: a byte a place, and no branch.
+
+    They are `swap_partners` of the picked card, or else `swappable` beside a face-down card.
+    """
+    cards, place = state.cards, place_of(state.picked_card)
+    seats = nonzero_bytes_of_four(cards, UP)
+    if state.num_players > 4:
+        seats |= nonzero_bytes_of_four(cards, UP + 4) << 32
+    rows = nonzero_bytes_of_four(cards, ROW) | colors_in(cards[ROW + 4]) << 32
+    if state.picked_kind == SWAP:
+        same_color = wrapping_product(EACH_BYTE, int(place >= UP) << color_of(state.picked_card))
+        seats &= ~(same_color | ANY_COLOR * int(UP <= place < ROW) << 8 * (place & 7))
+        rows &= ~(same_color | ANY_COLOR * int(place >= ROW) << 8 * (place & 7))
+    return seats, rows
 
 
 @inlined

@@ -13,11 +13,12 @@ import numpy as np
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.game import BaseGame, checked_action, game_at
 from rainbow_envs.core.house_rules import check_house_rules, house_rules
-from rainbow_envs.core.kernels import ALL_LEGAL, legal_bits_for
+from rainbow_envs.core.kernels import legal_bits_for
 from rainbow_envs.core.outputs import Outputs
 from rainbow_envs.core.outputs import Step as Step
 from rainbow_envs.core.record import PLAYING, Array
 from rainbow_envs.core.rng import MAX_SEED, checked_seed, derive_seed, mix, next_seed
+from rainbow_envs.core.stepping import stepper_for
 from rainbow_envs.jit.compiling import Function
 from rainbow_envs.jit.threads import Team
 from rainbow_envs.support.checks import (
@@ -113,6 +114,7 @@ class Batch(BaseBatch):
         self._kernels = self.spec.kernels
         self._blank = self.spec.blank_state(self.options)
         self._states = np.repeat(self._blank, self.num_envs)
+        self._stepper = stepper_for(self.spec, self.options, self._blank.dtype)
         self._legal = legal_bits_for(self.encoding.num_actions, *self._slots)
         self._everywhere = np.ones(self.num_envs, bool)
         self._sampler_key = np.zeros(1, np.uint64)
@@ -188,12 +190,7 @@ class Batch(BaseBatch):
         stepped = self._everywhere if where is None else checked_where(where, self.num_envs)
         if not self.auto_reset:
             stepped = stepped & (self._states["status"] == PLAYING)
-        actions = self._checked_actions(actions)
-        game = self._kernels.first_illegal(actions, self.encoding.num_actions, self._legal, stepped)
-        if game != ALL_LEGAL:
-            reason = self._why_illegal(self.game(game), actions[game])
-            raise IllegalMoveError(f"game {game}: {reason}")
-        return self._run(actions, stepped, out)
+        return self._run(self._checked_actions(actions), stepped, out)
 
     @_locked
     def observe(self) -> Step:
@@ -219,11 +216,22 @@ class Batch(BaseBatch):
         step, arrays = self._outputs.new() if out is None else self._outputs.given(out)
         # A caller who just sampled will sample again, and that is cheapest while stepping.
         sampled = np.empty(self._slots if self._is_sampling else (0, 0), np.int64)
-        self._sampled, self._is_sampling = sampled if self._is_sampling else None, False
-        games = self._states, self._blank, self._legal, actions, stepped, self.auto_reset
-        step_many, key = self._kernels.step_many, self._sampler_key
-        self._team.run(step_many, self.threads, *games, key, sampled, *arrays)
+        self._sampled, self._is_sampling = None, False
+        copied = np.empty_like(actions)
+        games = self._states, self._blank, self._legal, actions, copied, stepped
+        rest = self.auto_reset, self._sampler_key, sampled, *arrays
+        if not self._team.run(self._stepper.kernel_for(self.num_envs), self.threads, *games, *rest):
+            raise self._refusal(copied, stepped)
+        self._sampled = sampled if len(sampled) else None
         return step
+
+    def _refusal(self, actions: Array, stepped: Array) -> IllegalMoveError:
+        masks = np.unpackbits(self._legal, axis=2, bitorder="little")
+        is_in_space = (actions >= 0) & (actions < self.encoding.num_actions)
+        chosen = np.take_along_axis(masks, (actions * is_in_space)[..., None], 2)[..., 0]
+        game = int(np.argmax(stepped & ~(is_in_space & chosen).all(axis=1)))
+        reason = self._why_illegal(self.game(game), actions[game])
+        return IllegalMoveError(f"game {game}: {reason}")
 
     # Looking
 
@@ -266,8 +274,8 @@ class Batch(BaseBatch):
     def _checked_actions(self, actions: Any) -> Array:
         actions = as_array(actions)
         self._require_action_shape(actions)
-        # A copy, so that nothing can change them between the check and the step.
-        return np.array(actions, np.int64, order="C").reshape(self._slots)
+        table = np.ascontiguousarray(actions, np.int64).reshape(self._slots)
+        return table if table.flags.carray else table.copy()  # or it would compile anew
 
     # Copies
 
@@ -309,7 +317,7 @@ class Batch(BaseBatch):
 
 
 def records_of(batch: Batch) -> Array:
-    """The unchecked way into a batch, for searches and trainers."""
+    """The unchecked way into a batch, for searches and trainers. Keep to the batch's options."""
     return batch._states
 
 
@@ -321,6 +329,7 @@ def keep_history(batch: Batch) -> None:
         before, batch._states = batch._states, np.repeat(batch._blank, batch.num_envs)
         copy_records(before, batch._states)
         batch._states["logs_moves"] = True
+        batch._stepper = stepper_for(batch.spec, batch.options, batch._blank.dtype)
 
 
 def copy_records(source: Array, target: Array) -> None:

@@ -19,6 +19,7 @@ ONE_OF_EACH_COLOR = sum(1 << 8 * color for color in range(RAINBOW))
 
 EACH_BYTE = 0x0101010101010101
 ABSENT = EACH_BYTE  # what an absent seat shows: one card of every color, as no player can
+_PLAIN_IN_EACH = EACH_BYTE * 0x7F
 
 
 @inlined
@@ -71,6 +72,14 @@ def colors_from(first: int, colors: int) -> int:
     """Renumber a set of colors so that color `first` comes first. The wild stays last."""
     plain = int(colors) & ~WILD_BIT
     return (plain | plain << RAINBOW) >> int(first) & ~WILD_BIT & 0xFF | int(colors) & WILD_BIT
+
+
+@inlined
+def each_colors_from(first: int, sets: int) -> int:
+    """`colors_from` for the set of colors in each byte."""
+    plain, lowered = sets & _PLAIN_IN_EACH, EACH_BYTE * (0x7F >> first)
+    turned = plain >> first & lowered | plain << RAINBOW - first & (_PLAIN_IN_EACH ^ lowered)
+    return turned | sets ^ plain
 
 
 @inlined

@@ -5,6 +5,7 @@ are kept as bits, eight to a byte, from which masks, checks and random choices a
 """
 
 from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -14,10 +15,12 @@ from rainbow_envs.core.record import PLAYING, TERMINATED, TRUNCATED, Array, Stat
 from rainbow_envs.core.rng import MAX_SEED, mix, next_seed, seed_game
 from rainbow_envs.jit import threads
 from rainbow_envs.jit.compiling import compiled, inlined, kernel
+from rainbow_envs.jit.constants import FixedRecord, fixed
 from rainbow_envs.jit.intrinsics import (
     count_bits,
     get_word,
     nth_bit,
+    prefetch,
     put_32_bits,
     put_half_word,
     put_word,
@@ -27,6 +30,8 @@ WriteLegal = Callable[[State, int, Array], None]
 
 ALL_LEGAL = -1
 _FOUR_BYTES = np.array([one_of_each(bits) for bits in range(16)])
+_CACHE_LINE = 64
+_AHEAD = 3  # games between a prefetch and its use
 _MOST_WORDS = 5  # of legal-action bits
 
 
@@ -90,12 +95,20 @@ def random_legal(legal: Array, key: int, slot: int) -> int:
     return 64 * chosen + nth_bit(get_word(legal, 8 * chosen), skip) if total else 0
 
 
-def starter(deal: Callable[[State], None]) -> Callable[[Array, int, Array, int], None]:
+@inlined
+def _prefetch_row(array: Array, row: int, length: int, itemsize: int) -> None:
+    for byte in range(0, length * itemsize, _CACHE_LINE):
+        prefetch(array, row * length, byte)
+
+
+def starter(
+    deal: Callable[[State], None], record: FixedRecord | None = None
+) -> Callable[[Array, int, Array, int], None]:
     @compiled
     def start(states: Array, game: int, blank: Array, seed: int) -> None:
         states[game] = blank[0]
         seed_game(states[game], seed)
-        deal(states[game])
+        deal(fixed(states[game], record))
 
     return start
 
@@ -112,6 +125,114 @@ def legal_finder(write_legal: WriteLegal) -> WriteLegal:
             write_legal(state, seat, legal)
 
     return find_legal
+
+
+class Table(NamedTuple):
+    """What is the same in all the games of a batch. The default stands for any."""
+
+    record: FixedRecord | None = None
+    actors: int = 0
+    observation_size: int = 0
+    num_actions: int = 0
+
+
+@cache
+def step_kernel(title: str, rules: Rules, table: Table) -> Callable[..., bool]:
+    """The kernel that steps a batch. The more that `table` fixes, the quicker its code."""
+    apply_actions, last_reward, true_score, write_observation = rules[2:6]
+    record, fixed_actors, observation_size, num_actions = table
+    busy_bytes = record.record.offset("past") if record else 0  # the history ends a record
+    start, find_legal = starter(rules.deal, record), legal_finder(rules.write_legal)
+
+    @kernel(title)
+    def step_many(
+        member: int,
+        board: Array,
+        bell: Array,
+        states: Array,
+        blank: Array,
+        legal: Array,
+        given: Array,
+        actions: Array,
+        stepped: Array,
+        auto_reset: bool,
+        key: Array,
+        sampled: Array,
+        observation: Array,
+        mask: Array,
+        reward: Array,
+        terminated: Array,
+        truncated: Array,
+        player: Array,
+        score: Array,
+        final_observation: Array,
+        ended: Array,
+    ) -> bool:
+        """Step the games marked in `stepped` and describe them all, as one of a team.
+
+        If any action is illegal, it returns false, and no game changes. The `given` actions are
+        copied to `actions`, where nothing can change them between the check and the step.
+        `ended` marks the rows of `final_observation` that are not zero, before and after.
+        """
+        actors = fixed_actors or actions.shape[1]
+        if observation_size:  # from these, the compiler knows the length of every row
+            assert observation.shape[2] == observation_size
+            assert mask.shape[2] == num_actions
+            assert legal.shape[2] == (num_actions + 63) // 64 * 8
+        ticket, checked, faults = threads.clock_in(member, board, bell), 0, 0
+        for index in range(threads.num_chunks(board)):
+            first, stop = threads.claim_check(member, board, index)
+            checked += stop - first
+            for game in range(first, stop):
+                for actor in range(actors):
+                    actions[game, actor] = action = given[game, actor]
+                    if stepped[game] and not allows(legal[game, actor], mask.shape[2], action):
+                        faults += 1
+        if not threads.all_pass(board, checked, faults):
+            return False
+        for index in range(threads.num_chunks(board)):
+            first, stop = threads.claim(member, board, index)
+            for game in range(first, stop):
+                if observation_size:  # a large batch lies outside the processor's caches
+                    _prefetch_row(states, game + _AHEAD, 1, busy_bytes)
+                    _prefetch_row(observation, game + _AHEAD, actors * observation_size, 1)
+                    _prefetch_row(mask, game, actors * num_actions, 1)
+                state = fixed(states[game], record)
+                if stepped[game]:
+                    apply_actions(state, actions[game])
+                for actor in range(actors):
+                    reward[game, actor] = last_reward(state, actor) if stepped[game] else 0.0
+                    score[game, actor] = true_score(state, actor)
+                terminated[game] = state.status == TERMINATED
+                truncated[game] = state.status == TRUNCATED
+                if state.status != PLAYING:
+                    ended[game] = True
+                    for actor in range(actors):
+                        seat = state.player + actor
+                        write_observation(state, seat, final_observation[game, actor])
+                    if auto_reset:
+                        start(states, game, blank, next_seed(state.seed))
+                elif ended[game]:
+                    ended[game] = False
+                    for actor in range(actors):
+                        for entry in range(observation.shape[2]):
+                            final_observation[game, actor, entry] = 0
+                player[game] = state.player
+                for actor in range(actors):
+                    find_legal(state, state.player + actor, legal[game, actor])
+                    write_observation(state, state.player + actor, observation[game, actor])
+            # Apart, since no branch here is mispredicted, and so the processor overlaps the games.
+            for game in range(first, stop):
+                for actor in range(actors):
+                    bits = legal[game, actor]
+                    write_mask(bits, mask[game, actor])
+                    if len(sampled):
+                        sampled[game, actor] = random_legal(bits, key[0], game * actors + actor)
+            threads.report(board, stop - first)
+        threads.clock_out(member, board, bell, ticket)
+        return True
+
+    return step_many
 
 
 class Kernels:
@@ -176,15 +297,6 @@ class Kernels:
                 write_observation(states[game], seats[index], out[index])
 
         @entry_point
-        def first_illegal(actions: Array, num_actions: int, legal: Array, stepped: Array) -> int:
-            for game in range(len(actions)):
-                if stepped[game]:
-                    for actor in range(actions.shape[1]):
-                        if not allows(legal[game, actor], num_actions, actions[game, actor]):
-                            return game
-            return ALL_LEGAL
-
-        @entry_point
         def sample(legal: Array, key: Array, actions: Array) -> None:
             actors = actions.shape[1]
             for game in range(len(actions)):
@@ -192,64 +304,8 @@ class Kernels:
                     slot = game * actors + actor
                     actions[game, actor] = random_legal(legal[game, actor], key[0], slot)
 
-        @entry_point
-        def step_many(
-            member: int,
-            board: Array,
-            bell: Array,
-            states: Array,
-            blank: Array,
-            legal: Array,
-            actions: Array,
-            stepped: Array,
-            auto_reset: bool,
-            key: Array,
-            sampled: Array,
-            observation: Array,
-            mask: Array,
-            reward: Array,
-            terminated: Array,
-            truncated: Array,
-            player: Array,
-            score: Array,
-            final_observation: Array,
-            ended: Array,
-        ) -> None:
-            """Step the games marked in `stepped` and describe them all, as one of a team."""
-            actors = actions.shape[1] if simultaneous else 1  # a constant spares the loops
-            ticket = threads.clock_in(member, board, bell)
-            for index in range(threads.num_chunks(board)):
-                first, stop = threads.claim(member, board, index)
-                for game in range(first, stop):
-                    state = states[game]
-                    if stepped[game]:
-                        apply_actions(state, actions[game])
-                    for actor in range(actors):
-                        reward[game, actor] = last_reward(state, actor) if stepped[game] else 0.0
-                        score[game, actor] = true_score(state, actor)
-                    terminated[game] = state.status == TERMINATED
-                    truncated[game] = state.status == TRUNCATED
-                    if state.status != PLAYING:
-                        ended[game] = True
-                        for actor in range(actors):
-                            seat = state.player + actor
-                            write_observation(state, seat, final_observation[game, actor])
-                        if auto_reset:
-                            start(states, game, blank, next_seed(state.seed))
-                    player[game] = state.player
-                    for actor in range(actors):
-                        bits = legal[game, actor]
-                        # First, since bytes just written are slow to read back as words.
-                        find_legal(state, state.player + actor, bits)
-                        write_observation(state, state.player + actor, observation[game, actor])
-                        write_mask(bits, mask[game, actor])
-                        if len(sampled):
-                            sampled[game, actor] = random_legal(bits, key[0], game * actors + actor)
-                threads.report(board, stop - first)
-            threads.clock_out(member, board, bell, ticket)
-
         self.deal_games, self.resample = deal_games, resample
         self.observe_one, self.step_one = observe_one, step_one
         self.write_scores, self.write_states = write_scores, write_states
-        self.observe_seats, self.first_illegal = observe_seats, first_illegal
-        self.sample, self.step_many = sample, step_many
+        self.observe_seats, self.sample = observe_seats, sample
+        self.step_many = step_kernel(title, rules, Table(actors=0 if simultaneous else 1))

@@ -1,5 +1,6 @@
 """The options that every game has."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, ClassVar, Self, TypeVar
 
@@ -77,8 +78,10 @@ def additions_of(options: BaseOptions) -> dict[str, Any]:
     return {name: getattr(options, name) for name in options.additions}
 
 
-def without_additions(options: OptionsT) -> OptionsT:
-    return replace(options, **dict.fromkeys(additions_of(options), 0))
+def without_additions(options: OptionsT, names: Iterable[str] | None = None) -> OptionsT:
+    """Without those that are named, or else without any."""
+    off: dict[str, Any] = dict.fromkeys(options.additions if names is None else names, 0)
+    return replace(options, **off)
 
 
 def needs_version_2(options: BaseOptions) -> bool:

@@ -15,7 +15,6 @@ from rainbow_envs.support.errors import InputError
 
 _SMALL = 1 << 15  # bytes that the allocator serves from memory that it already holds
 _SPARES = 3  # a loop holds the last step, and sometimes the one before, while it makes the next
-_NO_ROWS = np.zeros(0, np.intp)
 
 
 class Step(NamedTuple):
@@ -41,21 +40,21 @@ class _Recycler:
         self._shape, self._is_small = shape, prod(shape) < _SMALL
         self._lent: deque[tuple[weakref.ref[Array], Array, Array]] = deque(maxlen=_SPARES)
 
-    def take(self, dirty: Array | None = None) -> Array:
-        """With `dirty`, the array is zero, and the caller will flag there the rows it writes."""
-        if self._is_small:
-            return np.zeros(self._shape, np.int8)
-        for index, (borrower, memory, was_dirty) in enumerate(self._lent):
+    def take(self) -> tuple[Array, Array]:
+        """An array, and a flag for each row. Both begin as zeros, and return as they were left."""
+        for index, (borrower, *spare) in enumerate(self._lent):
             if borrower() is None:
+                memory, flags = spare
                 del self._lent[index]
-                memory[was_dirty] = 0
                 break
         else:
-            memory = np.zeros(self._shape, np.int8)
+            memory, flags = np.zeros(self._shape, np.int8), np.zeros(self._shape[0], bool)
+            if self._is_small:
+                return memory, flags
         # Views refer to the nearest array that is no view of another, so all keep this one alive.
         array = np.asarray(memory.data)
-        self._lent.append((weakref.ref(array), memory, _NO_ROWS if dirty is None else dirty))
-        return array
+        self._lent.append((weakref.ref(array), memory, flags))
+        return array, flags
 
     def forget(self) -> None:
         self._lent.clear()
@@ -72,16 +71,16 @@ class Outputs:
         self._last_given: tuple[Step, tuple[Array, ...]] | None = None
 
     def new(self) -> tuple[Step, tuple[Array, ...]]:
-        games, ended = self._slots[0], np.zeros(self._slots[0], bool)
+        games, (finals, ended) = self._slots[0], self._finals.take()
         arrays = (
-            self._observations.take(),
-            self._masks.take(),
+            self._observations.take()[0],
+            self._masks.take()[0],
             np.empty(self._slots, np.float32),
             np.empty(games, bool),
             np.empty(games, bool),
             np.empty(games, np.int8),
             np.empty(self._slots, np.int8),
-            self._finals.take(ended),
+            finals,
         )
         if self._simultaneous:
             return Step(*arrays), (*arrays, ended)
@@ -106,4 +105,5 @@ class Outputs:
             # Spares are no use now, and `out` may be one whose rows we would not track.
             for recycler in (self._observations, self._masks, self._finals):
                 recycler.forget()
+        self._last_given[1][-1].fill(False)  # the caller's earlier final observations stay
         return self._last_given

@@ -29,6 +29,7 @@ class GameSpec:
     options_type: type[BaseOptions]
     game_type: type[Any]  # its subclass of `BaseGame`
     record: np.dtype[Any]
+    constants: Sequence[str]  # its own fields that play never changes, and are worth compiling for
     rules: Rules
     encoding: Callable[[Any], Encoding]
     blank_state: Callable[[Any], Array]  # a one-game array with the options set and no cards

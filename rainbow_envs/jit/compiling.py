@@ -7,6 +7,7 @@ two arguments. A signed product that may overflow is a `wrapping_product`.
 """
 
 import functools
+import gc
 import inspect
 import os
 import pkgutil
@@ -103,7 +104,13 @@ def kernel(title: str, *, keeps_gil: bool = False) -> Callable[[Function], Funct
 def _timed_load(*args: Any) -> Any:
     global _seconds_compiling
     started = clock_without_compiling()
-    dispatcher = cache.load_or_compile(*args)
+    was_collecting = gc.isenabled()
+    gc.disable()  # the compiler makes millions of objects, which it would search again and again
+    try:
+        dispatcher = cache.load_or_compile(*args)
+    finally:
+        if was_collecting:
+            gc.enable()
     _seconds_compiling += clock_without_compiling() - started
     return dispatcher
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numba
 import numpy as np
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba.core.cgutils import create_struct_proxy
 from numba.extending import lower_builtin, type_callable
 
@@ -17,6 +17,8 @@ from rainbow_envs.jit.shortcuts import widened
 _WORD, _BYTE = ir.IntType(64), ir.IntType(8)
 _IS_NATIVE = not (numba.config.CPU_NAME or numba.config.CPU_FEATURES)
 _HAS_PDEP, _HAS_PSHUFB = (_IS_NATIVE and name in CPU_FEATURES for name in ("+bmi2", "+ssse3"))
+_HAS_PDEP &= binding.get_host_cpu_name() not in ("bdver4", "znver1", "znver2")  # a slow loop there
+_SET_BITS = np.argsort(~np.arange(256)[:, None] >> np.arange(8) & 1, kind="stable").astype(np.int8)
 _SEVEN_BYTES = (1 << 56) - 1
 
 
@@ -116,6 +118,19 @@ def put_32_bits(array: np.ndarray, offset: int, bits: int) -> None:
         array[offset + index] = bits >> index & 1
 
 
+def _emit_prefetch(code: Any, address: Any, byte: Any) -> Any:
+    address = code.gep(code.bitcast(address, _BYTE.as_pointer()), [byte])
+    settings = [ir.IntType(32)(each) for each in (1, 3, 1)]  # to write, to keep, data
+    kind = ir.FunctionType(ir.VoidType(), [each.type for each in (address, *settings)])
+    prefetch = code.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
+    return code.call(prefetch, [address, *settings])
+
+
+@_instruction(_emit_prefetch, numba.void)
+def prefetch(array: np.ndarray, index: int, byte: int) -> None:
+    """Begin to cache what lies `byte` past a flat index. It may be beyond the array."""
+
+
 def _emit_nonzero(code: Any, word: Any) -> Any:
     each = code.bitcast(word, ir.VectorType(_BYTE, 8))
     return code.zext(code.bitcast(code.icmp_unsigned("!=", each, each.type(None)), _BYTE), _WORD)
@@ -126,6 +141,21 @@ def nonzero_bytes(word: int) -> int:
     """A bit for each byte that is not zero. All are under 64."""
     present = int(word) + 0x3F3F3F3F3F3F3F3F >> 6 & 0x0101010101010101
     return wrapping_product(present, 0x0102040810204080) >> 56 & 0xFF
+
+
+def _emit_nonzero_of_four(code: Any, address: Any) -> Any:
+    each = code.load(code.bitcast(address, ir.VectorType(_BYTE, 32).as_pointer()), align=1)
+    flags = code.icmp_unsigned("!=", each, each.type(None))
+    return code.zext(code.bitcast(flags, ir.IntType(32)), _WORD)
+
+
+@_instruction(_emit_nonzero_of_four, on_gpu=False)
+def nonzero_bytes_of_four(words: np.ndarray, first: int) -> int:
+    """`nonzero_bytes` of four words of a contiguous array, each in a byte of the result."""
+    found = 0
+    for index in range(4):
+        found |= nonzero_bytes(words[first + index]) << 8 * index
+    return found
 
 
 def _emit_pshufb(code: Any, word: Any, steps: Any) -> Any:
@@ -161,6 +191,10 @@ def rotate_seven_bytes(word: int, steps: int) -> int:
 @_x86(_emit_pdep, _HAS_PDEP)
 def nth_bit(bits: int, skip: int) -> int:
     """The index of the set bit that has `skip` set bits below it."""
-    for _ in range(skip):
-        bits &= bits - 1
-    return lowest_bit(bits)
+    start = 0
+    if bits >> 8:
+        for halving in range(3):  # down to one byte, without a branch to mispredict
+            below = count_bits(bits >> start & (1 << (32 >> halving)) - 1)
+            is_above = -int(skip >= below)
+            start, skip = start + (32 >> halving & is_above), skip - (below & is_above)
+    return start + int(_SET_BITS[bits >> start & 0xFF, skip])

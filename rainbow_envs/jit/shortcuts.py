@@ -9,6 +9,8 @@ from typing import Any
 import numba
 from llvmlite import binding, ir
 
+from rainbow_envs.jit.constants import FixedRecord
+
 TESTED = ("0.68.1",)
 ENABLED = numba.__version__ in TESTED and os.environ.get("RAINBOW_NUMBA_SHORTCUTS") != "0"
 
@@ -23,19 +25,35 @@ def _drop_wraparound(step: Any) -> None:
 
 
 if ENABLED:
+    from numba import extending
     from numba.core import codegen, compiler, registry
+    from numba.core.typing import templates
 
     class _Library(codegen.JITCodeLibrary):  # type: ignore[misc]
+        # Our loops are short, so only those whose lengths are constants gain by unrolling.
+        has_constants = False
+
         def add_ir_module(self, module: Any) -> None:
             for function in (each for each in module.functions if each.blocks):
-                function.attributes.add("optsize")  # our loops are too short to gain by unrolling
+                if not self.has_constants:
+                    function.attributes.add("optsize")
                 for step in (step for block in function.blocks for step in block.instructions):
                     _drop_wraparound(step)
             super().add_ir_module(module)
 
+        def _optimize_functions(self, module: Any) -> None:
+            """Only enough to shrink them, since the whole kernel is optimized at the end."""
+            module.data_layout = self._codegen._data_layout
+            for function in (each for each in module.functions if not each.is_declaration):
+                passes, builder = binding.FunctionPassManager(), self._codegen._pass_builder()
+                passes.add_sroa_pass()
+                passes.add_instruction_combine_pass()
+                passes.add_simplify_cfg_pass()
+                passes.run(function, builder)
+
         def _optimize_final_module(self) -> None:
             # Vector instructions slow the rules' short loops down. A network's long ones need them.
-            for function in self._final_module.functions:
+            for function in () if self.has_constants else self._final_module.functions:
                 if self.name.startswith("rainbow_envs") and not function.is_declaration:
                     function.add_function_attribute("noimplicitfloat")
             super()._optimize_final_module()
@@ -64,6 +82,9 @@ if ENABLED:
             flags.no_compile = flags.noalias = is_inner = flags.no_cpython_wrapper
             kind = _InnerLibrary if is_inner else _Library
             library = kind(context.codegen(), function.__module__)
+            given = *self.state.args, *(cell.cell_contents for cell in function.__closure__ or ())
+            library.has_constants = any(isinstance(each, FixedRecord) for each in given)
+            flags.forceinline |= is_inner and library.has_constants
             library.enable_object_caching()
             self.state.library = library
             result = super().compile_extra(function)
@@ -78,6 +99,26 @@ if ENABLED:
 
         def get_call_template(self, args: tuple[Any, ...], kws: dict[str, Any]) -> Any:
             return super().get_call_template(tuple(map(widened, args)), kws)
+
+    @extending.infer_getattr
+    class _Fields(templates.AttributeTemplate):  # type: ignore[misc]
+        key = FixedRecord
+
+        def generic_resolve(self, kind: FixedRecord, name: str) -> Any:
+            return kind.record.typeof(name)
+
+    @extending.lower_getattr_generic(FixedRecord)
+    def _read(context: Any, builder: Any, kind: FixedRecord, record: Any, name: str) -> Any:
+        if name in kind.constants:
+            return context.get_constant(kind.record.typeof(name), kind.constants[name])
+        return context.get_getattr(kind.record, name)(context, builder, kind.record, record, name)
+
+    @extending.lower_setattr_generic(FixedRecord)
+    def _write(context: Any, builder: Any, signature: Any, args: Any, name: str) -> Any:
+        kind, value = signature.args
+        if name in kind.constants:
+            raise TypeError(f"{name} is a constant of this record")
+        return context.get_setattr(name, numba.void(kind.record, value))(builder, args)
 
 
 def widened(kind: Any) -> Any:

@@ -23,7 +23,8 @@ CHUNK = 64
 MIN_GAMES_PER_THREAD = 128
 _SPINS_AWAKE = 300_000  # a few tenths of a millisecond
 _TRIAL, _SHORTEST_TERM, _LONGEST_TERM = 0.02, 0.1, 1.6  # seconds spent in calls
-_MEMBERS, _GAMES, _DONE, _CLAIMS = 0, 1, 8, 16  # places on the board
+_MEMBERS, _GAMES, _DONE, _CHECKED, _FAULTS, _CLAIMS = 0, 1, 8, 9, 10, 16  # places on the board
+_TO_WORK, _TO_CHECK = 0, 32  # where each kind of claim is counted, among the bits of one number
 
 _bell = np.zeros(1, np.int64)
 _helpers: list[SimpleQueue[Any]] = []
@@ -50,15 +51,15 @@ class Team:
         self._term, self._time_to_beat = _SHORTEST_TERM, 0.0
         self._seconds, self._calls = 0.0, 0
 
-    def run(self, kernel: Callable[..., None], threads: int, *args: Any) -> None:
-        """Call `kernel(member, board, bell, *args)` on up to `threads` threads."""
+    def run(self, kernel: Callable[..., Any], threads: int, *args: Any) -> Any:
+        """Call `kernel(member, board, bell, *args)` on up to `threads` threads, for our result."""
         members = 1 if JIT_DISABLED else min(threads, self._most_members)
         if members <= 1:
-            _run(kernel, self._games, 1, args)
-            return
+            return _run(kernel, self._games, 1, args)
         started = perf_counter()
-        _run(kernel, self._games, 1 if self._is_alone else members, args)
+        result = _run(kernel, self._games, 1 if self._is_alone else members, args)
         self._note(perf_counter() - started)
+        return result
 
     def _note(self, seconds: float) -> None:
         self._seconds, self._calls = self._seconds + seconds, self._calls + 1
@@ -74,7 +75,7 @@ class Team:
         self._is_trial = not self._is_trial
 
 
-def _run(kernel: Callable[..., None], games: int, members: int, args: tuple[Any, ...]) -> None:
+def _run(kernel: Callable[..., Any], games: int, members: int, args: tuple[Any, ...]) -> Any:
     board = np.zeros(_CLAIMS - (-games // CHUNK), np.int64)
     board[_MEMBERS], board[_GAMES] = members, games
     if len(_helpers) < members - 1:
@@ -82,7 +83,7 @@ def _run(kernel: Callable[..., None], games: int, members: int, args: tuple[Any,
     for member in range(1, members):
         if _helpers[member - 1].empty():  # a helper that lags must not pile up old arrays
             _helpers[member - 1].put((kernel, (member, board, _bell, *args)))
-    kernel(CALLER, board, _bell, *args)
+    return kernel(CALLER, board, _bell, *args)
 
 
 def _hire(count: int) -> None:
@@ -115,7 +116,7 @@ def num_chunks(board: np.ndarray) -> int:
 
 
 @inlined
-def claim(member: int, board: np.ndarray, index: int) -> tuple[int, int]:
+def _claim(member: int, board: np.ndarray, index: int, kind: int) -> tuple[int, int]:
     """The range of a member's `index`th chunk: empty if another member has it.
 
     Members work in pairs, toward each other, from the same places on every call. So games stay
@@ -124,9 +125,31 @@ def claim(member: int, board: np.ndarray, index: int) -> tuple[int, int]:
     chunks, is_backward = num_chunks(board), member & 1
     edge = (member + is_backward) * chunks // int(board[_MEMBERS])
     chunk = (edge + (chunks - 1 - index if is_backward else index)) % chunks
-    if peek(board, _CLAIMS + chunk) or fetch_add(board, _CLAIMS + chunk, 1):
+    place, claims = _CLAIMS + chunk, 0xFFFF << kind
+    if peek(board, place) & claims or fetch_add(board, place, 1 << kind) & claims:
         return 0, 0
     return chunk * CHUNK, min((chunk + 1) * CHUNK, int(board[_GAMES]))
+
+
+@inlined
+def claim(member: int, board: np.ndarray, index: int) -> tuple[int, int]:
+    return _claim(member, board, index, _TO_WORK)
+
+
+@inlined
+def claim_check(member: int, board: np.ndarray, index: int) -> tuple[int, int]:
+    """For a pass over all the games that must end before any work begins."""
+    return _claim(member, board, index, _TO_CHECK)
+
+
+@inlined
+def all_pass(board: np.ndarray, checked: int, faults: int) -> bool:
+    """Report a member's checks, and wait for the others'."""
+    fetch_add(board, _FAULTS, faults)
+    fetch_add(board, _CHECKED, checked)
+    while peek(board, _CHECKED) < board[_GAMES]:
+        pass
+    return peek(board, _FAULTS) == 0
 
 
 @inlined

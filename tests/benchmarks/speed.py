@@ -9,6 +9,7 @@ import argparse
 import os
 import platform
 import random
+import re
 import subprocess
 import sys
 import tempfile
@@ -16,12 +17,14 @@ import time
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import numpy as np
 from seat_speed import gymnasium_env, gymnasium_vector_env
 
 from rainbow_envs import bunny_bop_v1, celestial_rainbows_v0, make_batch
+from rainbow_envs.core.stepping import LARGE_BATCH
 from rainbow_envs.jit.threads import available_cores
 
 GAMES = 4096
@@ -109,8 +112,29 @@ def pgx_leduc(games):
     return Contender(run, f"{np.prod(env.observation_shape)} / {env.num_actions}", games)
 
 
-def batch(game, threads, games=GAMES, reuse=False, **options):
+def envpool_game(task, games):
+    import envpool
+
+    env = envpool.make_gymnasium(task, num_envs=games, num_threads=2, seed=0)
+    (_, info), rng = env.reset(), np.random.default_rng(0)
+    all_legal = np.ones((games, env.action_space.n), bool)
+
+    def run():
+        nonlocal info
+        mask = info.get("legal_action_mask", all_legal)
+        *_, info = env.step((mask * (1 + rng.random(mask.shape, np.float32))).argmax(axis=1))
+        return np.count_nonzero(info["elapsed_step"])  # a game that is reset ignores its action
+
+    return Contender(run, f"{np.prod(env.observation_space.shape)} / {env.action_space.n}", games)
+
+
+def batch(game, threads, games=GAMES, reuse=False, specialized=True, **options):
+    """Compiling is left out of the time, as it is for Pgx."""
     played = make_batch(game, games, seed=0, threads=threads, num_players=PLAYERS, **options)
+    if specialized:
+        played._stepper.kernel_for(LARGE_BATCH)  # as long play would, in the middle of a round
+    else:
+        played._stepper = SimpleNamespace(kernel_for=lambda games: played.spec.kernels.step_many)
     step = played.reset()
     for _ in range(300):  # until the games are spread over all their stages
         played.step(played.sample_actions(), out=step)
@@ -166,6 +190,7 @@ def ours(title, game, module):
         f"{title}, vector env": lambda: Contender(*gymnasium_vector_env(game), 512),
         f"{title}, 512 games": lambda: batch(game, 1, 512, reuse=True),
         f"{title}, 1 thread": lambda: batch(game, 1),
+        f"{title}, 1 thread, at first": lambda: batch(game, 1, specialized=False),
         f"{title}, 1 thread, history=8": lambda: batch(game, 1, history=8),
         f"{title}, 2 threads": lambda: best(partial(batch, game, 2)),
         f"{title}, 2 threads, out=": lambda: best(partial(batch, game, 2, reuse=True)),
@@ -174,11 +199,15 @@ def ours(title, game, module):
     }
 
 
-PGX = "Pgx leduc_holdem"
+PGX, ENVPOOL = "Pgx leduc_holdem", "EnvPool LeducHoldem-v1"
 CONTENDERS = {
     "hanabi_v5": pettingzoo_hanabi,
     "OpenSpiel Hanabi": openspiel_hanabi,
     PGX: lambda: at_its_best_size(pgx_leduc, (2048, 4096, 16_384, 65_536)),
+    **{
+        f"EnvPool {task}": partial(at_its_best_size, partial(envpool_game, task), (512, 4096))
+        for task in ("LeducHoldem-v1", "KuhnPoker-v1", "SparrowMahjong-v1", "Blackjack-v1")
+    },
     "Celestial env(), Gymnasium's sampler": lambda: aec(celestial_rainbows_v0.env(PLAYERS), True),
     **ours("Celestial", CELESTIAL, celestial_rainbows_v0),
     **ours("Bunny Bop", BUNNY, bunny_bop_v1),
@@ -194,7 +223,9 @@ RATIOS = [
             ("Gymnasium env", "{} env()"),
             ("vector env", "{}, 512 games"),
             ("1 thread, history=8", "{}, 1 thread"),
+            ("1 thread", "{}, 1 thread, at first"),
             ("2 threads", PGX),
+            ("2 threads", ENVPOOL),
             ("2 threads", "{}, 2 threads, out="),
             ("2 threads", "{}, 1 thread"),
             ("separate halves", "{}, 1 thread"),
@@ -227,11 +258,11 @@ def take_turns(contenders, rounds, seconds):
     return rates
 
 
-def compare(rounds, seconds):
+def compare(rounds, seconds, only):
     contenders = {}
-    for name, make in CONTENDERS.items():
+    for name in filter(re.compile(only).search, CONTENDERS):
         try:
-            contenders[name] = make()
+            contenders[name] = CONTENDERS[name]()
         except ImportError as error:
             print(f"{name} is left out ({error.name} is missing): pip install --group peers")
     rates = take_turns(contenders, rounds, seconds)
@@ -240,14 +271,18 @@ def compare(rounds, seconds):
         print(f"| {name} | {games:,} | {sizes} | {spread(rates[name], ',.0f')} |")
     print("\n| | against | ratio |\n|---|---|---|")
     for one, other in RATIOS:
-        if other in rates:
+        if one in rates and other in rates:
             print(f"| {one} | {other} | {spread(np.divide(rates[one], rates[other]), '.3g')} |")
+    if "Celestial, 2 threads" in rates:
+        whole_moves(np.median(rates["Celestial, 2 threads"]))
 
+
+def whole_moves(rate):
     played = make_batch(CELESTIAL, GAMES, seed=0, num_players=PLAYERS)
     played.reset()
     steps = (played.step(played.sample_actions()) for _ in range(1000))
     whole = 1 - np.mean([played.encoding.decode(s.observation)["picked_for"].sum(1) for s in steps])
-    moves = whole * np.median(rates["Celestial, 2 threads"])
+    moves = whole * rate
     print(f"\n{whole:.1%} of Celestial steps complete a move: {moves:,.0f} whole moves a second")
 
 
@@ -306,10 +341,11 @@ if __name__ == "__main__":
     parser.add_argument("--parts", default="compare,busy,start-up,memory")
     parser.add_argument("--rounds", type=int, default=25)
     parser.add_argument("--seconds", type=float, default=0.25, help="a contender, in each round")
+    parser.add_argument("--only", default="", help="a regular expression for the contenders' names")
     arguments = parser.parse_args()
     print(f"{platform.platform()}, {available_cores()} cores, Python {platform.python_version()}")
     if "compare" in arguments.parts:
-        compare(arguments.rounds, arguments.seconds)
+        compare(arguments.rounds, arguments.seconds, arguments.only)
     if "busy" in arguments.parts:
         busy(arguments.rounds)
     if "start-up" in arguments.parts:

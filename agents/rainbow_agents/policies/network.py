@@ -12,7 +12,7 @@ from rainbow_agents.policies.joint import JointPolicy
 from rainbow_agents.policies.label import Label
 from rainbow_agents.policies.scoring import LogitsPolicy
 from rainbow_envs.core.house_rules import check_house_rules
-from rainbow_envs.core.options import BaseOptions, all_options
+from rainbow_envs.core.options import BaseOptions, all_options, without_additions
 from rainbow_envs.core.record import Array
 from rainbow_envs.seating.joining import Joinable
 from rainbow_envs.seating.policy import Policy
@@ -76,7 +76,7 @@ def check_start(network: Network, name: str, options: BaseOptions) -> None:
     trained = label.stated
     # It may gain the additions that would follow the end of its own observation.
     gained = takewhile(lambda name: not trained[name], reversed(options.additions))
-    read = replace(options, **dict.fromkeys(gained, 0))
+    read = without_additions(options, gained)
     if label.spec.encoding(read).observation.describe() != network.layout:
         changed = [key for key, value in all_options(read).items() if trained[key] != value]
         shaping = [*options.additions, "pad_to", *([] if trained["pad_to"] else ["num_players"])]
