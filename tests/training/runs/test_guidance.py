@@ -301,6 +301,9 @@ def test_settings_that_disagree_are_named(tmp_path):
         make_config(CELESTIAL, "quick", None, {"players": [2, 3], "options": {"num_players": 4}})
     with pytest.raises(InputError, match="the run's teacher: 'moved'"):
         train(CELESTIAL, tmp_path / "run", teacher="moved")
-    inert = shutil.copy(SHIPPED / f"{CELESTIAL}-expert.safetensors", tmp_path)
+    mixed = shutil.copy(SHIPPED / f"{CELESTIAL}-expert.safetensors", tmp_path)
+    with warnings.catch_warnings(action="error"):  # its notes say that it met the powers too
+        make_config(CELESTIAL, "quick", None, {"start": mixed})
+    replace(Network.load(mixed), notes={}).save(inert := tmp_path / "inert.safetensors")
     with pytest.warns(UserWarning, match="magic_powers='inert', not 'house'"):
         make_config(CELESTIAL, "quick", None, {"start": inert})

@@ -48,7 +48,7 @@ def test_a_run_folder_holds_the_whole_run(celestial_run):
     assert (celestial_run.steps, celestial_run.finished) == (2048, True)
     assert folder.read_config().options.num_players == 3
     assert json.loads(folder.about.read_bytes())["versions"]["torch"] == torch.__version__
-    assert Image.open(folder.curves).size == (840, 504)
+    assert Image.open(folder.curves).size == (1400, 840)
     history = folder.read_history()
     assert history["steps"] == [1024, 2048]
     assert Network.load(folder.policy).notes["score"] == max(history["score"])
@@ -77,7 +77,8 @@ def test_one_seed_gives_the_same_weights_and_another_does_not(tmp_path, tiny, ga
 
 
 def test_numpy_the_trainer_and_the_plain_model_choose_the_same_actions(tmp_path, tiny):
-    settings = tiny | {"architecture": "mlp", "restless": False, "options": {"num_players": 3}}
+    settings = tiny | {"architecture": "mlp", "options": {"num_players": 3}}
+    settings |= {"restless": False, "temperature": 0}  # or the models would draw their moves
     folder = RunFolder(train("celestial-rainbows", tmp_path, steps=1024, **settings).path)
     config = folder.read_config()
     trained, plain = trainer_in(folder.path).model, load_model(folder.path)

@@ -89,6 +89,8 @@ def test_a_trial_says_if_its_games_were_truncated_or_it_diverged(tmp_path, tiny,
     "mistake", [{"device": "meta"}, {"memory_gb": 0.001}, {"others": "gready"}]
 )
 def test_a_mistake_leaves_no_study(tmp_path, race, mistake):
+    # With the sizes left to the search, the memory must do for the largest of them.
+    settings = {name: race[name] for name in race.keys() - {"n_steps", "batch_size"}}
     with pytest.raises(InputError):
-        tune("bunny-bop", tmp_path / "study", **race | mistake)
+        tune("bunny-bop", tmp_path / "study", **settings | mistake)
     assert not list(tmp_path.iterdir())
