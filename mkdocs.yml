@@ -2,7 +2,7 @@
 site_name: rainbow-envs
 strict: true
 use_directory_urls: false
-hooks: [docs/make_site.py]
+hooks: [docs/make_site.py, docs/make_reference.py]
 exclude_docs: |
   /make_*.py
   __pycache__/
