@@ -1,4 +1,4 @@
-# `make docs` builds the site. docs/make_site.py adds its front page, reference and navigation.
+# `make docs` builds the site. The hooks add its front page and its reference.
 site_name: rainbow-envs
 strict: true
 use_directory_urls: false
@@ -6,6 +6,27 @@ hooks: [docs/make_site.py, docs/make_reference.py]
 exclude_docs: |
   /make_*.py
   __pycache__/
+nav:
+  - Getting started: [index.md, tutorial.md]
+  - Using the environments: [api.md, gpu.md, text.md, ecosystem.md, openspiel.md]
+  - Training:
+      - training.md
+      - custom-networks.md
+      - reward-shaping.md
+      - populations.md
+      - recipes.md
+      - networks.md
+      - datasets.md
+      - scaling.md
+  - Evaluating: [benchmark.md, comparing.md]
+  - Playing: [browser.md, watching.md, studies.md]
+  - The games: [celestial-rainbows.md, bunny-bop.md]
+  - Results:
+      - champions.md
+      - training-results.md
+      - performance.md
+  - Reference: [reference.md, commands.md, settings.md, events.md, formats.md, examples.md, changelog.md]
+  - Contributing: [architecture.md]
 validation:
   absolute_links: warn
   anchors: warn

@@ -1,6 +1,5 @@
 """MkDocs' hooks. They make the pages that would only repeat the README."""
 
-import re
 from pathlib import Path
 
 from mkdocs.structure.files import File
@@ -8,14 +7,6 @@ from mkdocs.structure.files import File
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
 README = (ROOT / "README.md").read_text("utf-8")
-
-
-def on_config(config):
-    """The pages come in the order of the README's table."""
-    listed = re.findall(r"\(docs/([\w-]+\.md)\)", README.partition("\n## Docs\n")[2])
-    pages = ["tutorial.md", *listed, *sorted(page.name for page in DOCS.glob("*.md"))]
-    reference = ["reference.md", "commands.md", "settings.md"]
-    config.nav = ["index.md", *dict.fromkeys(pages), {"Reference": ["examples.md", *reference]}]
 
 
 def on_files(files, config):
