@@ -1,28 +1,21 @@
-"""A run's settings, and their checks."""
+"""A run's config: its settings, merged from layers and checked against each other."""
 
 import tomllib
 from collections import Counter
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields
-from functools import partial
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
 from typing import Any, Self
 
-from rainbow_agents.networks.architectures import MAX_STATE_SIZE
 from rainbow_agents.networks.by_game import forward_passes, restlessness_of
-from rainbow_agents.networks.weights import MAX_TEMPERATURE
-from rainbow_envs.core.batch import MAX_ENVS
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.house_rules import check_house_rules, house_rules
 from rainbow_envs.core.options import BaseOptions, all_options
-from rainbow_envs.core.record import MAX_PLAYERS, MIN_PLAYERS
 from rainbow_envs.core.spec import GameSpec
 from rainbow_envs.support.checks import (
     choice,
-    flag,
     format_version,
     number,
     table,
-    whole_number,
     with_plain_keys,
 )
 from rainbow_envs.support.errors import InputError
@@ -31,10 +24,10 @@ from rainbow_envs.support.key_values import key_values
 from rainbow_training.events import IDLE, events_of
 from rainbow_training.runs import setting_values as values
 from rainbow_training.runs.setting_values import Bonus
+from rainbow_training.runs.settings import MAX_ROLLOUT, Settings
 
 VERSION = 1
 MAX_CONFIG_BYTES = 1 << 20
-MAX_ROLLOUT = 1 << 23
 #: When a run is resumed.
 CAN_CHANGE = (
     *("minutes", "steps", "device", "threads", "memory_gb"),
@@ -49,85 +42,12 @@ _OTHER_SPELLINGS = (
 )
 
 
-def _setting(check: Callable[..., Any], default: Any, **limits: Any) -> Any:
-    return field(default=default, metadata={"check": partial(check, **limits)})
-
-
-def _one_of(*names: str) -> Any:
-    return _setting(lambda value, field: choice(value, field, names), names[0])
-
-
 @dataclass(frozen=True)
-class Config:
-    """docs/training.md explains each setting."""
+class Config(Settings):
+    """The settings of one run, with its game and that game's options."""
 
     spec: GameSpec
     options: BaseOptions
-    minutes: float | None = _setting(number, None, low=1e-4, high=1e6)
-    steps: int | None = _setting(whole_number, None, low=1, high=10**15)
-    seed: int = _setting(whole_number, 0, low=0, high=2**64 - 1)
-    device: str = _setting(values.text, "cpu")
-    threads: int | str = _setting(values.threads, 1)
-    memory_gb: float | None = _setting(number, None, low=1e-3, high=1e6)
-    cuda_graphs: bool = _setting(flag, True)
-    bfloat16: bool = _setting(flag, True)
-    cpu_bfloat16: bool = _setting(flag, False)
-
-    players: tuple[int, ...] = _setting(
-        values.listed, (), each=partial(whole_number, low=MIN_PLAYERS, high=MAX_PLAYERS), fewest=0
-    )
-    mixed_options: tuple[str, ...] = _setting(values.listed, (), each=values.text, fewest=0)
-    mixed_share: float = _setting(number, 0.5, low=0, high=1)
-
-    start: str | None = _setting(values.text, None)
-    teacher: str | None = _setting(values.name_or_code, None)
-    teacher_share: float = _setting(number, 1.0, low=1e-6, high=1)
-    teacher_coef: float = _setting(number, 1.0, low=0, high=100)
-    teacher_until: float = _setting(values.share_of_budget, 0.5)
-
-    bonuses: dict[str, Bonus] = field(default_factory=dict, metadata={"check": values.bonuses})
-    shaping: str | None = _setting(values.shaping, None)
-    idle_cost: float = _setting(number, 0.0, low=0, high=100)
-    truncation_cost: float = _setting(number, 0.0, low=0, high=100)
-
-    others: tuple[tuple[str, float], ...] = _setting(values.others, ())
-    snapshots: int = _setting(whole_number, 0, low=0, high=64)
-    snapshot_steps: int = _setting(whole_number, 500_000, low=1, high=10**15)
-
-    evaluations: int = _setting(whole_number, 10, low=1, high=10_000)
-    evaluation_games: int = _setting(whole_number, 1000, low=1, high=100_000)
-    temperature: float = _setting(number, 0.0, low=0, high=MAX_TEMPERATURE)
-    restless: bool = _setting(flag, False)
-    checkpoint_seconds: float = _setting(number, 15.0, low=0, high=30)
-    keep_checkpoints: int = _setting(whole_number, 0, low=0, high=1000)
-
-    network: str = _setting(values.network, "mlp")
-    critic: str = _one_of("observation", "state")
-    activation: str = _one_of("relu", "tanh")
-    recurrent: bool = _setting(flag, False)
-    state_size: int = _setting(whole_number, 64, low=1, high=MAX_STATE_SIZE)
-    hidden: tuple[int, ...] = _setting(
-        values.listed, (128, 128), each=partial(whole_number, low=1, high=4096), fewest=1
-    )
-    num_envs: int = _setting(whole_number, 512, low=1, high=MAX_ENVS)
-    n_steps: int = _setting(whole_number, 32, low=2, high=65_536)
-    batch_size: int = _setting(whole_number, 1024, low=2, high=MAX_ROLLOUT)
-    n_epochs: int = _setting(whole_number, 2, low=1, high=100)
-    skip_forced: bool = _setting(flag, False)
-    optimizer: str = _one_of("adam", "muon")
-    muon_ratio: float = _setting(number, 5.0, low=0, high=1e6)
-    learning_rate: float = _setting(number, 1e-3, low=0, high=1)
-    final_learning_rate: float = _setting(number, 0.0, low=0, high=1)
-    ent_coef: float = _setting(number, 0.01, low=0, high=10)
-    final_ent_coef: float = _setting(number, 0.0, low=0, high=10)
-    ent_schedule: str = _one_of("straight", "geometric")
-    floor_coef: float = _setting(number, 0.0, low=0, high=10)
-    gamma: float = _setting(number, 0.995, low=0, high=1)
-    gae_lambda: float = _setting(number, 0.9, low=0, high=1)
-    value_lambda: float | None = _setting(number, None, low=0, high=1)
-    clip_range: float = _setting(number, 0.2, low=1e-3, high=10)
-    vf_coef: float = _setting(number, 0.5, low=0, high=100)
-    max_grad_norm: float = _setting(number, 0.5, low=1e-3, high=1e6)
 
     @classmethod
     def from_layers(cls, game: object, *layers: Mapping[str, Any]) -> Self:

@@ -23,7 +23,7 @@ from rainbow_training.runs.unused_settings import check_all_used
 from rainbow_training.runs.warm_start import class_of, network_named, settings_of
 
 PRESETS = ("quick", "long")
-_MACHINE = {"device": AUTO, "threads": AUTO}  # unless a preset or the user says otherwise
+MACHINE = {"device": AUTO, "threads": AUTO}  # unless a preset or the user says otherwise
 _SIZES, _FEWEST_GPU_UPDATES = {"num_envs", "n_steps", "batch_size"}, 100
 _SAVED_KEYS = {"version", "game", "seed", "checkpoint_seconds", "clip_range", "max_grad_norm"}
 
@@ -38,7 +38,7 @@ def make_config(
     """`saved` is a whole config that stands in for the preset."""
     spec = find_game(game)
     name = f"{spec.id}-{choice(preset, 'preset', PRESETS)}.toml"
-    usual = _MACHINE | read_toml(Path(__file__).with_name("presets") / name)
+    usual = MACHINE | read_toml(Path(__file__).with_name("presets") / name)
     for_gpu, base = usual.pop("gpu", {}), saved or usual
     own = [with_members(flags, spec)]
     if file is not None:
