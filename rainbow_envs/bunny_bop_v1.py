@@ -12,13 +12,15 @@ __all__ = ["Game", "Options", "View", "env", "parallel_env", "raw_env"]
 
 @dataclass(frozen=True, kw_only=True)
 class Options(options.Options):
+    """The options of `bunny_bop_v0`, with other defaults for `patience` and `max_cycles`."""
+
     game_id: ClassVar[str] = "bunny_bop_v1"
     max_cycles: int = 100_000
     patience: int | None = 10
 
 
 class Game(game.Game):
-    """One game: `Game(num_players=4, seed=0, **options)`."""
+    """One game of Rainbow Bunny Bop, in which `patience` limits how long a card can be held."""
 
     game_id = Options.game_id
 

@@ -47,9 +47,19 @@ def make_batch(
     device: Any = "cpu",
     **options: Any,
 ) -> "Batch | CudaBatch":
-    """`num_envs` games with the same options. The results depend on neither `threads` nor `device`.
+    """Make many games with the same options, which one call steps together.
 
-    `device` is "cpu", "cuda", "cuda:N", or torch's object for one of them.
+    The results depend on neither `threads` nor `device`.
+
+    Args:
+        seed: One seed, from which game `i` gets `seed + i`, or a list with one for each game.
+            Batches seeded 0 and 1 therefore share all but one deal: use `independent_seeds` for
+            unrelated ones. `None` draws a fresh seed.
+        device: `"cpu"`, `"cuda"`, `"cuda:N"`, or torch's object for one of them. On a GPU, the
+            games and a `Step`'s arrays stay there.
+
+    Returns:
+        A `Batch`, or on a GPU its counterpart with the same methods. Call `reset` first.
     """
     settings = {"seed": seed, "threads": threads, "auto_reset": auto_reset, **options}
     if str(device) == "cpu":

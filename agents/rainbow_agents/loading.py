@@ -71,8 +71,9 @@ def label(name: str, policy: object) -> str:
 def mixture(weights: Mapping[Any, float]) -> Mixture:
     """A policy that draws one member for each seat, by weight, and keeps it for a whole game.
 
-    A key is a policy, or any name that `load_policy` knows. A pattern, a folder or a pool shares
-    its weight equally among its members.
+    Args:
+        weights: A weight of 0 or more for each policy, or for any name that `load_policy` knows. A
+            pattern, a folder or a pool shares its weight equally among its members.
     """
     return Mixture(weights)
 
@@ -101,13 +102,16 @@ def _is_mixture(text: str) -> bool:
 
 
 def load_policy(name: PathLike | Mixture, game: str, **options: Any) -> Policy:
-    """The policy of this name for a game with these options.
+    """Load a policy by its name, for a game with these options.
 
-    `champion@4` gives the champion four times its usual thinking. `expert` is a network alone, and
-    `expert@1` adds a search, as `runs/mine@1` does to a run or a file. `module:name` imports and so
-    runs that module; files are only ever read as data. `training-pool` and `held-out` are pools,
-    for the other seats, and `training-pool/digger` is one member. A pattern or a folder of runs is
-    a pool too, and `{greedy=3,runs/a=1}` is a mixture.
+    `champion@4` gives the champion four times its usual search budget. `expert` is a network alone,
+    and `expert@1` adds a search, as `runs/mine@1` does to a run or a file. `training-pool` and
+    `held-out` are pools, for the other seats, and `training-pool/digger` is one member. A pattern
+    or a folder of runs is a pool too, and `{greedy=3,runs/a=1}` is a mixture.
+
+    Args:
+        name: A built-in name, a run's folder, a weights or ONNX file, a mixture, or `module:name`,
+            which imports and so runs that module. Files are only ever read as data.
     """
     spec = find_game(game)
     checked = spec.options_type.from_dict(options)

@@ -23,10 +23,16 @@ __all__ = ["ISMCTS"]
 
 
 class ISMCTS:
-    """OpenSpiel's `ISMCTSBot` for a cooperative game. It is given only what its seat can see.
+    """OpenSpiel's information-set Monte Carlo tree search, as a policy for a cooperative game.
 
-    Each of a move's `simulations` guesses the hidden cards anew, and values its leaf by the mean of
-    `rollouts` games of random play. `uct_c` weighs exploring, in units of the reward.
+    Args:
+        simulations: The simulations for each move. Each guesses the hidden cards anew.
+        rollouts: The games of random play whose mean values a leaf.
+        uct_c: The exploration constant of UCT, in units of the reward.
+
+    Attributes:
+        wants_games: As a `Policy`, it is given games that are resampled for its seat, so it cannot
+            see a hidden card.
     """
 
     wants_games = True
@@ -38,9 +44,20 @@ class ISMCTS:
         self.seed(None)
 
     def seed(self, seed: int | None) -> None:
+        """Seed the search.
+
+        Args:
+            seed: The seed of its generator. `None` draws a fresh one.
+        """
         self._rng = np.random.RandomState(np.random.PCG64(seed))
 
     def check_table(self, spec: GameSpec, options: BaseOptions) -> None:
+        """Refuse a game that is not cooperative and played in turns.
+
+        Args:
+            spec: The game that it is about to play.
+            options: That game's options.
+        """
         if spec.simultaneous or not spec.cooperative:
             raise InputError(f"ISMCTS plays cooperative games in turns, and {spec.id} is not one")
 

@@ -11,9 +11,13 @@ from rainbow_envs.support.errors import IllegalMoveError, ResetNeededError
 
 
 class RainbowAECEnv(MultiAgentEnv, AECEnv):  # type: ignore[misc]
-    """In a simultaneous game, seats choose in order and unseen, and the last choice plays all."""
+    """The PettingZoo AEC environment that a game's `env` and `raw_env` return.
+
+    In a simultaneous game, seats choose in order and unseen, and the last choice plays the tick.
+    """
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        """Deal a new game."""
         self._start(seed, options)
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
@@ -27,12 +31,18 @@ class RainbowAECEnv(MultiAgentEnv, AECEnv):  # type: ignore[misc]
         self._had_news = False
 
     def observe(self, agent: str) -> dict[str, Array]:
+        """A dict with one agent's `observation` and `action_mask`."""
         seen = engine_of(self.game).observe(self._seat_of(agent))
         if self._status != PLAYING:  # the game itself goes on after a forfeit
             seen["action_mask"][:] = 0
         return seen
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """The observation, reward, termination, truncation and info of the agent to act.
+
+        Args:
+            observe: With `False`, the observation is `None`, which saves making it.
+        """
         if not self.agents:
             raise ResetNeededError("no game is in progress: call reset()")
         agent = self.agent_selection
@@ -45,11 +55,21 @@ class RainbowAECEnv(MultiAgentEnv, AECEnv):  # type: ignore[misc]
         )
 
     def agent_iter(self, max_iter: int = 2**63) -> Any:
+        """Yield the agent to act, until the game is over and every agent has left.
+
+        Args:
+            max_iter: The most steps to yield.
+        """
         if self._game is None:
             raise ResetNeededError("call reset() before agent_iter()")
         return super().agent_iter(max_iter)
 
     def step(self, action: Any) -> None:
+        """Play the action of `agent_selection`.
+
+        Args:
+            action: The number of an action, or `None` once the game is over.
+        """
         if not self.agents:
             raise ResetNeededError("no game is in progress: call reset()")
         if action is None and self._has_left(self.agent_selection):

@@ -14,13 +14,25 @@ class Constructors:
         self._spec = spec
 
     def env(self, num_players: int = 4, **settings: Any) -> RainbowAECEnv:
-        """An AEC environment that survives illegal actions."""
+        """Make a PettingZoo AEC environment, which warns of an illegal action and goes on.
+
+        Returns:
+            A `RainbowAECEnv`, which lists the settings.
+        """
         return RainbowAECEnv(self._spec, num_players=num_players, **settings)
 
     def raw_env(self, num_players: int = 4, **settings: Any) -> RainbowAECEnv:
-        """An AEC environment that raises `IllegalMoveError` on illegal actions."""
+        """Make a PettingZoo AEC environment that raises `IllegalMoveError` on an illegal action.
+
+        Returns:
+            A `RainbowAECEnv`, which lists the settings.
+        """
         return self.env(num_players, **{"on_illegal": "raise", **settings})
 
     def parallel_env(self, num_players: int = 4, **settings: Any) -> RainbowParallelEnv:
-        """A Parallel environment that survives illegal actions."""
+        """Make a PettingZoo Parallel environment, which warns of an illegal action and goes on.
+
+        Returns:
+            A `RainbowParallelEnv`, which lists the settings.
+        """
         return RainbowParallelEnv(self._spec, num_players=num_players, **settings)

@@ -18,7 +18,15 @@ from rainbow_envs.support.errors import ResetNeededError
 
 
 class RainbowEnv(gymnasium.Env[Array, np.int64]):
-    """`partners` or `opponents` is a policy, its name, or a list to draw each seat from."""
+    """The Gymnasium environment that `gymnasium.make` returns: one seat, among policies.
+
+    The observation is a flat array. A reward covers everything up to the learner's next action.
+
+    Attributes:
+        metadata: Gymnasium's: the render modes and the frame rate.
+        options: The game's options.
+        encoding: The `Encoding`, which names the entries of the observations and the actions.
+    """
 
     metadata = render_metadata()
 
@@ -40,12 +48,19 @@ class RainbowEnv(gymnasium.Env[Array, np.int64]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
+        """Deal a new game, play up to the learner's turn, and return the observation and info."""
         self._seats.reset(seed, options)
         super().reset(seed=None if seed is None else checked_seed(seed))
         observation, *_, info = self._report()
         return observation, info
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        """Play the learner's action, and the other seats' up to its next turn.
+
+        Returns:
+            The observation, reward, termination, truncation and info. The info holds `action_mask`,
+            `score`, `seat` and `illegal_move`.
+        """
         self._seats.require_reset()
         _, terminated, truncated = self._seats.seats.learners.item(0)[:3]
         if terminated or truncated:
@@ -56,16 +71,20 @@ class RainbowEnv(gymnasium.Env[Array, np.int64]):
         return self._report()
 
     def action_masks(self) -> Array:
+        """The learner's action mask, under the name that MaskablePPO looks for."""
         self._seats.require_reset()
         return np.asarray(self._seats.seats.action_mask[0].copy())
 
     def state(self) -> Array:
+        """The whole table, hidden cards included, for a centralized critic."""
         return self.game.state()
 
     def render(self) -> Any:
+        """Draw the game as `render_mode` says: as text, as an RGB array, or in a window."""
         return self._seats.renderer.render(self.game)
 
     def close(self) -> None:
+        """Close the window, if there is one."""
         self._seats.renderer.close()
 
     def _report(self) -> tuple[Array, Any, Any, Any, dict[str, Any]]:
@@ -78,7 +97,10 @@ class RainbowEnv(gymnasium.Env[Array, np.int64]):
 
 
 class RainbowVectorEnv(VectorEnv[Array, Array, Array]):
-    """Many of `RainbowEnv` on one batch. The step after a game's end deals its next game."""
+    """The vector environment that `gymnasium.make_vec` returns: `RainbowEnv` on one batch.
+
+    The step after a game's end deals its next game, which is Gymnasium's `NEXT_STEP` mode.
+    """
 
     def __init__(self, game: str, num_envs: int = 1, **settings: Any) -> None:
         self._seats = SingleSeats(game, num_envs, **settings)
@@ -95,20 +117,33 @@ class RainbowVectorEnv(VectorEnv[Array, Array, Array]):
     def reset(
         self, *, seed: Any = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
+        """Deal new games, and return the observations and the infos.
+
+        Args:
+            seed: One seed, from which game `i` gets `seed + i`, or a list with one for each game.
+            options: `{"reset_mask": mask}` gives only the marked games their next deal.
+        """
         self._seats.reset(seed, options)
         super().reset(seed=int(seed) if is_whole(seed) else None)
         observations, *_, infos = self._report()
         return observations, infos
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+        """Play each learner's action, and the other seats' up to its next turn.
+
+        Args:
+            actions: The number of an action for each game.
+        """
         self._seats.step(as_array(actions))
         return self._report()
 
     def action_masks(self) -> Array:
+        """The learners' action masks, with one row for each game."""
         self._seats.require_reset()
         return self._seats.seats.action_mask.copy()
 
     def state(self) -> Array:
+        """Each game's whole table, hidden cards included, for a centralized critic."""
         return self._seats.batch.state()
 
     def render(self) -> tuple[Any, ...]:
@@ -118,6 +153,11 @@ class RainbowVectorEnv(VectorEnv[Array, Array, Array]):
         return (*map(self._seats.renderer.render, games), *[None] * (self.num_envs - drawn))
 
     def close_extras(self, **kwargs: Any) -> None:
+        """Close the window, if there is one. Gymnasium's `close` calls this.
+
+        Args:
+            **kwargs: They are ignored.
+        """
         self._seats.renderer.close()
 
     def _report(self) -> tuple[Array, Array, Array, Array, dict[str, Any]]:

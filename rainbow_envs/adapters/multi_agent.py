@@ -41,7 +41,15 @@ class Listener(Protocol):
 
 
 class MultiAgentEnv:
-    """Checks are made inline, because PettingZoo's usual wrappers cost many times a step."""
+    """What the AEC and Parallel environments share. Agents are `player_0`, `player_1` and so on.
+
+    They check their input themselves, because PettingZoo's wrappers cost many times a step.
+
+    Attributes:
+        options: The game's options.
+        encoding: The `Encoding`, which names the entries of the observations and the actions.
+        state_space: The space of `state()`.
+    """
 
     # Set on an env only when used: CPython reads attributes more slowly once it has 30 of them.
     _listeners: tuple[Listener, ...] = ()
@@ -93,6 +101,7 @@ class MultiAgentEnv:
 
     @property
     def max_cycles(self) -> int:
+        """The option of that name. If you set it, it takes effect at the next reset."""
         return self.options.max_cycles
 
     @max_cycles.setter
@@ -102,7 +111,7 @@ class MultiAgentEnv:
 
     @property
     def np_random(self) -> np.random.Generator:
-        """For wrappers, such as those that skip frames. The game never draws from it."""
+        """A generator for wrappers, such as those that skip frames. The game never uses it."""
         if self._np_random is None:
             seed = None if self._next_seed is None else derive_seed("wrappers", self._next_seed)
             self._np_random = np.random.default_rng(seed)
@@ -113,18 +122,23 @@ class MultiAgentEnv:
         self._np_random = generator
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
+        """A `Dict` space with the int8 arrays `observation` and `action_mask`."""
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> spaces.Space[Any]:
+        """A `Discrete` space, whose `sample` takes the action mask."""
         return self.action_spaces[agent]
 
     def state(self) -> Array:
+        """The whole table, hidden cards included, for a centralized critic."""
         return self.game.state()
 
     def render(self) -> Any:
+        """Draw the game as `render_mode` says: as text, as an RGB array, or in a window."""
         return self._renderer.render(self.game)
 
     def close(self) -> None:
+        """Close the window, if there is one."""
         self._renderer.close()
 
     def _seat_of(self, agent: str) -> int:

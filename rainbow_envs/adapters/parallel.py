@@ -16,20 +16,27 @@ Infos = dict[str, dict[str, Any]]
 
 
 class RainbowParallelEnv(MultiAgentEnv, ParallelEnv):  # type: ignore[misc]
-    """In a turn-based game, a waiting seat's action is ignored, and may be left out.
+    """The PettingZoo Parallel environment that a game's `parallel_env` returns.
 
-    Its mask allows the idle action alone, because an empty mask breaks masked softmax.
+    In a turn-based game, a waiting seat's action is ignored, and may be left out. Its mask allows
+    the idle action alone, because an empty mask breaks masked softmax.
     """
 
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observations, Infos]:
+        """Deal a new game, and return the observations and the infos by agent."""
         self._start(seed, options)
         return self._report()
 
     def step(
         self, actions: Mapping[str, Any]
     ) -> tuple[Observations, dict[str, float], dict[str, bool], dict[str, bool], Infos]:
+        """Play one step. Return the observations, rewards, terminations, truncations and infos.
+
+        Args:
+            actions: The number of an action for each agent whose info has `active` set.
+        """
         if not self.agents:
             raise ResetNeededError("no game is in progress: call reset()")
         rewards = self._play(self._checked(actions))

@@ -123,7 +123,12 @@ class _ParallelRecorder(_Recorder, BaseParallelWrapper):  # type: ignore[misc]
 
 
 def record(env: AECEnv | ParallelEnv, folder: PathLike | None = None) -> Any:
-    """Wrap `env` so that `.replay` holds its latest game, and save each game into `folder`."""
+    """Wrap a PettingZoo environment so that its `replay` holds the latest game, as a `Replay`.
+
+    Args:
+        env: The `env()` or `parallel_env()` of one of our games, under any wrappers.
+        folder: Where to save every game. Many envs may share one. `None` saves nothing.
+    """
     is_pettingzoo = isinstance(env, AECEnv | ParallelEnv)
     if not is_pettingzoo or not isinstance(env.unwrapped, MultiAgentEnv):
         raise InputError("record() takes the env() or parallel_env() of one of our games")

@@ -19,10 +19,15 @@ Observation = dict[str, Array] | Array  # a bare array, if a wrapper has taken t
 
 
 def stack_frames(env: Any, frames: int = 4) -> Any:
-    """Make `"observation"` an agent's last `frames` observations, end to end and oldest first.
+    """Wrap an environment so that an observation holds an agent's last frames, oldest first.
 
-    Zeros stand for the frames before the deal. A Parallel environment adds a frame for everyone
-    at each step, and an AEC environment adds one for an agent each time that it is to act.
+    The action mask is kept, and zeros stand for the frames before the deal. A Parallel environment
+    adds a frame for everyone at each step, and an AEC environment adds one for an agent each time
+    that it is to act.
+
+    Args:
+        env: A PettingZoo environment.
+        frames: How many observations are laid end to end.
     """
     frames = whole_number(frames, "frames", 1, MAX_FRAMES)
     if not isinstance(env, AECEnv | ParallelEnv):

@@ -22,7 +22,7 @@ from .view import View, pile_and_deck, position_like, view_of
 
 
 class Game(BaseGame[Options, View]):
-    """One game: `Game(num_players=4, seed=0, **options)`."""
+    """One game of Rainbow Bunny Bop, played in ticks in which every seat moves."""
 
     game_id = Options.game_id
     _view_type, _position_like = View, staticmethod(position_like)
@@ -44,6 +44,7 @@ class Game(BaseGame[Options, View]):
         return "Nobody has won."
 
     def legal_moves(self, player: int) -> list[str]:
+        """The names of the moves that one seat may make in this tick."""
         return [MOVES[move] for move in self.observe(player)["action_mask"].nonzero()[0]]
 
     def play(self, move: Sequence[str]) -> None:

@@ -19,6 +19,23 @@ def stacks_for(players: int) -> int:
 
 @dataclass(frozen=True, kw_only=True)
 class Options(BaseOptions):
+    """The options of Rainbow Bunny Bop.
+
+    Attributes:
+        max_cycles: The number of ticks, from 1 to 1,000,000, after which the game is truncated.
+        reward: `"win"` pays +1 to the winner, and `-1 / (num_players - 1)` to each other seat.
+            `"cards"` adds `1 / deck size` for each card shed, which the other seats pay equally.
+        wild_cards: Whether one wild card is shuffled into each deck.
+        cards_per_color: How many cards of each color a deck has, from 1 to 10.
+        reshuffle: Whether a pile is shuffled when it becomes the deck.
+        speeds: A positive weight for each seat. When cards race for a stack, a seat's chance to
+            arrive next is in proportion to it. `None` makes them equal.
+        patience: After this many ticks in which no card lands, from 0 to 100, a seat whose top card
+            fits must play it. `None` is no limit; in TOML and on a command line, write `none`.
+        foresight: How many of each seat's next flips, and of the cards under its top card, the
+            observation also holds, from 0 to 24.
+    """
+
     game_id: ClassVar[str] = "bunny_bop_v0"
     additions: ClassVar[tuple[str, ...]] = ("foresight", "history")
     max_cycles: int = 1000

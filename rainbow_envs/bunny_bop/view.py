@@ -23,17 +23,31 @@ class Player:
 
 @dataclass(frozen=True)
 class View:
-    """The table from `seat`. Seats and colors are absolute."""
+    """All that one seat may know. Seats and colors are absolute.
+
+    Attributes:
+        options: The game's options.
+        seat: The seat whose view this is.
+        players: Each seat's `pile` and `deck`, top card first, and its `top` card. A card of the
+            deck that has not been seen is `None`, and `unseen` lists those in rainbow order.
+        stacks: The height of each stack, with 0 for a free place.
+        tick: The number of ticks played.
+        winner: The seat that won, or `None`.
+        is_over: Whether the game has ended.
+        idle: The number of ticks since a card last landed, or `None` without a `patience`.
+        history: The last `history` ticks, newest first. Each has every seat's `player` and `move`,
+            whether its card `landed`, and whether it `kept` a card that fitted.
+    """
 
     options: Options
     seat: int
     players: tuple[Player, ...]
-    stacks: tuple[int, ...]  # heights; 0 is a free place
+    stacks: tuple[int, ...]
     tick: int
     winner: int | None
     is_over: bool
-    idle: int | None = None  # ticks since a card last landed; `None` without a patience
-    history: tuple[tuple[PastMove, ...], ...] = ()  # newest tick first, each with a move a seat
+    idle: int | None = None
+    history: tuple[tuple[PastMove, ...], ...] = ()
 
 
 def pile_and_deck(state: State, seat: int) -> tuple[list[str], list[str]]:

@@ -45,7 +45,7 @@ def _list_moves(states: Array, moves: Array) -> int:
 
 
 class Game(BaseGame[Options, View]):
-    """One game: `Game(num_players=4, seed=0, **options)`."""
+    """One game of Celestial Rainbows, played in whole moves or in single actions."""
 
     game_id = Options.game_id
     _view_type, _position_like = View, staticmethod(position_like)
@@ -58,7 +58,7 @@ class Game(BaseGame[Options, View]):
 
     @property
     def score(self) -> int:
-        """Completed rainbows."""
+        """The number of completed rainbows."""
         return int(self._state["built"]) // RAINBOW
 
     @property

@@ -39,6 +39,14 @@ class Card(NamedTuple):
 
 @dataclass(frozen=True)
 class Move:
+    """One whole move. `str(move)` is its notation, such as `swap down:blue row1:green`.
+
+    Attributes:
+        kind: `"build"`, `"swap"`, `"karma"`, `"last-resort"`, `"power"` or `"end"`.
+        cards: The cards that it uses, each with its `place` and `color`.
+        power: The name of the Magic Power that it uses, if any.
+    """
+
     kind: str
     cards: tuple[Card, ...] = ()
     power: str | None = None

@@ -14,6 +14,31 @@ CARDS_PER_COLOR, NUM_POWERS, FULL_ROW = 7, 5, 7
 
 @dataclass(frozen=True, kw_only=True)
 class Options(BaseOptions):
+    """The options of Celestial Rainbows.
+
+    The defaults of `cards_per_color`, `num_powers`, `row_limit` and `open_hands` are the printed
+    game. Other values make it smaller, and leave the spaces as they are.
+
+    Attributes:
+        max_cycles: The number of rounds of the table, from 1 to 1,000,000, after which the game is
+            truncated.
+        reward: `"rainbows"` pays +1 for each rainbow, and `"cards"` pays +1/7 for each color added.
+            Every seat gets the same reward.
+        hand_size: The cards in each half of a hand: 2, or 3, which the rulebook offers as an easier
+            game for two.
+        first_player: The seat that moves first, or `"random"`.
+        magic_powers: `"house"` gives the Magic Powers our house rules. With `"inert"` they are
+            drawn, earned and lost, but never used.
+        cards_per_color: How many cards of each color the deck has, from 3 to 7. The game also ends
+            at that many rainbows. A table that the cards cannot deal is refused.
+        num_powers: How many Magic Powers the deck has, from 0 to 5, taken from the top of their
+            list. With none there are no rows, so only `max_cycles` stops a team that keeps swapping
+            or passing.
+        row_limit: The number of cards, from 3 to 7, at which a row leaves the game.
+        open_hands: Whether every face-down card is known to all, in the field `known`, whatever
+            `memory` is. Such a card still forces no build.
+    """
+
     game_id: ClassVar[str] = "celestial_rainbows_v0"
     max_cycles: int = 100
     reward: str = "rainbows"

@@ -24,10 +24,15 @@ from .state import POWERS, RECORD, TITLE, blank_state
 def replace_power(
     name: str, effect: Callable[[State], None], usable: Callable[[State], bool] | None = None
 ) -> None:
-    """Give a power another effect in this process and its workers. Call it before the first game.
+    """Give a Magic Power another effect, in this process and its workers.
 
-    Both functions take the record in `state.py` and are compiled with the rules, unchecked.
-    Without `usable`, the power can always be used.
+    Call it before the first game. Both functions are compiled with the rules, and are not checked.
+
+    Args:
+        name: The power's name, such as `"prism"`.
+        effect: A function that changes the game's record, whose fields are listed in `state.py`.
+        usable: A function of that record that says whether the power can be used now. With `None`,
+            it always can.
     """
     name, usable = choice(name, "power", POWERS), powers.always if usable is None else usable
     for function in (effect, usable):

@@ -36,7 +36,29 @@ class EarnedPower:
 
 @dataclass(frozen=True)
 class View:
-    """The table from `seat`. Seats and colors are absolute, and cards are in rainbow order."""
+    """All that one seat may know. Seats and colors are absolute, and cards are in rainbow order.
+
+    Attributes:
+        options: The game's options.
+        seat: The seat whose view this is.
+        hands: Each seat's face-`up` and face-`down` cards, with `None` for a hidden one. `known`
+            lists the face-down cards that every seat has seen.
+        rows: Each row's `power`, its `cards`, and the cards `beneath` the power.
+        powers: Each `power` that has been earned and not used, with its `owner`.
+        deck_size: The number of cards in the deck.
+        deck_powers: The Magic Powers that are still in the deck.
+        unseen: The cards that are in the deck, or face-down and unknown in another hand.
+        out_of_play: The cards that were built, discarded, or lost with a row.
+        built: The number of colors added to rainbows since the deal.
+        player: The seat whose turn it is.
+        actions_left: How many actions are left in this turn.
+        turn: The number of turns that have been finished.
+        final_turns: How many turns are left, counting this one, or `None` before the final turns.
+        still: Whether a power keeps the rows from being fed in this turn.
+        picked: The first half of this seat's own swap or Good Karma, or `None`.
+        is_over: Whether the game has ended.
+        history: The last `history` moves, newest first, each with its `player` and `move`.
+    """
 
     options: Options
     seat: int
@@ -45,24 +67,26 @@ class View:
     powers: tuple[EarnedPower, ...]
     deck_size: int
     deck_powers: tuple[str, ...]
-    unseen: tuple[str, ...]  # in the deck, or face-down and unknown in another hand
-    out_of_play: tuple[str, ...]  # built, discarded, or lost with a row
+    unseen: tuple[str, ...]
+    out_of_play: tuple[str, ...]
     built: int
     player: int
     actions_left: int
     turn: int
     final_turns: int | None
     still: bool
-    picked: Move | None  # this seat's own half-made swap or karma
+    picked: Move | None
     is_over: bool
-    history: tuple[PastMove, ...] = ()  # newest first
+    history: tuple[PastMove, ...] = ()
 
     @property
     def next_color(self) -> str:
+        """The color that the rainbow needs next."""
         return COLORS[self.built % RAINBOW]
 
     @property
     def score(self) -> int:
+        """The number of completed rainbows."""
         return self.built // RAINBOW
 
 

@@ -97,7 +97,20 @@ class BaseBatch:
 
 
 class Batch(BaseBatch):
-    """Made by `make_batch`. Game `i` plays what an env plays after `reset(seed=seed + i)`."""
+    """Many games that are stepped together on the CPU. Make one with `make_batch`.
+
+    Game `i` plays what an env plays after `reset(seed=seed + i)`.
+
+    Args:
+        seed: The seed of the first `reset`, or a list with one for each game. `None` draws one.
+
+    Attributes:
+        num_envs: The number of games.
+        options: The games' options.
+        encoding: The `Encoding`, which names the entries of the observations and the actions.
+        action_shape: The shape of `step`'s actions: `(num_envs,)`, or `(num_envs, num_players)`
+            where all seats move at once.
+    """
 
     def __init__(
         self,
@@ -127,10 +140,13 @@ class Batch(BaseBatch):
 
     @_locked
     def reset(self, seed: Seeds = None, *, positions: Any = None) -> Step:
-        """Deal new games from one seed or a seed a game; with neither, each game's next deal.
+        """Start a new game in every row, and return the first `Step`.
 
-        Or start from `positions`: a `Game` or a position for each game, or one for all. They keep
-        their own generators, so use `resample` to make copies differ.
+        Args:
+            seed: One seed, from which game `i` gets `seed + i`, or a list with one for each game.
+                With `None`, each game goes on to its next deal.
+            positions: A `Game` or a position to start from, for each game or one for all. They keep
+                their own generators, so use `resample` to make copies differ.
         """
         if positions is None:
             seed = self._first_seed if seed is None else seed
@@ -144,14 +160,23 @@ class Batch(BaseBatch):
 
     @_locked
     def restart(self, where: Array) -> Step:
-        """Deal the next game wherever `where` is true."""
+        """Deal the next game in some rows, as is needed with `auto_reset=False`.
+
+        Args:
+            where: A boolean for each game, which is true to deal it again.
+        """
         self._require_reset()
         self._deal(np.flatnonzero(checked_where(where, self.num_envs)), None)
         return self.observe()
 
     @_locked
     def resample(self, player: int, seed: Seeds = None) -> Step:
-        """Replace game `i` with its own `Game.resample(player, seed + i)`."""
+        """Deal again, in every game, the cards that one seat cannot see.
+
+        Args:
+            seed: Game `i` becomes its own `resample(player, seed + i)`. A list has one seed for
+                each game, and `None` draws one.
+        """
         self._require_reset()
         seat = whole_number(player, "player", 0, self.options.num_players - 1)
         self._kernels.resample(self._states, seat, seed_array(seed, self.num_envs))
@@ -181,10 +206,12 @@ class Batch(BaseBatch):
 
     @_locked
     def step(self, actions: Any, *, where: Array | None = None, out: Step | None = None) -> Step:
-        """Apply one action a game, or one a seat. If any is illegal, no game changes.
+        """Play one step of every game. If any action is illegal, no game changes.
 
-        Games that are over, or where `where` is false, stand still and ignore their actions.
-        The arrays returned are new, unless `out` gives an earlier step to write over.
+        Args:
+            actions: Integers of shape `action_shape`. A game that is over ignores its own.
+            where: A boolean for each game, which is false to leave it as it is. `None` steps all.
+            out: An earlier `Step` to write over. Without it, no array that you hold is written to.
         """
         self._require_reset()
         stepped = self._everywhere if where is None else checked_where(where, self.num_envs)
@@ -194,13 +221,13 @@ class Batch(BaseBatch):
 
     @_locked
     def observe(self) -> Step:
-        """The games as they stand, with no reward."""
+        """The `Step` of the games as they stand, with no reward."""
         self._require_reset()
         return self._run(np.zeros(self._slots, np.int64), ~self._everywhere, None)
 
     @_locked
     def sample_actions(self) -> Array:
-        """Uniform legal actions, from a generator apart from the games' own."""
+        """Uniformly random legal actions, drawn without touching the games' own generators."""
         self._require_reset()
         actions, self._sampled, self._is_sampling = self._sampled, None, True
         if actions is None:
@@ -210,7 +237,7 @@ class Batch(BaseBatch):
         return actions.reshape(self.action_shape)
 
     def synchronize(self) -> None:
-        """Nothing on the CPU, where every call waits, so that one loop serves both devices."""
+        """Wait for the GPU. On the CPU it does nothing, so that one loop serves both devices."""
 
     def _run(self, actions: Array, stepped: Array, out: Step | None) -> Step:
         step, arrays = self._outputs.new() if out is None else self._outputs.given(out)
@@ -237,7 +264,11 @@ class Batch(BaseBatch):
 
     @_locked
     def game(self, index: int) -> BaseGame[Any, Any]:
-        """A copy of one game."""
+        """A copy of one game, as a `Game`.
+
+        Args:
+            index: Its row in the batch.
+        """
         self._require_reset()
         index = whole_number(index, "the game's index", 0, self.num_envs - 1)
         states = self._states[index : index + 1].copy()
@@ -245,7 +276,12 @@ class Batch(BaseBatch):
 
     @_locked
     def observe_seats(self, games: Any, seats: Any) -> Array:
-        """The observation of `seats[i]` in `games[i]`, whether or not it is that seat's turn."""
+        """The observations of some seats, whether or not it is their turn.
+
+        Args:
+            games: A list of rows of the batch.
+            seats: The seat to observe in each of those games.
+        """
         self._require_reset()
         games, seats = self._checked_seats(games, seats)
         out = np.empty((len(games), self.encoding.observation.size), np.int8)

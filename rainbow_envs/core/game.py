@@ -40,6 +40,17 @@ def checked_action(action: Any, num_actions: int) -> int:
 
 
 class BaseGame(ABC, Generic[OptionsT, ViewT]):
+    """What the `Game` of each game can do: play moves, show views, and copy itself.
+
+    Args:
+        seed: Decides the deal and every later shuffle. `None` draws a fresh one.
+
+    Attributes:
+        game_id: The game's id, with its version, such as `bunny_bop_v1`.
+        options: The options that the game was dealt with.
+        encoding: The `Encoding`, which names the entries of the observations and the actions.
+    """
+
     game_id: ClassVar[str]
     options: OptionsT
     _view_type: ClassVar[Any]
@@ -70,6 +81,7 @@ class BaseGame(ABC, Generic[OptionsT, ViewT]):
 
     @property
     def num_players(self) -> int:
+        """The number of seats at the table."""
         return self.options.num_players
 
     @property
@@ -79,6 +91,7 @@ class BaseGame(ABC, Generic[OptionsT, ViewT]):
 
     @property
     def is_over(self) -> bool:
+        """Whether the game has ended, by its rules or by truncation."""
         return bool(self._state["status"] != PLAYING)
 
     @property
@@ -103,12 +116,12 @@ class BaseGame(ABC, Generic[OptionsT, ViewT]):
 
     @abstractmethod
     def play(self, move: Any) -> None:
-        """Play what `last_move` would then report."""
+        """Play a whole move, or raise `IllegalMoveError` and change nothing."""
 
     @property
     @abstractmethod
     def last_move(self) -> Any:
-        """The last whole step in notation, or `None` before the first."""
+        """The last whole move in notation, or `None` before the first."""
 
     @property
     def is_mid_move(self) -> bool:
@@ -124,16 +137,25 @@ class BaseGame(ABC, Generic[OptionsT, ViewT]):
 
     @abstractmethod
     def view(self, player: int) -> ViewT:
-        """Exactly what this seat may know, memory included."""
+        """A frozen `View` with all that one seat may know, including what it remembers."""
 
     def to_text(
         self, player: int | None = None, *, names: Sequence[str] = (), color: bool = False
     ) -> str:
-        """The table as one seat sees it, or with every card showing. `names` label the seats."""
+        """The table as text.
+
+        Args:
+            player: The seat whose view is shown. `None` shows every card.
+            color: Whether to color the cards with a terminal's escape codes.
+        """
         return self._draw_text(scene_of(self, player, names), Pen(color))
 
     def to_picture(self, player: int | None = None, *, names: Sequence[str] = ()) -> Picture:
-        """What `to_text` shows, as shapes whose overall size depends only on the options."""
+        """The table as a picture made of shapes, whose size depends only on the options.
+
+        Args:
+            player: The seat whose view is shown. `None` shows every card.
+        """
         return self._draw_picture(scene_of(self, player, names))
 
     @abstractmethod
@@ -144,14 +166,14 @@ class BaseGame(ABC, Generic[OptionsT, ViewT]):
 
     @abstractmethod
     def actions_for(self, move: Any) -> list[list[int]]:
-        """The steps that play a legal move, each with one action an actor."""
+        """The steps that make up a legal move. Each is a list of actions for `step`."""
 
     @abstractmethod
     def why_illegal(self, player: int, action: int) -> str:
-        """The rule that a masked action breaks."""
+        """The rule, in words, that an action breaks if the mask forbids it."""
 
     def observe(self, player: int) -> dict[str, Array]:
-        """One seat's `observation` and `action_mask`."""
+        """A dict with one seat's `observation` and `action_mask`, as an env would give it."""
         return self._engine.observe(self._checked_seat(player))
 
     def state(self) -> Array:
@@ -161,7 +183,11 @@ class BaseGame(ABC, Generic[OptionsT, ViewT]):
         return out.reshape(-1)
 
     def step(self, actions: Sequence[int]) -> list[float]:
-        """Apply one action for each of `actors`, and return every seat's reward."""
+        """Play one step, and return every seat's reward.
+
+        Args:
+            actions: The number of an action for each seat in `actors`.
+        """
         is_list = isinstance(actions, list | tuple) or getattr(actions, "ndim", 0) == 1
         actors = self.spec.num_actors(self.options)
         if not is_list or len(actions) != actors:
@@ -181,11 +207,18 @@ class BaseGame(ABC, Generic[OptionsT, ViewT]):
     # Copies and positions
 
     def clone(self) -> Self:
-        """An independent copy that goes on identically, future shuffles included."""
+        """An independent copy that goes on identically, and so knows the hidden cards."""
         return self._over(self.options, self._states.copy())
 
     def resample(self, player: int, seed: int | None = None) -> Self:
-        """A game drawn uniformly from those that `player` cannot tell from this one."""
+        """A game drawn uniformly from those that one seat cannot tell from this one.
+
+        This determinization is where a fair search starts. It depends only on the view and the
+        seed.
+
+        Args:
+            seed: Decides the hidden cards and every later shuffle. `None` draws a fresh one.
+        """
         seat, seeds = self._checked_seat(player), np.array([checked_seed(seed)], np.uint64)
         game = self.clone()
         self._kernels.resample(game._states, seat, seeds)
@@ -193,7 +226,12 @@ class BaseGame(ABC, Generic[OptionsT, ViewT]):
 
     @classmethod
     def from_view(cls, view: ViewT, seed: int | None = None) -> Self:
-        """What `resample` gives, for a policy that holds only a view."""
+        """What `resample` gives, for a policy that holds only a view.
+
+        Args:
+            view: One seat's `View`.
+            seed: Decides the hidden cards and every later shuffle. `None` draws a fresh one.
+        """
         if not isinstance(view, cls._view_type):
             raise InputError(f"view must be a View of {cls.game_id}, not {shown(view)}")
         return cls.from_dict(cls._position_like(view)).resample(view.seat, seed)
@@ -205,11 +243,19 @@ class BaseGame(ABC, Generic[OptionsT, ViewT]):
     @classmethod
     @abstractmethod
     def from_dict(cls, position: Any) -> Self:
-        """The game at a position."""
+        """The game at a position.
+
+        Args:
+            position: A dict in the format that `to_dict` returns.
+        """
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
-        """The game at the position in a JSON file."""
+        """The game at a position that was saved as JSON.
+
+        Args:
+            path: The file to read.
+        """
         position = parse_json(read_text(path, MAX_POSITION_BYTES), str(path))
         try:
             return cls.from_dict(position)

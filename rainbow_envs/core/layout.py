@@ -32,7 +32,14 @@ class MemoryField(Field):
 
 
 class Layout:
-    """Fields laid end to end in a flat array."""
+    """Named fields, laid end to end in a flat array.
+
+    Attributes:
+        fields: Each field's `name`, `shape`, largest value `high` and `meaning`. Its `is_memory` is
+            true if the option `memory=False` blanks it.
+        slices: Where each field lies in the array, by name.
+        size: The length of the array.
+    """
 
     def __init__(self, *fields: Field) -> None:
         self.fields = fields
@@ -48,7 +55,12 @@ class Layout:
         return np.concatenate([np.full(prod(f.shape), f.high, np.int8) for f in self.fields])
 
     def decode(self, array: Any) -> dict[str, Any]:
-        """Split the last axis into named fields. Leading axes stay, and a tensor stays one."""
+        """Split the last axis into a dict of named fields. Leading axes are kept.
+
+        Args:
+            array: A NumPy array, or a torch tensor, which gives tensors that gradients pass
+                through.
+        """
         if not hasattr(array, "__torch_function__"):
             array = np.asarray(array)
         if array.shape[-1:] != (self.size,):
@@ -66,7 +78,16 @@ class Layout:
 
 @dataclass(frozen=True)
 class Encoding:
-    """The arrays of one game with one set of options."""
+    """What the arrays of one game mean, under one set of options.
+
+    Every game, env and batch has one, as `encoding`.
+
+    Attributes:
+        observation: The `Layout` of one seat's observation.
+        state: The `Layout` of the global state, which has the hidden cards too.
+        actions: The `Layout` of the actions and their mask, with a field for each kind of action.
+        action_names: Each action's name, by its number.
+    """
 
     observation: Layout
     state: Layout
@@ -75,18 +96,30 @@ class Encoding:
 
     @property
     def num_actions(self) -> int:
+        """The size of the action space."""
         return self.actions.size
 
     def decode(self, observation: Any) -> dict[str, Any]:
-        """The named fields of an observation, of a batch of them, or of an env's dict."""
+        """Split an observation into a dict of named fields.
+
+        Args:
+            observation: One observation, an array or tensor of many, or an env's dict with its
+                mask.
+        """
         if isinstance(observation, dict):
             observation = observation["observation"]
         return self.observation.decode(observation)
 
     def action_to_text(self, action: int) -> str:
+        """The name of an action."""
         return self.action_names[whole_number(action, "action", 0, self.num_actions - 1)]
 
     def action_from_text(self, text: str) -> int:
+        """The number of an action.
+
+        Args:
+            text: Its name, which is one of `action_names`.
+        """
         return self.action_names.index(choice(text, "action", self.action_names))
 
 

@@ -30,8 +30,21 @@ def limit_or_none(value: object, name: str, low: int, high: int) -> int | None:
 
 @dataclass(frozen=True, kw_only=True)
 class BaseOptions:
+    """A game's options, checked and frozen. Every game has these.
+
+    Attributes:
+        num_players: The number of players, from 2 to 8.
+        memory: Whether observations hold what a seat remembers. `False` zeroes the fields marked
+            "memory", for recurrent agents.
+        history: How many of the last moves, from 0 to 32, observations and views also hold. In
+            Bunny Bop a move is a tick.
+        pad_to: Pads the observations, states and actions to those of this many players, from
+            `num_players` to 8, so that one policy can play at tables of any size.
+        game_id: The game that these options are for.
+        additions: The options that append fields to the observation, in order. Each is 0 for none.
+    """
+
     game_id: ClassVar[str]
-    #: The options that append fields to the observation, in that order. Each is 0 for none.
     additions: ClassVar[tuple[str, ...]] = ("history",)
     num_players: int = 4
     max_cycles: int
@@ -60,10 +73,15 @@ class BaseOptions:
 
     @classmethod
     def from_dict(cls, values: object) -> Self:
+        """The options in a dict, checked.
+
+        Args:
+            values: The options by name. Those that are left out take their defaults.
+        """
         return cls(**table(values, "options", optional=[each.name for each in fields(cls)]))
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain JSON values. A variant that is off is left out."""
+        """The options as JSON values. Those of rule variants are left out if at their defaults."""
         off = {each.name: each.default for each in fields(self) if each.metadata}
         values = all_options(self).items()
         return {name: value for name, value in values if (name, value) not in off.items()}

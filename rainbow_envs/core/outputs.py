@@ -18,16 +18,31 @@ _SPARES = 3  # a loop holds the last step, and sometimes the one before, while i
 
 
 class Step(NamedTuple):
-    """One row a game. In a simultaneous game, arrays marked * have a second axis, for seats."""
+    """What a batch returns: arrays with one row for each game.
 
-    observation: Array  # * of whoever acts next: after an auto-reset, in the new game
-    action_mask: Array  # *
-    reward: Array  # *
+    Where all seats move at once, as in Bunny Bop, `observation`, `action_mask`, `reward`, `score`
+    and `final_observation` have a second axis, for the seats.
+
+    Attributes:
+        observation: The int8 observation of whoever acts next. After an automatic reset, it is that
+            of the new game.
+        action_mask: That seat's int8 action mask, with 1 for each legal action.
+        reward: The float32 reward of this step.
+        terminated: Whether this step ended the game by its rules.
+        truncated: Whether `max_cycles` cut the game short at this step.
+        player: The seat that acts next. It is 0 where all seats move at once.
+        score: The true score that this step reached, before any automatic reset.
+        final_observation: The last observation of a game that ended. Other rows mean nothing.
+    """
+
+    observation: Array
+    action_mask: Array
+    reward: Array
     terminated: Array
     truncated: Array
-    player: Array  # the seat that acts next; 0 in a simultaneous game
-    score: Array  # * the true score that this step reached, before any auto-reset
-    final_observation: Array  # * written only for games that ended
+    player: Array
+    score: Array
+    final_observation: Array
 
 
 class _Recycler:

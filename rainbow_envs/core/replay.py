@@ -39,15 +39,23 @@ class Timing(NamedTuple):
 
 @dataclass
 class Replay:
-    """`Replay(game.clone(), moves)`, where each move is what `Game.last_move` reported."""
+    """A recorded game: where it started, and its moves.
+
+    Attributes:
+        start: The `Game` before the first move.
+        moves: Each move, as `Game.last_move` reported it.
+        notes: Any JSON values to keep with the game, such as who played.
+        timings: For moves by people, by their index in `moves`: the `seconds` that each seat took,
+            and whether it was `hinted`.
+    """
 
     start: BaseGame[Any, Any]
     moves: list[Any] = field(default_factory=list)
-    notes: dict[str, Any] = field(default_factory=dict)  # any JSON values, such as who played
-    timings: dict[int, Timing] = field(default_factory=dict)  # by place in `moves`
+    notes: dict[str, Any] = field(default_factory=dict)
+    timings: dict[int, Timing] = field(default_factory=dict)
 
     def games(self) -> Iterator[BaseGame[Any, Any]]:
-        """The game at the start, and after each move."""
+        """Yield the game at the start, and after each move."""
         game = self.start.clone()
         yield game.clone()
         for move in self.moves:
@@ -55,6 +63,7 @@ class Replay:
             yield game.clone()
 
     def final(self) -> BaseGame[Any, Any]:
+        """The game after the last move."""
         game = self.start.clone()
         for move in self.moves:
             game.play(move)
@@ -96,6 +105,11 @@ class Replay:
         }
 
     def save(self, path: PathLike) -> None:
+        """Write the replay as JSON Lines.
+
+        Args:
+            path: The file to write.
+        """
         start = self.start.to_dict()
         header = {"format": FORMAT, "version": _TIMED_VERSION if self.timings else start["version"]}
         header |= {"game": start.pop("game"), "options": start.pop("options"), "start": start}
@@ -116,7 +130,11 @@ class Replay:
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
-        """Read a replay, and check that each move is legal and that the result follows."""
+        """Read a replay, and check that each move is legal and that the result follows.
+
+        Args:
+            path: The file to read.
+        """
         numbered = enumerate(read_text(path, MAX_REPLAY_BYTES).split("\n"), 1)
         lines = [(line, text) for line, text in numbered if text.strip()] or [(1, "")]
         line, text = lines[0]

@@ -72,6 +72,11 @@ def derive_seed(*parts: object) -> int:
 
 
 def independent_seeds(seed: int | None, count: int) -> list[int]:
-    """A seed for each of `count` games. Those from another `seed` deal other games."""
+    """A seed for each of many games, such that another `seed` shares no deal with them.
+
+    Args:
+        seed: The seed that they are derived from. `None` draws a fresh one.
+        count: How many seeds to return.
+    """
     seed = checked_seed(seed)
     return [derive_seed("game", seed, n) for n in range(whole_number(count, "count", 1, 1 << 24))]

@@ -21,7 +21,17 @@ from rainbow_envs.support.errors import InputError
 
 
 class SpielGame(pyspiel.Game):  # type: ignore[misc]
-    """What `pyspiel.load_game` gives. `options` and `encoding` are as in our other envs."""
+    """The OpenSpiel game that `pyspiel.load_game` returns.
+
+    Args:
+        parameters: The game's options, and `terminal_reward`, which pays the whole return at the
+            end.
+
+    Attributes:
+        spec: Which of our games this is.
+        options: The game's options.
+        encoding: The `Encoding`, which names the entries of the observations and the actions.
+    """
 
     spec: ClassVar[GameSpec]
 
@@ -47,10 +57,15 @@ class SpielGame(pyspiel.Game):  # type: ignore[misc]
         self.first_node = Node(rewards=nothing, returns=nothing)
 
     def new_initial_state(self) -> SpielState:
+        """The state before the deal, which is a chance node."""
         return SpielState(self)
 
     def state_at(self, position: Any) -> SpielState:
-        """The state at one of our `Game`s or positions. Returns and recall begin there."""
+        """The state at a position. Returns and perfect recall begin there.
+
+        Args:
+            position: One of our `Game`s, or a dict from its `to_dict`.
+        """
         game = game_at(position, self.spec, self.options, seed=0)
         game = self.chance.with_new_future(game, derive_seed("position", game.seed))
         state = self.new_initial_state()
@@ -58,12 +73,18 @@ class SpielGame(pyspiel.Game):  # type: ignore[misc]
         return state
 
     def max_chance_nodes_in_history(self) -> int:
+        """The most chance nodes that one game can have."""
         return DEAL_BYTES + int(self.max_game_length())
 
     def make_py_observer(
         self, kind: Any = None, params: Any = None
     ) -> Observer | InformationState | None:
-        """`None` is OpenSpiel's answer for a kind that a game lacks. Ours show one whole view."""
+        """An observer of one player's whole view, or `None` for any other kind.
+
+        Args:
+            kind: OpenSpiel's observation type. With `perfect_recall` it gives information states.
+            params: It must be empty, since our observers take no parameters.
+        """
         if isinstance(kind, dict):  # C++ passes only the parameters when it asks for no kind
             kind, params = None, kind
         one_player = pyspiel.PrivateInfoType.SINGLE_PLAYER

@@ -27,7 +27,13 @@ _CHANCE, _SIMULTANEOUS, _TERMINAL = (
 
 
 class SpielState(pyspiel.State):  # type: ignore[misc]
-    """What `new_initial_state` and `state_at` give. Its actions are those of our other envs."""
+    """The OpenSpiel state that `new_initial_state` and `state_at` return.
+
+    Its actions are numbered as in our other environments.
+
+    Args:
+        game: The `SpielGame` that it belongs to.
+    """
 
     def __init__(self, game: Any) -> None:
         super().__init__(game)
@@ -44,6 +50,7 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
         return self._node.now
 
     def current_player(self) -> int:
+        """The seat to move, or OpenSpiel's id for a chance, simultaneous or terminal node."""
         node = self._node
         if node.now is None or node.waiting is not None:
             return _CHANCE
@@ -52,17 +59,21 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
         return _SIMULTANEOUS if node.now.game.spec.simultaneous else actors[0]
 
     def is_terminal(self) -> bool:
+        """Whether the game has ended, by its rules or by truncation."""
         return self._node.now is not None and self._node.now.game.is_over
 
     def rewards(self) -> list[float]:
+        """Each seat's reward for the last step."""
         return self.returns() if self.get_game().terminal_reward else list(self._node.rewards)
 
     def returns(self) -> list[float]:
+        """Each seat's total reward so far. With `terminal_reward`, it is 0 until the end."""
         if self.get_game().terminal_reward and not self.is_terminal():
             return [0.0] * len(self._node.returns)
         return [round(total, 12) for total in self._node.returns]  # so that 49 sevenths are 7
 
     def chance_outcomes(self) -> list[tuple[int, float]]:
+        """The bytes that chance may choose here, each with its probability."""
         if self.current_player() != _CHANCE:
             raise InputError("it is not chance's turn: ask is_chance_node() first")
         waiting, chance = self._node.waiting, self.get_game().chance
@@ -71,9 +82,11 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
         return _CHANCES.copy()
 
     def resample_from_infostate(self, player: int, sampler: Callable[[], float]) -> "SpielState":
-        """A state that `player` cannot tell from this one, with an empty `history()`.
+        """A state that one player cannot tell from this one, with an empty `history()`.
 
-        It depends only on that player's information state, and on one number from `sampler`.
+        Args:
+            sampler: A function that returns a random number. The result depends only on one such
+                number and on the player's information state.
         """
         if self.current_player() == _CHANCE:
             raise InputError("a chance node cannot be resampled: apply one of its outcomes first")

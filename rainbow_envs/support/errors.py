@@ -22,7 +22,12 @@ class ResetNeededError(RainbowError, RuntimeError):
 
 
 class PolicyError(RainbowError, RuntimeError):
-    """A policy crashed, or returned something other than one legal action a row."""
+    """A policy crashed, or returned something other than one legal action a row.
+
+    Args:
+        message: What went wrong.
+        game: The row of the batch in which it happened, if that is known.
+    """
 
     def __init__(self, message: str, game: int | None = None) -> None:
         super().__init__(message)

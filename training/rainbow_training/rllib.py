@@ -43,10 +43,12 @@ Infos = dict[str, dict[str, Any]]
 
 
 class RllibEnv(MultiAgentEnv):  # type: ignore[misc]
-    """`config` holds `game` and its options. Only the seats that must act are observed.
+    """A game as RLlib's `MultiAgentEnv`. Only the seats that must act are observed.
 
-    With `team`, one agent plays every seat of a cooperative game, and sees only what the seat to
-    move sees. That makes a game one trajectory, which is much quicker to learn from.
+    Args:
+        config: The `game`, its options, and `team`. With `team`, one agent plays every seat of a
+            cooperative game, and sees only what the seat to move sees. That makes a game one
+            trajectory, which is much quicker to learn from.
     """
 
     def __init__(self, config: Mapping[str, Any]) -> None:
@@ -67,6 +69,7 @@ class RllibEnv(MultiAgentEnv):  # type: ignore[misc]
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observations, Infos]:
+        """Deal a new game, and return the observations and infos of the agents that act first."""
         seen, infos = self.env.reset(seed, options)
         self._unpaid = dict.fromkeys(self.possible_agents, 0.0)
         self._has_acted: set[str] = set()
@@ -75,6 +78,11 @@ class RllibEnv(MultiAgentEnv):  # type: ignore[misc]
     def step(
         self, actions: Mapping[str, Any]
     ) -> tuple[Observations, dict[str, float], dict[str, bool], dict[str, bool], Infos]:
+        """Play one step. An agent is paid all that it has earned when it is next observed.
+
+        Args:
+            actions: The number of an action for each agent that was observed.
+        """
         by_seat = {self._seat_of.get(agent, agent): action for agent, action in actions.items()}
         seen, rewards, terminated, truncated, infos = self.env.step(by_seat)
         self._has_acted |= actions.keys()
@@ -92,9 +100,11 @@ class RllibEnv(MultiAgentEnv):  # type: ignore[misc]
         return seen, rewards, terminated, truncated, infos
 
     def render(self) -> Any:
+        """Draw the game as the config's `render_mode` says."""
         return self.env.render()
 
     def close(self) -> None:
+        """Close the window, if there is one."""
         self.env.close()
 
     def _report(self, seen: Observations, infos: Infos) -> tuple[Observations, Infos]:
@@ -118,9 +128,10 @@ def _perceptron(sizes: list[int]) -> torch.nn.Sequential:
 
 
 class MaskedModule(TorchRLModule, ValueFunctionAPI):  # type: ignore[misc]
-    """A policy that never draws a masked action, and a critic. `model_config` gives `hidden`."""
+    """An RLlib module with an actor that never samples a masked action, and a critic."""
 
     def setup(self) -> None:
+        """Make the two networks, with the layer widths in `model_config["hidden"]`."""
         sizes = [self.observation_space["observation"].shape[0], *self.model_config["hidden"]]
         self.actor = _perceptron([*sizes, int(self.action_space.n)])
         self.critic = _perceptron([*sizes, 1])
@@ -133,11 +144,21 @@ class MaskedModule(TorchRLModule, ValueFunctionAPI):  # type: ignore[misc]
         }
 
     def compute_values(self, batch: dict[str, Any], embeddings: Any = None) -> Any:
+        """The critic's value of each observation.
+
+        Args:
+            batch: RLlib's batch.
+            embeddings: It is ignored, since the two networks share no layer.
+        """
         return self.critic(batch[Columns.OBS]["observation"].float()).squeeze(-1)
 
 
 def ppo_config(game: str, hidden: tuple[int, ...] = (128, 128), **options: Any) -> Any:
-    """A `PPOConfig` in which one masked policy plays every seat. An illegal action is an error."""
+    """A `PPOConfig` in which one masked policy plays every seat. An illegal action is an error.
+
+    Args:
+        hidden: The widths of the hidden layers.
+    """
     spec = find_game(game)
     settings = {"game": spec.id, "team": spec.cooperative, "on_illegal": "raise", **options}
     settings["house_rules"] = rules_in_force()
@@ -152,7 +173,11 @@ def ppo_config(game: str, hidden: tuple[int, ...] = (128, 128), **options: Any) 
 
 
 def network_of(algorithm: Any) -> Network:
-    """The policy of an algorithm built from `ppo_config`. Saved, `rainbow evaluate` plays it."""
+    """The trained policy as a network of ours, whose `save(path)` writes a weights file.
+
+    Args:
+        algorithm: An RLlib algorithm that was built from `ppo_config`.
+    """
     env = RllibEnv(algorithm.config.env_config).env
     module = algorithm.get_module(POLICY_ID)
     pipeline = algorithm.config.build_env_to_module_connector(spaces=algorithm.spaces)

@@ -30,11 +30,21 @@ def benchmark(
     aggregate: bool = False,
     **options: Any,
 ) -> list[TableResults]:
-    """Play each track of a suite, at each table that the policies can play.
+    """Play each track of a benchmark suite, at each table that the policies can play.
 
-    Suite 1 places them on the ladder, without the searching agents unless they are named.
-    Suite 2 seats them with themselves and with held-out players. With `aggregate`, they are taken
-    as seeds of one method.
+    Args:
+        game: The one game to play. With `None`, each policy plays those of the suite that it fits.
+            A policy that is your own code needs the game named.
+        num_players: The one number of players. `None` plays with 2 and with 4.
+        deals: The number of deals. Any other than the default is not the standard suite.
+        suite: Suite 1 ranks the policies on a ladder of baselines, without the searching agents
+            unless they are named. Suite 2 measures self-play, and play with held-out partners and
+            opponents.
+        aggregate: Whether the policies are seeds of one method, whose mean is then added.
+        **options: Game options that replace the suite's own, which makes the result not standard.
+
+    Returns:
+        A `TableResults` for each track and number of players.
     """
     runner, aggregate = runner_or_workers(runner, workers), flag(aggregate, "aggregate")
     tables = seat(find_suite(suite), policies, game, num_players, deals, aggregate, options)

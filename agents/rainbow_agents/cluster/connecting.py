@@ -45,7 +45,11 @@ def connect(address: str) -> None:
 
 
 def start_local(cpus: int | None = None) -> None:
-    """Like `ray.init()`, but Ray reports no usage and contacts no other machine."""
+    """Start Ray as `ray.init()` does, but so that it reports no usage and contacts no other host.
+
+    Args:
+        cpus: How many cores Ray may use. `None` is all that are available.
+    """
     require_extra("ray", "ray")
     import ray
     from ray._private import node, ray_constants

@@ -19,7 +19,11 @@ _UNREPEATABLE = (
 
 @dataclass(frozen=True)
 class RayRunner:
-    """The `runner` of `evaluate`, `cross_play` and `benchmark` that plays on a cluster."""
+    """The `runner` of `evaluate`, `cross_play` and `benchmark` that plays on a Ray cluster.
+
+    Attributes:
+        cluster: The open `Cluster` to play on.
+    """
 
     cluster: Cluster
 

@@ -19,10 +19,14 @@ Reference: TypeAlias = Any  # Ray's ObjectRef
 
 
 class Cluster(AbstractContextManager["Cluster"]):
-    """A connection for the length of a `with` block.
+    """A connection to a Ray cluster, for the length of a `with` block.
 
-    The address is tried at once, and Ray starts on first use, so that no mistake waits for Ray.
-    If the program has already called `ray.init`, the address `auto` borrows that connection.
+    Pass it to `RayRunner` or `tune`. The address is tried at once, and Ray starts on first use, so
+    that no mistake waits for Ray.
+
+    Args:
+        address: `"local"`, `"auto"`, `"HOST:PORT"` or `"ray://HOST:PORT"`. If the program has
+            already called `ray.init`, `"auto"` borrows that connection.
     """
 
     def __init__(self, address: str) -> None:

@@ -126,13 +126,19 @@ def evaluate(
     rotate: bool = True,
     **options: Any,
 ) -> list[Result]:
-    """Play each policy on the same deals, none of which training ever uses.
+    """Measure each policy on the same deals, none of which training ever uses.
 
-    With `against`, a policy takes one seat among copies of it, and plays each deal from every
-    seat. Without, it takes every seat of a cooperative game, and meets `greedy` in a race.
-    `against` may be a list, a pool, a pattern, a folder of runs or a mixture, from which each deal
-    draws each of the other seats. Among `policies`, a mixture is one policy, and the others of
-    those stand for each member.
+    Args:
+        against: Who holds the other seats: a policy, or a list, pool, pattern, folder of runs or
+            mixture, from which each deal draws each seat. With `None`, a policy takes every seat of
+            a cooperative game, and meets `greedy` in a competitive one.
+        games: The number of games for each policy.
+        seed: Chooses the deals. No two seeds share one.
+        keep_replays: Whether each result keeps its `best` and `worst` game.
+        rotate: Whether a policy that takes one seat plays each deal from every seat, or only once.
+
+    Returns:
+        A `Result` for each policy, in the order given.
     """
     spec, runner = find_game(game), runner_or_workers(runner, workers)
     checked = spec.options_type.from_dict(options)
@@ -155,10 +161,17 @@ def cross_play(
     progress: bool = False,
     **options: Any,
 ) -> list[list[Result]]:
-    """`matrix[i][j]` is one seat of policy `i` at a table of policy `j`.
+    """Measure each policy in one seat, with each policy in all the other seats.
 
-    In a race this is a round robin, and each result carries its policy's Bradley-Terry `rating`:
-    `None` if it finished no game with another policy.
+    In a competitive game this is a round robin, and each result carries its policy's Bradley-Terry
+    `rating`, which is `None` if it finished no game with another policy.
+
+    Args:
+        games: The number of games for each pair.
+        seed: Chooses the deals. No two seeds share one.
+
+    Returns:
+        A matrix, whose `[i][j]` is the `Result` of policy `i` among copies of policy `j`.
     """
     spec, runner = find_game(game), runner_or_workers(runner, workers)
     checked = spec.options_type.from_dict(options)

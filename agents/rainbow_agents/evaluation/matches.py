@@ -48,7 +48,12 @@ def members_of(player: Player, kinds: Any = Pool | Mixture) -> list[Player]:
 
 
 class PolicyFailedError(PolicyError):
-    """A policy failed during an evaluation. `replay` leads up to the move that it failed on."""
+    """A policy failed during an evaluation.
+
+    Args:
+        message: What went wrong.
+        replay: The game up to the move that it failed on. It is kept as `replay`.
+    """
 
     def __init__(self, message: str, replay: Replay) -> None:
         super().__init__(message)

@@ -26,38 +26,68 @@ _WITH_EACH = ("each", "lowest", "share", "lowest_share")
 
 @dataclass(frozen=True)
 class Result:
-    """One policy at one kind of table. Truncated games and draws count, with the score they had.
+    """The measured performance of one policy at one kind of table.
 
-    On a track of held-out players, the policy meets each in turn, and `scores` has an entry for
-    each deal.
+    Truncated games and draws count, with the score that they had. A *figure* below is a dict with a
+    `mean`, its `ci95`, and the counts and caveats of the games that it rests on.
+
+    Attributes:
+        policy: The policy's name.
+        against: Who held the other seats, or `None` if the policy held them all.
+        games: The number of games played.
+        deals: The number of different deals among them, which the interval counts.
+        rotations: The games played on each deal, with the policy in another seat each time.
+        mean: The mean score: rainbows, or the win rate. On the benchmark's ad-hoc track it is the
+            interquartile mean over the partners.
+        ci95: The 95% confidence interval of that mean.
+        histogram: How many games ended with each score, from 0.
+        truncations: How many games `max_cycles` cut short.
+        draws: How many games were drawn.
+        seconds_per_move: The policy's own time for each action, with games batched.
+        cheating: Whether any policy at the table saw hidden cards.
+        differences: A figure for its paired lead over each other policy of the evaluation.
+        rating: A figure for its Bradley-Terry rating in a round robin, or `None`.
+        scores: The score of each game. On a track of held-out players, there is one for each deal.
+        undecided: Whether each game was truncated or drawn.
+        best: The `Replay` of its best game, with `keep_replays=True`.
+        worst: The `Replay` of its worst game, with `keep_replays=True`.
+        truncated: Whether each game was truncated.
+        house_rules: A label for each Magic Power that was replaced.
+        replies: The counts of refused replies and fallback moves, if the policy is a `TextPolicy`.
+        others_replies: The same counts for the other seats.
+        caveats: All that a reader of `mean` must be told, in sentences.
+        each: A figure for its score with each held-out player, on a track that has them.
+        lowest: The worst of those figures.
+        share: A figure like `mean`, with each score as a share of the best known response's.
+        lowest_share: The worst of those shares.
     """
 
     policy: str
-    against: str | None  # who holds the other seats; `None` if the policy holds them all
+    against: str | None
     games: int
     deals: int
-    rotations: int  # games a deal
+    rotations: int
     mean: float
     ci95: tuple[float, float]
-    histogram: list[int]  # games with each score from 0
+    histogram: list[int]
     truncations: int
     draws: int
-    seconds_per_move: float  # per action, with games batched
+    seconds_per_move: float
     cheating: bool
-    differences: list[Figure] = field(default_factory=list)  # this less each other policy
-    rating: Figure | None = None  # in a round robin, unless the policy is unrated
+    differences: list[Figure] = field(default_factory=list)
+    rating: Figure | None = None
     scores: Array = field(default_factory=lambda: np.zeros(0), repr=False, compare=False)
     undecided: Array = field(default_factory=lambda: np.zeros(0), repr=False, compare=False)
     best: Replay | None = field(default=None, repr=False, compare=False)
     worst: Replay | None = field(default=None, repr=False, compare=False)
     truncated: Array = field(default_factory=lambda: np.zeros(0), repr=False, compare=False)
-    house_rules: dict[str, str] = field(default_factory=dict)  # a label for each replaced power
-    replies: ReplyCounts | None = None  # if the policy is a `TextPolicy`
-    others_replies: ReplyCounts | None = None  # if `against` is one
-    caveats: tuple[str, ...] = ()  # all that a reader of `mean` must be told, in sentences
-    each: Sequence[Figure] = ()  # with each held-out player
-    lowest: Figure | None = None  # the worst of those
-    share: Figure | None = None  # as `mean`, of the shares of the best known responses
+    house_rules: dict[str, str] = field(default_factory=dict)
+    replies: ReplyCounts | None = None
+    others_replies: ReplyCounts | None = None
+    caveats: tuple[str, ...] = ()
+    each: Sequence[Figure] = ()
+    lowest: Figure | None = None
+    share: Figure | None = None
     lowest_share: Figure | None = None
 
     def to_dict(self) -> Figure:
@@ -70,17 +100,31 @@ class Result:
 
 @dataclass(frozen=True)
 class TableResults:
-    """One track of a suite at one table, with `results` from the best mean to the worst."""
+    """What `benchmark` returns for one track of a suite, at one number of players.
+
+    Attributes:
+        game: The game's id.
+        options: The options that it was played with.
+        standard: Whether the deals, options and rules were the suite's own.
+        results: A `Result` for each policy, from the best mean to the worst.
+        entered: The names of your policies. The rest are the built-in baselines of the ladder.
+        skipped: Why some of your policies could not play at this table.
+        track: `"ladder"`, `"self-play"`, `"ad-hoc"` or `"rivals"`.
+        seeds: The figures over all your policies, with `aggregate=True`.
+        cross_play: The cross-play matrix of those seeds in self-play, or on another track that of
+            the held-out players.
+        suite: The suite's number.
+    """
 
     game: str
     options: dict[str, Any]
-    standard: bool  # false if the deals, options or rules are not the suite's own
+    standard: bool
     results: Sequence[Result]
-    entered: list[str]  # the caller's policies; the rest are the ladder
-    skipped: list[str]  # why some of the caller's policies could not sit here
+    entered: list[str]
+    skipped: list[str]
     track: str = "ladder"
-    seeds: Sequence[Figure] = ()  # the method's figures, if the policies are its seeds
-    cross_play: dict[str, Any] | None = None  # of the seeds in self-play, else of the held-out
+    seeds: Sequence[Figure] = ()
+    cross_play: dict[str, Any] | None = None
     suite: int = 1
 
 
@@ -187,7 +231,14 @@ def _lead(result: Result, other: Result) -> Figure:
 
 
 def aggregate(results: list[Result]) -> Estimate:
-    """The interquartile mean of one evaluation's results, taken as training seeds of one method."""
+    """The interquartile mean of several training seeds of one method.
+
+    Args:
+        results: A `Result` for each of two or more seeds, from one call of `evaluate`.
+
+    Returns:
+        The `mean`, and its `ci95` from a bootstrap over the seeds and the deals.
+    """
     if len(results) < 2 or len({(result.games, result.deals) for result in results}) > 1:
         raise InputError("aggregating needs two or more policies, played on the same deals")
     if any(result.house_rules != results[0].house_rules for result in results):

@@ -17,16 +17,26 @@ Ask = Callable[[list[str]], Sequence[str | None]]
 
 
 class TextPolicy:
-    """Plays by `ask`, which takes a list of prompts and returns a list of replies.
+    """A language model as a policy.
 
-    An unreadable or illegal reply is asked again `retries` times, and then replaced by a random
-    legal move; `replies` counts those. A prompt lists the last `history` moves: unless told, as
-    many as the table's option of that name, or 8 where that is off.
+    Args:
+        ask: A function that takes a list of prompts, and returns a list of replies.
+        retries: How many times an unreadable or illegal reply is asked for again, before a random
+            legal move takes its place.
+        history: How many of the last moves a prompt lists. `None` uses the table's option of that
+            name, or 8 where that is off.
+
+    Attributes:
+        replies: Counts of its `moves`, of `unreadable` and `illegal` replies, and of the random
+            `fallbacks`.
+        wants_games: As a `Policy`, it is given games that are resampled for its seat.
+        wants_history: Those games hold as many of the last moves as a prompt can list.
+        memory_size: Each seat remembers the action that completes its half-made move.
     """
 
     wants_games = True
     wants_history = MAX_HISTORY
-    memory_size = 1  # one more than the action that completes the move in hand, or 0
+    memory_size = 1
 
     def __init__(
         self, ask: Ask, *, retries: int = DEFAULT_RETRIES, history: int | None = None
@@ -40,7 +50,11 @@ class TextPolicy:
         self._fallback_rng = np.random.default_rng()
 
     def seed(self, seed: int) -> None:
-        """Seeds the random fallbacks, and `ask` too if it has a `seed` method."""
+        """Seed the random fallback moves, and `ask` too if it has a `seed` method.
+
+        Args:
+            seed: The seed for both.
+        """
         self._fallback_rng = np.random.default_rng(seed)
         if callable(seed_ask := getattr(self.ask, "seed", None)):
             seed_ask(seed)

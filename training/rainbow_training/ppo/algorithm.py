@@ -36,31 +36,50 @@ _MOST_LOGGED_ENVS = 4096  # of a GPU, whose steps are copied to the host for tha
 
 
 class RainbowPPO(MaskablePPO):
-    """MaskablePPO, with a direct path to `make_vec_env`'s games.
+    """sb3-contrib's `MaskablePPO`, with a faster path for the games of `make_vec_env`.
 
-    It takes MaskablePPO's arguments. `network` is a torch module's class, or like `architecture`
-    the name of one of ours. `recurrent` gives it a GRU, and `critic="state"` a centralized critic.
-    Given a policy, a buffer or spaces that the direct path lacks, it runs MaskablePPO's own loop.
+    With a policy, a buffer or spaces that this path lacks, it runs MaskablePPO's own loop.
+
+    Args:
+        policy: `"MlpPolicy"`, or any policy that MaskablePPO takes.
+        env: Any environment with action masks. Every network but `"mlp"` needs `make_vec_env`.
+        *args: MaskablePPO's other arguments, in its order.
+        architecture: The name of one of our networks. `network` takes these names too.
+        recurrent: Whether to add a GRU, of `policy_kwargs["state_size"]` units or else 64.
+        network: The class of your own torch module, or the name of one of our networks.
+        critic: What the value function sees: the `"observation"`, or also the whole `"state"`,
+            which makes it a centralized critic.
+        **kwargs: MaskablePPO's other arguments, such as `n_steps` and `learning_rate`.
+
+    Attributes:
+        policy: The torch module with the actor and the critic.
+        policy_aliases: SB3's table of policies by name, in which `"MlpPolicy"` is ours.
+        rollout_buffer: A `MaskableRolloutBuffer` over the rollout, which a callback may edit.
+        temperature: The softmax temperature at which `as_policy` and `export_policy` sample. At 0
+            they take the most probable action. Training and `predict` ignore it.
+        restless: Whether that temperature rises while no card is drawn, in Celestial Rainbows.
+        cuda_graphs: On a GPU, whether each piece of work is replayed as a CUDA graph.
+        bfloat16: On a GPU that supports it, whether the network runs in bfloat16.
+        cpu_bfloat16: The same on a CPU, which is quicker only if it has instructions for bfloat16.
+        skip_forced: Whether most steps with one legal action skip the network. It does nothing on a
+            GPU or with a recurrent network.
+        threads: How many threads share the passes through the network. `None` is as many as torch
+            has.
+        keeps_floats: Says that the rollout stores floats, whatever dtype the space declares.
     """
 
     policy_aliases: ClassVar[dict[str, type[BasePolicy]]] = MaskablePPO.policy_aliases | {
         "MlpPolicy": RainbowPolicy
     }
     policy: RainbowPolicy
-    #: How `as_policy` and `export_policy` draw its actions. Training and `predict` ignore both.
     temperature: float = 0
     restless: bool = False
-    #: On a GPU, replay each piece of work as a CUDA graph.
     cuda_graphs: bool = True
-    #: On a GPU that has it, run the network in bfloat16.
     bfloat16: bool = True
-    #: The same on a CPU, which is quicker only if it has instructions for bfloat16.
     cpu_bfloat16: bool = False
-    #: On a CPU and with no memory, most steps that have one legal action do without the network.
     skip_forced: bool = False
-    #: How many threads share the passes through the network. `None` is as many as torch has.
     threads: int | None = None
-    keeps_floats = True  # in its rollout, whatever dtype the space declares
+    keeps_floats = True
     rollout_buffer: RolloutView
 
     def __init__(
@@ -139,7 +158,15 @@ class RainbowPPO(MaskablePPO):
         n_rollout_steps: int,
         use_masking: bool = True,
     ) -> bool:
-        """Fill the rollout, unless the callback says to stop."""
+        """Fill the rollout, and return whether training should go on. `learn` calls this.
+
+        Args:
+            env: The environment to step.
+            callback: It is called after each step, and may stop the training.
+            rollout_buffer: The buffer to fill.
+            n_rollout_steps: The number of steps that each game takes.
+            use_masking: Whether to apply the env's action masks.
+        """
         buffer = rollout_buffer
         if not isinstance(buffer, RolloutView) or n_rollout_steps != buffer.buffer_size:
             return super().collect_rollouts(env, callback, buffer, n_rollout_steps, use_masking)
@@ -273,7 +300,7 @@ class RainbowPPO(MaskablePPO):
 
     @flushing_denormals()
     def train(self) -> None:
-        """Some epochs of minibatches over the rollout."""
+        """Update the network with `n_epochs` passes over the rollout. `learn` calls this."""
         buffer = self.rollout_buffer
         if not isinstance(buffer, RolloutView) or buffer.rollout is None:
             return super().train()

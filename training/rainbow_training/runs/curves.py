@@ -47,10 +47,11 @@ class RunCurve(NamedTuple):
 
 
 def plot_curves(runs: Sequence[PathLike], out: PathLike) -> None:
-    """Plot held-out scores as a PNG. Runs that differ only in their seed share a line and a band.
+    """Plot learning curves. Runs that differ only in their seed share a line and a 95% band.
 
-    A pattern or a folder of runs stands for those runs. An `out` that ends in `.pdf` or `.svg` gets
-    that format.
+    Args:
+        runs: The runs' folders. A pattern or a folder of runs stands for those runs.
+        out: The picture to write: a PNG, unless its name ends in `.pdf` or `.svg`.
     """
     paths = {path.resolve(): path for run in one_or_more(runs) for path in _runs_in(run)}
     curves = [curve_of(RunFolder(path)) for path in paths.values()]

@@ -152,10 +152,14 @@ def restore(
 
 
 def load_model(run: PathLike, **settings: Any) -> MaskablePPO:
-    """A run's last checkpoint as an SB3 model.
+    """Load a run's last checkpoint as an SB3 model.
 
-    An "mlp" with no memory is a plain MaskablePPO, which needs none of our classes. Any other
-    network is a `RainbowPPO`. `settings` are for code that the run cannot import, as in `resume`.
+    Args:
+        **settings: A `network`, `shaping` or `others` that the run cannot import, as in `resume`.
+
+    Returns:
+        A plain MaskablePPO, which needs none of our classes, for an `"mlp"` that is not recurrent
+        and has the usual critic. Any other network gives a `RainbowPPO`.
     """
     folder = RunFolder(Path(run))
     config = changed(folder.read_config(), settings)

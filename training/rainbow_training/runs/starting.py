@@ -33,11 +33,22 @@ PROBATION_SECONDS = 30  # that a new run must last before it replaces an old one
 
 @dataclass(frozen=True)
 class Run:
-    path: Path  # the folder, which is also a policy's name
+    """What `train` and `resume` return.
+
+    Attributes:
+        path: The run's folder, which is also the name of its policy.
+        steps: The environment steps that it has trained for in all.
+        seconds: The time that it has trained for in all.
+        best_score: The saved policy's score on the held-out deals. Those deals chose that policy,
+            so the score is a little optimistic.
+        finished: Whether the budget was spent. If not, the run can be resumed.
+    """
+
+    path: Path
     steps: int
     seconds: float
-    best_score: float  # on the held-out deals that chose the policy, so a little hopeful
-    finished: bool  # false if it was stopped early, and can be resumed
+    best_score: float
+    finished: bool
 
 
 def train(
@@ -51,11 +62,19 @@ def train(
     callback: "MaybeCallback" = None,
     **settings: Any,
 ) -> Run:
-    """Train `RainbowPPO` into the folder `out`. `settings` are a config file's keys.
+    """Train a policy with `RainbowPPO`, and save it in a run's folder.
 
-    `network`, `shaping`, `teacher` and `others` also take the class, function or policies
-    themselves. `callback` is SB3's. If it returns false, the run is saved, and can be resumed.
-    Ctrl-C and SIGTERM save it too, and then take their usual course.
+    Ctrl-C and SIGTERM save the run, and then take their usual course.
+
+    Args:
+        out: The run's folder. `None` makes a new one under `runs/`.
+        overwrite: Whether to replace a run that is already in `out`.
+        **settings: Training settings, which override `config`, with the game's options as the dict
+            `options`. `network`, `shaping`, `teacher` and `others` also take the class, function or
+            policies themselves.
+
+    Returns:
+        The `Run`.
     """
     return start(make_config(game, preset, config, settings), out, overwrite, progress, callback)
 
@@ -82,9 +101,14 @@ def start(
 def resume(
     run: PathLike, *, progress: bool = False, callback: "MaybeCallback" = None, **changes: Any
 ) -> Run:
-    """Carry a run on from its checkpoint. A new `minutes` or `steps` is the new total.
+    """Continue a run from its checkpoint.
 
-    A `network`, `shaping`, `teacher` or `others` that has no `module:name` is passed again.
+    Args:
+        **changes: A new total of `minutes` or `steps`, or new settings for the hardware. Also pass
+            again any `network`, `shaping`, `teacher` or `others` that has no `module:name`.
+
+    Returns:
+        The `Run`.
     """
     return carry_on(RunFolder(Path(run)), changes, progress, callback)
 

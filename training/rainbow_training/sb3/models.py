@@ -83,10 +83,16 @@ def export_policy(
     env: VecEnv | None = None,
     **options: Any,
 ) -> None:
-    """Save your own MaskablePPO or RainbowPPO model as a weights file, which every command accepts.
+    """Save your own SB3 model as a weights file, which every command plays without torch.
 
-    Its options, normalization and frame stack are read from `env`, or else from the model's own.
-    The temperature is the model's unless told, and 0 if it has none.
+    Args:
+        model: A MaskablePPO or `RainbowPPO` model.
+        path: The `.safetensors` file to write.
+        temperature: The softmax temperature at which the saved policy samples its actions. `None`
+            is the model's own, or 0 if it has none, which takes the most probable action.
+        env: The env, wrapped as in training, from which the options, normalization and frame stack
+            are read. `None` is the model's own.
+        **options: The game's options in training, which are needed only if the env does not say.
     """
     spec, training = find_game(game), trained_with(model, env)
     checked = _options_for(spec, training.label, options)
@@ -233,10 +239,12 @@ _WarmPolicy = _ModelPolicy  # in those pickles
 
 
 def as_policy(model: BaseAlgorithm, *, env: VecEnv | None = None) -> Policy:
-    """Any SB3 model as a policy, with its normalization, frame stack and recurrent state.
+    """Wrap any SB3 model as a policy, with its normalization, frame stack and recurrent state.
 
-    Those are read from `env`, or else from the model's own. An illegal action from a model that
-    knows no masks is replaced as it was in training.
+    Args:
+        model: The model. If it uses no masks, an illegal action is replaced as it was in training.
+        env: The env, wrapped as in training, from which the normalization and frame stack are read.
+            `None` is the model's own, which a loaded model lacks.
     """
     name, training = type(model).__name__, trained_with(model, env)
     settings = (getattr(model, setting, None) for setting in ("temperature", "restless"))

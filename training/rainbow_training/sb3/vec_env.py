@@ -375,12 +375,14 @@ def make_vec_env(
     render_seat: int | None = None,
     **options: Any,
 ) -> RainbowVecEnv:
-    """`num_envs` games for SB3: self-play, or one seat among `others`.
+    """Make an SB3 `VecEnv` over a batch of games, for self-play or for one seat among others.
 
-    `others` is a policy, a name, or a list from which each seat of each game is drawn. The
-    learner's `seat` among them is drawn for each game, unless it is given.
-    `masked=False` is for algorithms that know no masks: an illegal action is replaced by the next
-    legal one, so none is ever played.
+    Args:
+        others: A policy, a name or a population, from which each other seat of each game is drawn.
+            `None` is self-play, in which the learner has every seat.
+        masked: `False` is for algorithms that use no action masks. An illegal action is then
+            replaced by the next legal one, so none is ever played.
+        seed: The seed from which each game gets an unrelated one. `None` draws a fresh one.
     """
     games = whole_number(num_envs, "num_envs", 1, MAX_ENVS)
     seeds = seeds_for(checked_seed(seed), games)

@@ -29,14 +29,17 @@ def torch_policy(
     memory_size: int = 0,
     **options: Any,
 ) -> Policy:
-    """A module that was trained on this game with these options, as a policy.
+    """Wrap a torch module as a policy. It is not copied, so the policy follows its training.
 
-    Its `forward` takes a batch of observations, as floats, and if it has a parameter for them,
-    masks, as booleans. It gives logits, or a tuple that starts with them. With a `memory_size`,
-    it takes that many floats a row as its last argument, and gives the next ones last. A second
-    output with one float a row is taken for its value, which `analyze` and `collect` use.
-
-    The module is not copied, so the policy follows its training.
+    Args:
+        module: Its `forward` takes a batch of observations, as floats, and boolean masks if it has
+            a parameter for them. It returns logits, or a tuple that starts with them. A second
+            output with one float a row is taken for its value, which `analyze` and `collect` use.
+        temperature: The softmax temperature at which it samples. At 0 it takes the most probable
+            action.
+        memory_size: The size of a recurrent module's state. `forward` takes that many floats a row
+            as its last argument, and returns the next ones last.
+        **options: The game's options that the module was trained with.
     """
     if not isinstance(module, torch.nn.Module):
         raise InputError(f"torch_policy takes a torch.nn.Module, not {shown(module)}")

@@ -67,11 +67,18 @@ def tune(
     workers: int | None = None,
     **settings: Any,
 ) -> optuna.Study:
-    """Run trials until the study in `out` has `trials`, and keep the best in `out/best.toml`.
+    """Search PPO's hyperparameters with Optuna, and write the best to `out/best.toml`.
 
-    A setting that you give is held at that value, and is not searched. `workers` is how many
-    trials run at once, each in a process of its own; by default, as many as there are idle cores
-    and memory for, if that saves time. A study of `steps` repeats for a given number of them.
+    Args:
+        out: The study's folder. Name it again to resume the study.
+        trials: The number of trials in all, counting those that are already done.
+        report: A function that is called with each line of progress, such as `print`.
+        cluster: A `Cluster` to run the trials on. `None` runs them on this machine.
+        workers: How many trials run at once, each in a process of its own. `None` is as many as
+            there are idle cores and memory for, if that saves time. A study of `steps` repeats for
+            a given number of workers.
+        **settings: Training settings, which are held at these values and are not searched.
+            `minutes` or `steps` is the budget of each trial.
     """
     return search(game, Path(out), trials, preset, config, settings, report, cluster, workers)
 
