@@ -114,7 +114,9 @@ class Outputs:
                     )
             for (name, one), (other_name, other) in combinations(out._asdict().items(), 2):
                 if np.may_share_memory(one, other):
-                    raise InputError(f"out.{name} and out.{other_name} share memory; part them")
+                    raise InputError(
+                        f"out.{name} and out.{other_name} share memory; use two arrays"
+                    )
             shaped = (a.reshape(b.shape) for a, b in zip(out, arrays, strict=True))
             self._last_given = out, (*shaped, ended)
             # Spares are no use now, and `out` may be one whose rows we would not track.

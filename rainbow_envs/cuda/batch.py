@@ -289,7 +289,9 @@ class CudaBatch(BaseBatch):
                 fields[name] = field
             for (name, one), (other_name, other) in combinations(fields.items(), 2):
                 if arrays.overlap(one, other):
-                    raise InputError(f"out.{name} and out.{other_name} share memory; part them")
+                    raise InputError(
+                        f"out.{name} and out.{other_name} share memory; use two arrays"
+                    )
             self._last_out = out, self._with_actor_axes(list(fields.values()))
         return self._last_out
 

@@ -9,6 +9,7 @@ from typer import Option
 
 from rainbow_agents.commands.flags import (
     POLICY_HELP,
+    AsJson,
     GameOptions,
     RayAddress,
     Workers,
@@ -42,23 +43,38 @@ def suite_options(
 
 def benchmark(
     policies: Annotated[list[str], typer.Argument(metavar="[GAME] POLICY...", help=POLICY_HELP)],
-    suite: Annotated[int, Option(help="1: the ladder. 2: self-play, and strangers.")] = 1,
+    suite: Annotated[
+        int,
+        Option(
+            help="Suite 1 ranks the policies on a ladder of baselines. Suite 2 measures "
+            "self-play, and play with held-out partners and opponents."
+        ),
+    ] = 1,
     aggregate: Annotated[
         bool,
-        Option("--aggregate", help="The policies are seeds of one method: add their plain means."),
+        Option(
+            "--aggregate",
+            help="Treat the policies as seeds of one method, and add their plain means.",
+        ),
     ] = False,
-    players: Annotated[int | None, Option(help="One table size; 2 and 4 unless told.")] = None,
-    deals: Annotated[int, Option(help="Fewer is quicker, and not the standard suite.")] = 4000,
+    players: Annotated[
+        int | None, Option(help="Play with only this number of players.", show_default="2 and 4")
+    ] = None,
+    deals: Annotated[
+        int, Option(help="The number of deals. Fewer is quicker, but is not the standard suite.")
+    ] = 4000,
     option: GameOptions = None,
     out: Annotated[
-        Path | None, Option(help="The report's folder; under runs/ unless told.")
+        Path | None, Option(help="The folder for the report.", show_default="a new one in runs/")
     ] = None,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace a report in --out.")] = False,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Replace a report that is already in --out.")
+    ] = False,
     workers: Workers = None,
     ray_address: RayAddress = None,
-    as_json: Annotated[bool, Option("--json", help="Print only JSON.")] = False,
+    as_json: AsJson = False,
 ) -> None:
-    """Play a fixed suite of tables, and write a JSON, CSV and HTML report."""
+    """Run a standard benchmark suite, and write a report as JSON, CSV and HTML."""
     from rainbow_agents.benchmarks import suites
     from rainbow_agents.evaluation.matches import saving_failures
     from rainbow_agents.reports import files as report
@@ -86,5 +102,5 @@ def benchmark(
             print(report.as_one_list(measured))
         report.write_report(measured, drafts)
     if chosen.has_ladder and not as_json:
-        typer.echo("For play with strangers, add --suite 2")
+        typer.echo("For play with held-out partners and opponents, add --suite 2")
     typer.echo(f"Wrote {', '.join(report.FILES)} in {out}", err=as_json)

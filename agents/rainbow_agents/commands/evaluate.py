@@ -9,6 +9,7 @@ from typer import Option
 
 from rainbow_agents.commands.flags import (
     POLICY_HELP,
+    AsJson,
     GameArgument,
     GameOptions,
     Players,
@@ -21,30 +22,38 @@ from rainbow_envs.core.catalog import find_game
 from rainbow_envs.support.errors import InputError
 from rainbow_envs.support.outputs import output
 
-AGAINST_HELP = "A policy, pool, pattern or {a=3,b=1} for the other seats. May be repeated."
+_AGAINST_HELP = (
+    "The partners or opponents in the other seats: a policy, a pool, a pattern, or a mixture "
+    "such as {a=3,b=1}. May be repeated."
+)
+Against = Annotated[
+    list[str] | None, Option(help=_AGAINST_HELP, show_default="self-play, or greedy in Bunny Bop")
+]
 _AGGREGATE_HELP = (
-    "The policies are seeds of one method: add their interquartile mean, or with --cross-play "
-    "their plain means."
+    "Treat the policies as seeds of one method, and add their interquartile mean, or with "
+    "--cross-play their plain means."
 )
 
 
 def evaluate(
     game: GameArgument,
     policies: Annotated[list[str], typer.Argument(metavar="POLICY...", help=POLICY_HELP)],
-    against: Annotated[list[str] | None, Option(help=AGAINST_HELP)] = None,
+    against: Against = None,
     players: Players = None,
-    games: Annotated[int, Option(help="Games for each policy.")] = 4000,
-    seed: Annotated[int, Option(help="Chooses the deals.")] = 0,
+    games: Annotated[int, Option(help="The number of games for each policy.")] = 4000,
+    seed: Annotated[int, Option(help="The seed that chooses the deals.")] = 0,
     option: GameOptions = None,
     matrix: Annotated[
-        bool, Option("--cross-play", "--round-robin", help="Seat each policy with each.")
+        bool, Option("--cross-play", "--round-robin", help="Pair every policy with every policy.")
     ] = False,
     aggregate: Annotated[bool, Option("--aggregate", help=_AGGREGATE_HELP)] = False,
-    rotate: Annotated[bool, Option(help="Play each deal from every seat, or from one.")] = True,
-    replays: Annotated[Path | None, Option(help="A folder for the best and worst games.")] = None,
+    rotate: Annotated[bool, Option(help="Play each deal from every seat, or only once.")] = True,
+    replays: Annotated[
+        Path | None, Option(help="Save each policy's best and worst game in this folder.")
+    ] = None,
     workers: Workers = None,
     ray_address: RayAddress = None,
-    as_json: Annotated[bool, Option("--json", help="Print only JSON.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Measure policies on the same deals, with 95% intervals."""
     # SciPy takes a second to import, and other commands should not wait for it.

@@ -34,21 +34,29 @@ def export(
     policy: Annotated[
         str,
         Argument(
-            help="A run folder, a weights file, a built-in network, or an ONNX file to label."
+            help="The network: a run folder, a weights file or a built-in name. An ONNX file is "
+            "copied, and labelled with its game and options."
         ),
     ],
     file: Annotated[Path, Argument(metavar="FILE.onnx", help="The file to write.")],
     game: Annotated[
         str | None,
-        Option(help=f"If POLICY does not say: {GAME_HELP}", callback=point_to_newest),
+        Option(
+            help=f"{GAME_HELP} It is needed only if POLICY does not name one.",
+            callback=point_to_newest,
+        ),
     ] = None,
     players: Players = None,
     option: GameOptions = None,
     temperature: Annotated[
-        float | None, Option(help="At which it draws its actions; its own unless told.")
+        float | None,
+        Option(
+            help="The softmax temperature at which it samples its actions.",
+            show_default="the policy's own",
+        ),
     ] = None,
 ) -> None:
-    """Write a network as ONNX: from observation and action_mask to logits."""
+    """Export a network as ONNX, with inputs observation and action_mask, and output logits."""
     from rainbow_agents.networks.onnx_runtime import OnnxScorer  # needs the extra
     from rainbow_agents.onnx.files import write_model
     from rainbow_agents.onnx.playing import policy_of

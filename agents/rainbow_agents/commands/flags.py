@@ -30,19 +30,29 @@ def point_to_newest(game: str | None) -> str | None:
     return game
 
 
-GAME_HELP = "celestial-rainbows, bunny-bop-v1, or bunny-bop for its v0."
+GAME_HELP = "The game: celestial-rainbows, bunny-bop-v1, or bunny-bop for its v0."
 GameArgument = Annotated[str, typer.Argument(help=GAME_HELP, callback=point_to_newest)]
-Players = Annotated[int | None, typer.Option("--players", help="2 to 8; 4 unless told.")]
+Players = Annotated[
+    int | None,
+    typer.Option("--players", help="The number of players, from 2 to 8.", show_default="4"),
+]
 GameOptions = Annotated[
     list[str] | None,
-    typer.Option("--option", metavar="KEY=VALUE", help="A game option. May be repeated."),
+    typer.Option("--option", metavar="KEY=VALUE", help="Set a game option. May be repeated."),
 ]
-Workers = Annotated[int | None, typer.Option(help="Processes to use; every core unless told.")]
+Workers = Annotated[
+    int | None,
+    typer.Option(help="The number of processes that play the games.", show_default="every core"),
+]
 RayAddress = Annotated[
-    str | None, typer.Option(help="Work on Ray: local, auto, HOST:PORT or ray://HOST:PORT.")
+    str | None,
+    typer.Option(help="Run on a Ray cluster: local, auto, HOST:PORT or ray://HOST:PORT."),
+]
+AsJson = Annotated[
+    bool, typer.Option("--json", help="Print the results as JSON, and nothing else.")
 ]
 POLICY_HELP = (
-    "A built-in name, a run folder, a weights or ONNX file, or module:name. "
+    "A policy is a built-in name, a run folder, a weights or ONNX file, or module:name. "
     "@N after a network adds a search."
 )
 

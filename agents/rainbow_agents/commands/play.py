@@ -35,42 +35,57 @@ def play(
     policies: Annotated[
         list[str] | None,
         Argument(
-            help=f"One or a pool for all the other seats, or one for each. {POLICY_HELP}",
+            help=f"One policy or pool for all the other seats, or a policy for each. {POLICY_HELP}",
             show_default=", or else ".join(DEFAULT_POLICIES),
         ),
     ] = None,
     players: Players = None,
-    seat: Annotated[int | None, Option(help="Your seat.", show_default="0")] = None,
-    seed: Annotated[int | None, Option(help="The deal.", show_default="a new one")] = None,
+    seat: Annotated[int | None, Option(help="Your seat, counted from 0.", show_default="0")] = None,
+    seed: Annotated[
+        int | None, Option(help="The seed of the deal.", show_default="a new one")
+    ] = None,
     option: GameOptions = None,
     pace: Annotated[
         float | None,
         Option(
-            help="Seconds a tick (0: tick by tick), or for a policy's move (0: no waiting).",
+            help="The seconds that a tick lasts in Bunny Bop, where 0 waits for you at each one. "
+            "In Celestial Rainbows, the seconds for a policy's move.",
             show_default=f"{DEFAULT_PACE:g}, or 0 when lines are typed or piped",
         ),
     ] = None,
     watch: Annotated[
-        bool, Option("--watch", help="Seat policies everywhere; --seat then picks the view.")
+        bool, Option("--watch", help="Watch policies play every seat. --seat picks the view.")
     ] = False,
     hint: Annotated[
         str | None, Option(help="The policy that gives hints.", show_default=DEFAULT_ADVISER)
     ] = None,
     save: Annotated[
-        Path | None, Option(help="Where the replay goes.", show_default="a new file in replays/")
+        Path | None,
+        Option(help="The file to save the replay in.", show_default="a new file in replays/"),
     ] = None,
     no_hints: Annotated[bool, Option("--no-hints", help="Give no hints, and no review.")] = False,
     web: Annotated[bool, _web_option("Play in a browser.", False, "--web")] = False,
-    people: Annotated[int | None, _web_option("How many, seated from --seat on.", 1)] = None,
-    port: Annotated[int | None, _web_option("0 takes any free one.", DEFAULT_PORT)] = None,
+    people: Annotated[
+        int | None, _web_option("The number of people, seated from --seat on.", 1)
+    ] = None,
+    port: Annotated[
+        int | None, _web_option("The port to listen on. 0 takes a free one.", DEFAULT_PORT)
+    ] = None,
     host: Annotated[str | None, _web_option("The address to listen on.", DEFAULT_HOST)] = None,
     url: Annotated[str | None, _web_option("The address of your proxy, for the links.")] = None,
-    no_open: Annotated[bool, _web_option("Only print the links.", False, "--no-open")] = False,
+    no_open: Annotated[
+        bool, _web_option("Print the links, and open no browser.", False, "--no-open")
+    ] = False,
     study: Annotated[
         Path | None,
-        _web_option("Have each visitor play each POLICY, and keep the games here. Implies --web."),
+        _web_option(
+            "Run a human study: each visitor plays with each POLICY, and the games are kept "
+            "in this folder. Implies --web."
+        ),
     ] = None,
-    games: Annotated[int | None, _web_option("A visitor's games with each policy.", 1)] = None,
+    games: Annotated[
+        int | None, _web_option("In a study, a visitor's games with each policy.", 1)
+    ] = None,
 ) -> None:
     """Play a game at the terminal or in a browser, or watch policies play one."""
     web = web or study is not None

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option, echo
 
+from rainbow_agents.commands.flags import AsJson
 from rainbow_envs.render.lettering import counted, printable
 from rainbow_envs.support.shell import quoted
 
@@ -12,11 +13,12 @@ from rainbow_envs.support.shell import quoted
 def study(
     folder: Annotated[Path, Argument(help="The folder that rainbow play --study wrote.")],
     dataset: Annotated[
-        Path | None, Option(help="Write the people's moves to this .npz file, for cloning.")
+        Path | None,
+        Option(help="Write the people's moves to this .npz file, for behavior cloning."),
     ] = None,
-    as_json: Annotated[bool, Option("--json", help="Print only JSON.")] = False,
+    as_json: AsJson = False,
 ) -> None:
-    """Give each policy's score with the people of a study, with 95% intervals."""
+    """Report each policy's score with the people of a human study, with 95% intervals."""
     # SciPy takes a second to import, and other commands should not wait for it.
     from rainbow_agents.reports import formats
     from rainbow_agents.reports.terminal import print_tables

@@ -9,9 +9,10 @@ import typer
 from typer import Argument, Option
 
 from rainbow_agents.commands.benchmark import split_game, suite_options
-from rainbow_agents.commands.evaluate import AGAINST_HELP
+from rainbow_agents.commands.evaluate import Against
 from rainbow_agents.commands.flags import (
     GAME_HELP,
+    AsJson,
     GameOptions,
     Players,
     RayAddress,
@@ -26,28 +27,45 @@ from rainbow_envs.support.errors import InputError
 from rainbow_envs.support.outputs import output
 from rainbow_training.extra import require_training
 
-_METHODS_HELP = "RUNS is a folder of runs or of networks, a pattern, or a policy. A NAME may recur."
+_METHODS_HELP = (
+    "Each method's name, and its seeds as a folder of runs or of networks, a pattern, or a "
+    "policy. Repeat a NAME to add seeds to it."
+)
 _DEFAULT_GAMES = 4000
 
 
 def compare(
-    game: Annotated[str, Argument(metavar="[GAME]", help=f"{GAME_HELP} --suite needs none.")],
+    game: Annotated[
+        str, Argument(metavar="[GAME]", help=f"{GAME_HELP} It is optional with --suite.")
+    ],
     methods: Annotated[
         list[str] | None, Argument(metavar="NAME=RUNS...", help=_METHODS_HELP)
     ] = None,
     out: Annotated[Path, Option(help="The folder for the tables and the figure.")] = Path(
         "comparison"
     ),
-    against: Annotated[list[str] | None, Option(help=AGAINST_HELP)] = None,
+    against: Against = None,
     players: Players = None,
-    games: Annotated[int | None, Option(help="Games for each run; 4,000 unless told.")] = None,
-    seed: Annotated[int | None, Option(help="Chooses the deals; 0 unless told.")] = None,
-    suite: Annotated[int | None, Option(help="Compare on the tracks of this suite.")] = None,
-    deals: Annotated[int | None, Option(help="With --suite: fewer, and not standard.")] = None,
+    games: Annotated[
+        int | None, Option(help="The number of games for each run.", show_default="4000")
+    ] = None,
+    seed: Annotated[
+        int | None, Option(help="The seed that chooses the deals.", show_default="0")
+    ] = None,
+    suite: Annotated[
+        int | None, Option(help="Compare on the tracks of this benchmark suite.")
+    ] = None,
+    deals: Annotated[
+        int | None,
+        Option(
+            help="The number of deals, with --suite. Fewer is not the standard suite.",
+            show_default="the suite's",
+        ),
+    ] = None,
     option: GameOptions = None,
     workers: Workers = None,
     ray_address: RayAddress = None,
-    as_json: Annotated[bool, Option("--json", help="Print only JSON.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Compare methods over their seeds, with the tables and the figure for a paper."""
     require_training()

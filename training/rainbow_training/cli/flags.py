@@ -11,17 +11,36 @@ from rainbow_agents.commands.flags import (
 from rainbow_envs.support.errors import InputError
 from rainbow_envs.support.key_values import key_values
 
-Minutes = Annotated[float | None, Option(help="Train for this long.")]
-Steps = Annotated[int | None, Option(help="Or for this many steps, which is reproducible.")]
-Seed = Annotated[int | None, Option(help="0 unless told.")]
-Preset = Annotated[str | None, Option(help="quick (the default) or long.")]
-ConfigFile = Annotated[Path | None, Option(help="A TOML file that overrides the preset.")]
-Device = Annotated[str | None, Option(help="cpu, cuda or cuda:N; a GPU if there is one.")]
+Minutes = Annotated[
+    float | None, Option(help="Train for this many minutes.", show_default="the preset's")
+]
+Steps = Annotated[
+    int | None, Option(help="Train for this many steps instead, which is reproducible.")
+]
+Seed = Annotated[
+    int | None, Option(help="The seed of the weights and the deals.", show_default="0")
+]
+Preset = Annotated[
+    str | None, Option(help="The preset of settings: quick or long.", show_default="quick")
+]
+ConfigFile = Annotated[
+    Path | None, Option(help="A TOML file of settings that override the preset's.")
+]
+Device = Annotated[
+    str | None,
+    Option(help="Where to train: cpu, cuda or cuda:N.", show_default="a GPU if there is one"),
+]
 Players = Annotated[
-    str | None, Option("--players", help="2 to 8, or a list such as 2,3,4; 4 unless told.")
+    str | None,
+    Option(
+        "--players",
+        help="The number of players, from 2 to 8, or a list such as 2,3,4.",
+        show_default="4",
+    ),
 ]
 Settings = Annotated[
-    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any setting. May be repeated.")
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Change any training setting. May be repeated."),
 ]
 
 

@@ -10,8 +10,8 @@ from rainbow_training.extra import require_training
 
 
 def plot(
-    runs: Annotated[list[Path], typer.Argument(help="Run folders, or folders of them.")],
-    out: Annotated[Path, Option(help="The PNG to write.")] = Path("curves.png"),
+    runs: Annotated[list[Path], typer.Argument(help="The runs' folders, or folders of runs.")],
+    out: Annotated[Path, Option(help="The PNG, PDF or SVG file to write.")] = Path("curves.png"),
 ) -> None:
     """Plot learning curves. Seeds of one config share a line and an interval band."""
     require_training()

@@ -40,10 +40,10 @@ if TYPE_CHECKING:
 FINAL_GAMES = 4000
 
 Start = Annotated[
-    str | None, Option(metavar="POLICY", help="Begin from this network's weights and shape.")
+    str | None, Option(metavar="POLICY", help="Start from this network's weights and architecture.")
 ]
 Teacher = Annotated[
-    str | None, Option(metavar="POLICY", help="At first, also learn what this policy would do.")
+    str | None, Option(metavar="POLICY", help="Also imitate this policy, early in the run.")
 ]
 
 
@@ -53,25 +53,32 @@ def train(
     minutes: Minutes = None,
     steps: Steps = None,
     seed: Seed = None,
-    seeds: Annotated[int, Option(help="Train this many seeds, each in a folder of --out.")] = 1,
+    seeds: Annotated[
+        int, Option(help="Train this many seeds, each in its own folder in --out.")
+    ] = 1,
     preset: Preset = None,
     config: ConfigFile = None,
     option: GameOptions = None,
     settings: Settings = None,
     device: Device = None,
-    out: Annotated[Path | None, Option(help="The run's folder; under runs/ unless told.")] = None,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace a run in --out.")] = False,
+    out: Annotated[
+        Path | None, Option(help="The folder for the run.", show_default="a new one in runs/")
+    ] = None,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Replace a run that is already in --out.")
+    ] = False,
     resume: Annotated[
-        Path | None, Option(help="Carry on the run, or seeds, in this folder.")
+        Path | None, Option(help="Resume the run, or the set of seeds, in this folder.")
     ] = None,
     ray_address: RayAddress = None,
     start: Start = None,
     teacher: Teacher = None,
     workers: Annotated[
-        int | None, Option(help="Seeds to train at once; one for each idle core unless told.")
+        int | None,
+        Option(help="The number of seeds to train at once.", show_default="one for each idle core"),
     ] = None,
 ) -> None:
-    """Train RainbowPPO, then compare it with the baselines."""
+    """Train a policy with PPO, then compare it with the baselines."""
     require_training()
     from rainbow_training.runs import starting
     from rainbow_training.runs.folder import RunFolder
@@ -82,7 +89,7 @@ def train(
     flags = run_settings(players, option, settings, **named, start=start, teacher=teacher)
     checked_workers(workers, has_cluster=ray_address is not None)
     if resume and ray_address is not None:
-        raise InputError("--resume carries a run on here; leave out --ray-address")
+        raise InputError("--resume continues a run on this machine; leave out --ray-address")
     if resume:
         if (
             preset

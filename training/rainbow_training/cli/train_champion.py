@@ -12,7 +12,7 @@ from rainbow_training.extra import require_training
 
 Schedule = tuple[float, float]
 Out = Annotated[Path, typer.Argument(help="The safetensors file to write.")]
-Seed = Annotated[int, Option(min=0, max=2**32)]
+Seed = Annotated[int, Option(min=0, max=2**32, help="The seed of the training.")]
 
 
 def _plain(word: str) -> str:
@@ -20,7 +20,7 @@ def _plain(word: str) -> str:
 
 
 train_champion = typer.Typer(
-    help="Train a champion's weights.",
+    help="Train again the weights that a built-in champion ships with.",
     no_args_is_help=True,
     context_settings={"token_normalize_func": _plain},
 )
@@ -29,10 +29,13 @@ train_champion = typer.Typer(
 @train_champion.command()
 def bunny_bop(
     out: Out,
-    games: Annotated[int, Option(min=10, max=1_000_000, help="Each takes 15 KB.")] = 100_000,
+    games: Annotated[
+        int,
+        Option(min=10, max=1_000_000, help="The number of games to learn from. Each takes 15 KB."),
+    ] = 100_000,
     seed: Seed = 0,
 ) -> None:
-    """Train the network that judges the leaves of the Bunny Bop champion's search."""
+    """Train the value network of the search of the bunny-bop-v0 champion."""
     require_training()
     from rainbow_training.champions.bunny_bop_v0.champion import train_values
 
@@ -43,10 +46,12 @@ def bunny_bop(
 def bunny_bop_v1(
     expert: Annotated[Path, typer.Argument(help="The policy network to write.")],
     judge: Annotated[Path, typer.Argument(help="The search's value network to write.")],
-    ticks: Annotated[int, Option(min=1, help="Of 1,400 games at once.")] = 30_000,
+    ticks: Annotated[
+        int, Option(min=1, help="The number of ticks to play, in 1,400 games at once.")
+    ] = 30_000,
     seed: Seed = 0,
 ) -> None:
-    """Train the expert of bunny-bop-v1, and the network that judges its search's leaves."""
+    """Train the expert of bunny-bop-v1, and the value network of the champion's search."""
     require_training()
     from rainbow_training.champions.bunny_bop_v1.expert import train_expert
 
@@ -55,9 +60,11 @@ def bunny_bop_v1(
 
 @train_champion.command()
 def bunny_bop_v1_habits(
-    out: Out, games: Annotated[int, Option(min=1, max=200_000)] = 8000, seed: Seed = 0
+    out: Out,
+    games: Annotated[int, Option(min=1, max=200_000, help="The number of games to count.")] = 8000,
+    seed: Seed = 0,
 ) -> None:
-    """Count the habits of the players that the search of bunny-bop-v1 knows."""
+    """Fit the opponent models of the bunny-bop-v1 champion, by counting players' moves."""
     from rainbow_training.champions.bunny_bop_v1.habits import train_habits
 
     train_habits(Job([out], seed, typer.echo), games)
@@ -66,19 +73,31 @@ def bunny_bop_v1_habits(
 @train_champion.command()
 def celestial_rainbows(
     out: Out,
-    minutes: float = 60,
+    minutes: Annotated[float, Option(help="Train for this many minutes.")] = 60,
     seed: Seed = 0,
-    device: str = "cpu",
-    threads: Annotated[int, Option(min=1, max=256, help="Threads that play; one more learns.")] = 1,
-    games_per_thread: Annotated[int, Option(min=1, max=65536)] = 256,
+    device: Annotated[str, Option(help="Where to train: cpu, cuda or cuda:N.")] = "cpu",
+    threads: Annotated[
+        int, Option(min=1, max=256, help="The number of threads that play. One more learns.")
+    ] = 1,
+    games_per_thread: Annotated[
+        int, Option(min=1, max=65536, help="The number of games that each thread plays at once.")
+    ] = 256,
     batch_size: Annotated[int, Option(min=1, help="The most moves in one update.")] = 512,
-    learning_rate: Annotated[Schedule, Option(help="First and last.")] = (1e-3, 2e-5),
-    noise: Annotated[Schedule, Option(help="Exploration in rainbows.")] = (0.02, 0.004),
+    learning_rate: Annotated[
+        Schedule, Option(help="The learning rate at the start and at the end.")
+    ] = (1e-3, 2e-5),
+    noise: Annotated[
+        Schedule, Option(help="The exploration noise, in rainbows, at the start and at the end.")
+    ] = (0.02, 0.004),
     karma_bonus: Annotated[
-        Schedule, Option(help="Paid for clearing a row; if negative, charged for every karma.")
+        Schedule,
+        Option(
+            help="The bonus for clearing a row, at the start and at the end. A negative one is "
+            "charged for every Good Karma."
+        ),
     ] = (0.0, 0.0),
     decay: Annotated[float, Option(help="The lambda of TD(lambda).")] = 0.75,
-    start: Annotated[Path | None, Option(help="Weights to carry on from.")] = None,
+    start: Annotated[Path | None, Option(help="A weights file to start from.")] = None,
     cheating: Annotated[bool, Option(help="See every card: train the cheating oracle.")] = False,
 ) -> None:
     """Train the value network of the Celestial Rainbows champion."""

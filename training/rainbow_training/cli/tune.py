@@ -31,8 +31,14 @@ from rainbow_training.extra import require_training
 
 def tune(
     game: GameArgument,
-    out: Annotated[Path | None, Option(help="The study's folder. Name it again to resume.")] = None,
-    trials: Annotated[int, Option(help="Trials in all, with those already done.")] = 20,
+    out: Annotated[
+        Path | None,
+        Option(
+            help="The folder for the study. Name it again to resume.",
+            show_default="runs/GAME-tuning",
+        ),
+    ] = None,
+    trials: Annotated[int, Option(help="The number of trials, counting those already done.")] = 20,
     players: Players = None,
     minutes: Minutes = None,
     steps: Steps = None,
@@ -44,10 +50,11 @@ def tune(
     device: Device = None,
     ray_address: RayAddress = None,
     workers: Annotated[
-        int | None, Option(help="Trials to run at once; one for each idle core unless told.")
+        int | None,
+        Option(help="The number of trials to run at once.", show_default="one for each idle core"),
     ] = None,
 ) -> None:
-    """Search PPO's settings. --minutes and --steps are for each trial."""
+    """Search PPO's hyperparameters. --minutes or --steps is the budget of each trial."""
     require_training()
     from rainbow_training.runs.room import checked_workers
     from rainbow_training.tuning import search
