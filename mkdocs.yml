@@ -5,6 +5,7 @@ use_directory_urls: false
 hooks: [docs/make_site.py, docs/make_reference.py]
 exclude_docs: |
   /make_*.py
+  /reference.toml
   __pycache__/
 nav:
   - Getting started: [index.md, tutorial.md]
@@ -37,6 +38,7 @@ theme:
   font: false # so that no page calls another host
   features: [content.code.copy, navigation.footer, search.highlight]
 markdown_extensions:
+  - attr_list
   - pymdownx.highlight
   - pymdownx.superfences
   - toc:
@@ -44,20 +46,3 @@ markdown_extensions:
       slugify: !!python/object/apply:pymdownx.slugs.slugify { kwds: { case: lower } } # as GitHub's
 plugins:
   - search
-  - autorefs:
-      resolve_closest: true
-  - mkdocstrings:
-      handlers:
-        python:
-          paths: [., agents, training]
-          options:
-            filters: ["!^_"]
-            inherited_members: true
-            merge_init_into_class: true
-            separate_signature: true
-            show_bases: false
-            show_if_no_docstring: true
-            show_root_full_path: false
-            show_root_heading: true
-            show_signature_annotations: true
-            show_source: false
