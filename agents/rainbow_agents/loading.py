@@ -132,7 +132,7 @@ def load_policy(name: PathLike | Mixture, game: str, **options: Any) -> Policy:
         return searching
     unthinking = "random", "ppo", *agents.SCRIPTED, *(each for each in trained if not trained[each])
     if built_in in unthinking and has_budget:
-        raise InputError(f"{built_in} has no thinking budget; leave out @{budget}")
+        raise InputError(f"{built_in} has no search budget; leave out @{budget}")
     if built_in in trained:
         return _from_file(shipped_file(spec, built_in), spec, checked)
     if built_in == "random":
@@ -194,7 +194,7 @@ def _from_pool(pool: str, wanted: str, spec: GameSpec, options: BaseOptions) -> 
 
 def _budget(text: str) -> float:
     try:
-        return number(float(text), "the thinking budget", 0, MAX_BUDGET)
+        return number(float(text), "the search budget", 0, MAX_BUDGET)
     except ValueError:
         raise InputError(f"after @ comes a budget from 0 to {MAX_BUDGET}, not {text!r}") from None
 

@@ -14,25 +14,13 @@ class Constructors:
         self._spec = spec
 
     def env(self, num_players: int = 4, **settings: Any) -> RainbowAECEnv:
-        """Make a PettingZoo AEC environment, which warns of an illegal action and goes on.
-
-        Returns:
-            A `RainbowAECEnv`, which lists the settings.
-        """
+        """Make a `RainbowAECEnv`, which warns of an illegal action and goes on."""
         return RainbowAECEnv(self._spec, num_players=num_players, **settings)
 
     def raw_env(self, num_players: int = 4, **settings: Any) -> RainbowAECEnv:
-        """Make a PettingZoo AEC environment that raises `IllegalMoveError` on an illegal action.
-
-        Returns:
-            A `RainbowAECEnv`, which lists the settings.
-        """
+        """Make a `RainbowAECEnv` that raises `IllegalMoveError` on an illegal action."""
         return self.env(num_players, **{"on_illegal": "raise", **settings})
 
     def parallel_env(self, num_players: int = 4, **settings: Any) -> RainbowParallelEnv:
-        """Make a PettingZoo Parallel environment, which warns of an illegal action and goes on.
-
-        Returns:
-            A `RainbowParallelEnv`, which lists the settings.
-        """
+        """Make a `RainbowParallelEnv`, which warns of an illegal action and goes on."""
         return RainbowParallelEnv(self._spec, num_players=num_players, **settings)

@@ -57,7 +57,7 @@ class Policy(Protocol):
     - `wants_history = k` gives its views the last `k` moves, even at a table that shows fewer.
     - `cheats = True` replaces them with the true games. Reports label such a policy.
     - `assess(...)` takes the arguments of a call, and is called in its place by an analysis, a
-      dataset or a pupil. It returns an `Assessment`: the actions, with probabilities or values.
+      dataset or a run that it teaches. It returns an `Assessment`.
     """
 
     def __call__(self, observations: Any, masks: Array, /) -> Any: ...

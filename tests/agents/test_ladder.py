@@ -99,7 +99,7 @@ def test_shipped_weights_are_small_and_name_their_command():
         ("greedy,heuristic", {}, "each name on its own"),
         ("ppo", {"num_players": 7}, "no ppo is shipped for .* with 7 players; train one"),
         ("champion@lots", {}, "budget from 0 to 1000"),
-        ("greedy@2", {}, "no thinking budget"),
+        ("greedy@2", {}, "no search budget"),
         ("no_such_module:policy", {}, "No module named"),
         ("math:pi", {}, "must be callable"),
         ("", {}, "not a built-in policy"),

@@ -43,7 +43,7 @@ def test_agents_see_their_own_seat_and_are_paid_every_reward(game, team):
 
 
 def test_bad_settings_fail_before_ray_starts():
-    with pytest.raises(InputError, match="rivals"):
+    with pytest.raises(InputError, match="opponents"):
         ppo_config(BUNNY, team=True)
     with pytest.raises(InputError, match="num_players"):
         ppo_config(CELESTIAL, num_players=1)

@@ -58,7 +58,7 @@ class RllibEnv(MultiAgentEnv):  # type: ignore[misc]
             adopt(rules)
         spec, self._is_team = find_game(settings.pop("game", None)), settings.pop("team", False)
         if self._is_team and not spec.cooperative:
-            raise InputError(f"the seats of {spec.title} are rivals; leave out team")
+            raise InputError(f"the seats of {spec.title} are opponents; leave out team")
         self.env = RainbowParallelEnv(spec, **settings)
         seats = self.env.possible_agents
         self.possible_agents = [TEAM] if self._is_team else list(seats)

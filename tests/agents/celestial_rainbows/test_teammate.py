@@ -47,7 +47,7 @@ def test_it_was_trained_with_no_held_out_partner():
 
 
 def test_it_does_not_search():
-    with pytest.raises(InputError, match="no thinking budget"):
+    with pytest.raises(InputError, match="no search budget"):
         load_policy("teammate@1", GAME)
 
 

@@ -161,7 +161,7 @@ def test_one_command_finishes_an_interrupted_set_of_seeds(tmp_path, race, monkey
         command.append("--overwrite")
     with monkeypatch.context() as patch:
         before_update(patch, lambda trainer: trainer.config.seed == 1 and press_ctrl_c())
-        assert f"Carry on with: rainbow train --resume '{out}'" in rainbow(*command).out
+        assert f"Resume with: rainbow train --resume '{out}'" in rainbow(*command).out
     first = (out / "seed-0/checkpoint.safetensors").read_bytes()
     ran = rainbow(*command if way == "repeat" else ["train", "--resume", out])
     assert ran.out.count("1,024 steps") == 3, ran.err

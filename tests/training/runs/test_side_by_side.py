@@ -162,7 +162,7 @@ def test_a_stopped_set_saves_every_seed_and_each_is_the_run_it_would_be_alone(
         out, err = driver.communicate(timeout=300)
     assert driver.returncode == 0, err
     assert out.count("1,024 steps") == 2
-    assert "Carry on with: rainbow train --resume set" in out
+    assert "Resume with: rainbow train --resume set" in out
     assert err.count("warning: mind the shaping") == 1
     assert "50% seed-1: 1,024 steps" in err
     assert RunFolder(tmp_path / "set/seed-1").read_about()["command"].startswith("rainbow train")

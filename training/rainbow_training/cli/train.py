@@ -131,7 +131,7 @@ def train(
     if sum(run.finished for run in done) == seeds:
         _print_scores(chosen, [run.path for run in done])
     else:
-        typer.echo(f"Stopped and saved. Carry on with: {RunFolder(folder).resume_command()}")
+        typer.echo(f"Stopped and saved. Resume with: {RunFolder(folder).resume_command()}")
 
 
 def _refuse_workers(workers: int | None) -> None:

@@ -121,7 +121,7 @@ class RainbowPPO(MaskablePPO):
         )
         if not is_direct and any(map(self.policy_kwargs.get, ("state_size", "critic"))):
             raise InputError(
-                'a memory and critic="state" need "MlpPolicy", Discrete actions, observations '
+                'recurrent and critic="state" need "MlpPolicy", Discrete actions, observations '
                 "that are no Dict, and no rollout_buffer_class"
             )
         self.rollout_buffer_class = RolloutView if is_direct else given

@@ -100,7 +100,7 @@ class RainbowPolicy(MaskableActorCriticPolicy):
     def outputs(self, observations: Tensor, past: Past | None = None) -> tuple[Tensor, Tensor]:
         """The logits and the values. Neither sees the game's state."""
         if past is None and self.state_size:
-            raise InputError("this policy remembers: call predict, and pass its state back")
+            raise InputError("this policy is recurrent: call predict, and pass its state back")
         memory, states = self.memory, []
 
         def remember(features: Tensor, inputs: Tensor | None = None) -> Tensor:

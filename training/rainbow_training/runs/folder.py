@@ -134,7 +134,7 @@ class RunFolder:
         if self.read_about() is None:
             raise InputError(f"{taken[0]} is in the way of a run; move it, or choose another --out")
         raise InputError(
-            f"{self.path} already holds a run: carry it on with {self.resume_command()}, "
+            f"{self.path} already holds a run: resume it with {self.resume_command()}, "
             "replace it with --overwrite, or choose another --out"
         )
 

@@ -25,7 +25,7 @@ def check_all_used(config: Config, given: Collection[str]) -> None:
     needs = {
         "state_size": ("recurrent = true", config.recurrent),
         "skip_forced": (
-            "a network that has no memory",
+            "a network that is not recurrent",
             not config.skip_forced or not config.recurrent,
         ),
         "muon_ratio": ('optimizer = "muon"', config.optimizer == "muon"),

@@ -47,7 +47,7 @@ class TrainedWith:
     def refuse_shared_memory(self) -> None:
         if self.has_every_seat:
             raise InputError(
-                "this model remembers, and in self-play it remembered the other seats' hidden "
+                "this model has a memory, and in self-play it remembered the other seats' hidden "
                 "cards, which no seat can; train it with make_vec_env(others=...)"
             )
 

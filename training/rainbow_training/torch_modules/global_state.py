@@ -35,7 +35,7 @@ def usable_device(device: str) -> str:
 
 def warn_of_gpu_failure(error: Exception) -> None:
     reason = " ".join(f"{type(error).__name__}: {error}".split())[:200]
-    warnings.warn(f"the GPU failed ({reason}), so training goes on on the CPU", stacklevel=1)
+    warnings.warn(f"the GPU failed ({reason}), so training continues on the CPU", stacklevel=1)
 
 
 @contextmanager
