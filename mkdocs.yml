@@ -37,6 +37,7 @@ theme:
   name: material
   font: false # so that no page calls another host
   features: [content.code.copy, navigation.footer, search.highlight]
+extra_css: [reference.css]
 markdown_extensions:
   - attr_list
   - pymdownx.highlight

@@ -132,9 +132,14 @@ def linked(text):
     return re.sub(r"(?<!\[)`(\w+)`", lambda code: links().get(code[1], code[0]), text)
 
 
+def short_name(name):
+    """Without its package."""
+    return name.split(".", 1)[-1]
+
+
 def link_to(name):
     page = next(page for page in API if name in entries(page))
-    return f"[`{name.removeprefix('rainbow_envs.')}`]({page}#{name})"
+    return f"[`{short_name(name)}`]({page}#{name})"
 
 
 @cache
@@ -254,13 +259,14 @@ def default_of(parameter, scope):
 
 
 def index_page():
-    parts = ["# Python API", "Every public function and class, by the module that exports it."]
-    for page, (title, *_) in API.items():
+    parts = ["# Python API", "Every public function and class. Each links to its full entry."]
+    for page, (title, first, *_) in API.items():
+        package = f"These are in `{first.partition('.')[0]}`."
         rows = [
-            (f"[`{name}`]({page}#{name}){{#{name}}}", summary_of(found))
+            (f"[`{short_name(name)}`]({page}#{name}){{#{name}}}", summary_of(found))
             for name, found in entries(page).items()
         ]
-        parts += [f"## {title}", table(("Name", "Summary"), rows)]
+        parts += [f"## {title}", package, table(("Name", "Summary"), rows)]
     return blocks(*parts)
 
 
@@ -388,14 +394,14 @@ def command_section(name, command):
         else:
             value = f" {each.metavar}" if each.metavar else ""
             words = [flag + value for flag in (*each.opts, *each.secondary_opts)]
-        flags = ", ".join(f"`{word}`" for word in words)
+        flags = "<br>".join(f"`{word}`" for word in words)
         rows.append((flags, flag_default(each), escaped(each.help)))
     usage.append("[OPTIONS]" if rows else "COMMAND")
     return blocks(
         f"{'#' * (name.count(' ') + 1)} {name}",
         f"```text\n{' '.join(usage)}\n```",
         f"{escaped(command.help)} {manual_link(name)}",
-        table(("Argument or flag", "Default", "Meaning"), rows),
+        table(("Name", "Default", "Meaning"), rows),
     )
 
 
