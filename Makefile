@@ -18,9 +18,10 @@ unexport PYTHONDONTWRITEBYTECODE
 train: $(INSTALLED)
 	$(BIN)/rainbow train celestial-rainbows --minutes 3
 
+# Left to reorder, xdist would keep the files with the fewest and longest tests for the end.
 test: $(INSTALLED)
 	sh .ci/install-browser .venv
-	$(BIN)/pytest -ra -n 2 --dist loadfile
+	$(BIN)/pytest -ra -n 2 --dist loadfile --no-loadscope-reorder
 
 test-ecosystem:
 	bash .ci/ecosystem

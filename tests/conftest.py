@@ -1,9 +1,35 @@
+import gc
 import signal
+import sys
 
 import pytest
+from threadpoolctl import threadpool_limits
 
 # A shell's background job ignores Ctrl-C, and so would every process that a test starts.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# Importing torch and compiling kernels make millions of objects, and little garbage.
+gc.set_threshold(50_000)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_thread():
+    """Arrays this small are slower on more, whose waiting spins on another worker's core."""
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(1)
+    threadpool_limits(1, "blas")
+
+
+@pytest.fixture
+def two_blas_threads():
+    """On one, a test would pass though a limit was never lifted."""
+    with threadpool_limits(2, "blas"):
+        yield
+
+
+@pytest.fixture
+def blank_plots(monkeypatch):
+    """Plots are made, but saved as empty files. Painting one takes longer than a tiny run."""
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)
 
 
 @pytest.fixture

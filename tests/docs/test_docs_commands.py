@@ -9,6 +9,8 @@ import pytest
 from helpers.cli import rainbow
 from helpers.docs import DOCS, PAGES, ROOT, blocks, shell_lines, shrunk
 
+pytestmark = pytest.mark.usefixtures("blank_plots")
+
 #: Each reads the runs that the page before it made.
 READINGS = [
     ("datasets.md", "networks.md"),

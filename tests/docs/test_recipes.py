@@ -8,7 +8,16 @@ import pytest
 
 from helpers.docs import DOCS
 
-TINY = "num_envs = 8\nn_steps = 8\nbatch_size = 64\nevaluations = 1\nevaluation_games = 2\n"
+pytestmark = pytest.mark.usefixtures("blank_plots")
+
+TINY = """
+threads = 1
+num_envs = 8
+n_steps = 8
+batch_size = 64
+evaluations = 1
+evaluation_games = 2
+"""
 PRINTED = {
     "attention.py": ["shared", "attention"],
     "fictitious_co_play.py": ["self-play", "co-play"],

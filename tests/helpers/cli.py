@@ -19,6 +19,7 @@ def rainbow(*arguments):
     out, err = io.StringIO(), io.StringIO()
     with (
         mock.patch.object(sys, "argv", ["rainbow", *map(str, arguments)]),
+        mock.patch("rainbow_training.cli.train.FINAL_GAMES", 8),  # of a run's closing table
         contextlib.redirect_stdout(out),
         contextlib.redirect_stderr(err),
     ):

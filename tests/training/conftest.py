@@ -1,18 +1,11 @@
 import shutil
 
 import pytest
-import torch
 
 from rainbow_envs.celestial_rainbows import replacing
 from rainbow_envs.core.house_rules import adopt
 from rainbow_training import train
 from rainbow_training.runs.folder import RunFolder
-
-
-@pytest.fixture(scope="session", autouse=True)
-def one_thread():
-    """Networks this small are slower on more."""
-    torch.set_num_threads(1)
 
 
 @pytest.fixture(scope="session")

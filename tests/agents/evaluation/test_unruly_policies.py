@@ -85,6 +85,7 @@ def test_a_legacy_code_page_loses_no_result(module):
     assert "unruly:λ" in Path("λ=0.9/results.csv").read_text("utf-8-sig")
 
 
+@pytest.mark.usefixtures("two_blas_threads")
 def test_a_policy_may_seed_the_global_generators_and_the_caller_never_notices():
     import torch
 

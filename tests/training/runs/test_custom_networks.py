@@ -16,6 +16,8 @@ from rainbow_agents.networks.weights import Network
 from rainbow_envs import InputError, make_batch
 from rainbow_training import load_model, resume, train, tune
 
+pytestmark = pytest.mark.usefixtures("blank_plots")
+
 CELESTIAL, BUNNY = "celestial_rainbows_v0", "bunny_bop_v1"
 BRIEF = {"max_cycles": 6}
 SOURCE = """
@@ -77,7 +79,6 @@ def home(tmp_path_factory, small):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(home)
         patch.setattr(sys, "path", [*sys.path])
-        patch.setattr("rainbow_training.cli.train.FINAL_GAMES", 4)
         command = "train", CELESTIAL, "--players=2,3", "--option=max_cycles=6", "--out=run"
         ran = rainbow(*command, *flags)
         del sys.modules["mine"]

@@ -35,6 +35,8 @@ from rainbow_training.runs.trainer import Trainer
 from rainbow_training.runs.validation import examine
 from rainbow_training.sb3.multi_table_env import parts_of
 
+pytestmark = pytest.mark.usefixtures("blank_plots")
+
 CELESTIAL, BUNNY = "celestial_rainbows_v0", "bunny_bop_v1"
 V1 = FIXTURES / "v1"
 BRIEF = {"max_cycles": 3}
@@ -184,8 +186,7 @@ def test_going_in_circles_costs_more_and_more_until_progress():
     assert [costs[step] for step in (0, 23, 24, 40, 69, 71)] == pytest.approx(wanted)
 
 
-def test_one_network_learns_at_several_tables_and_plays_each(tmp_path, tiny, monkeypatch):
-    monkeypatch.setattr("rainbow_training.cli.train.FINAL_GAMES", 4)
+def test_one_network_learns_at_several_tables_and_plays_each(tmp_path, tiny):
     settings = tiny | {"mixed_options": "magic_powers=inert", "mixed_share": 0.25}
     flags = [f"--set={name}={value}" for name, value in settings.items()]
     flags += ["--steps", 512, "--option", "max_cycles=3", "--out", tmp_path]

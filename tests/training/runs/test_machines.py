@@ -13,6 +13,8 @@ from rainbow_training.runs import threads, trainer
 from rainbow_training.runs.configuring import make_config
 from rainbow_training.torch_modules import global_state
 
+pytestmark = pytest.mark.usefixtures("blank_plots")
+
 
 def counts_beside(free_cores, monkeypatch, **settings):
     """The threads of each second, if that many cores were ours or idle in it."""

@@ -18,6 +18,8 @@ from rainbow_training.runs.configuring import make_config
 from rainbow_training.runs.folder import RunFolder
 from rainbow_training.runs.participants import Participants
 
+pytestmark = pytest.mark.usefixtures("blank_plots")
+
 BUNNY = "bunny_bop_v0"
 
 
@@ -123,7 +125,6 @@ def test_a_run_resumes_from_another_folder_and_without_a_finished_teacher(runs, 
         assert tomllib.load(file)["others"] == guides["others"]
     shutil.rmtree("runs/b")
     monkeypatch.chdir("runs")
-    monkeypatch.setattr("rainbow_training.cli.train.FINAL_GAMES", 4)
     ran = rainbow("train", "--resume", "../pupil", "--steps", 1536)
     assert ran.code == 0, ran.err
     title = "".join(ran.out.partition("among")[2].split())

@@ -21,6 +21,8 @@ from rainbow_training.runs.configuring import make_config
 from rainbow_training.runs.folder import RunFolder
 from rainbow_training.runs.trainer import Trainer
 
+pytestmark = pytest.mark.usefixtures("blank_plots")
+
 
 def contents(path):
     files = (file for file in path.rglob("*") if file.is_file() and file.name != ".lock")
@@ -124,6 +126,7 @@ def test_a_second_ctrl_c_is_not_mistaken_for_an_error():
         import_slowly()
 
 
+@pytest.mark.usefixtures("two_blas_threads")
 def test_the_process_is_as_the_caller_left_it(tmp_path, race):
     def state():
         return pickle.dumps(
@@ -153,7 +156,6 @@ def test_the_process_is_as_the_caller_left_it(tmp_path, race):
 def test_one_command_finishes_an_interrupted_set_of_seeds(tmp_path, race, monkeypatch, way):
     out = tmp_path / "my seeds"
     command = ["train", "bunny-bop", "--seeds", 3, "--out", out, *as_flags(race)]
-    monkeypatch.setattr("rainbow_training.cli.train.FINAL_GAMES", 4)
     if way == "resume an overwrite":
         train("bunny-bop", out / "seed-2", **race | {"seed": 2, "steps": 512})
         assert "already holds a run" in rainbow(*command).err

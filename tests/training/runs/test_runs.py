@@ -167,8 +167,7 @@ def test_a_full_disk_leaves_a_run_that_resumes(celestial_run, tmp_path, monkeypa
     assert resume(path, steps=3072).steps == 3072
 
 
-def test_the_command_trains_seeds_beside_partners_and_compares_them(tmp_path, tiny, monkeypatch):
-    monkeypatch.setattr("rainbow_training.cli.train.FINAL_GAMES", 20)
+def test_the_command_trains_seeds_beside_partners_and_compares_them(tmp_path, tiny):
     flags = as_flags(tiny | {"others": "heuristic,greedy"})
     ran = rainbow(
         "train", "Celestial_Rainbows", "--steps", 512, "--seeds", 2, "--out", tmp_path, *flags

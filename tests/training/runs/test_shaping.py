@@ -17,6 +17,8 @@ from rainbow_training import load_model, resume, train
 from rainbow_training.runs import schedules
 from rainbow_training.runs.configuring import make_config
 
+pytestmark = pytest.mark.usefixtures("blank_plots")
+
 CELESTIAL, BUNNY = "celestial_rainbows_v0", "bunny_bop_v1"
 PRESET = {"karma": (0.12, 0.8), "cleared_row": (0.8, 1.2)}
 

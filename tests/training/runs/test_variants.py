@@ -14,8 +14,10 @@ from rainbow_agents import benchmark, evaluate, load_policy
 from rainbow_envs import InputError, make_batch
 from rainbow_training import as_policy, export_policy, make_vec_env, plot_curves
 
+pytestmark = pytest.mark.usefixtures("blank_plots")
+
 TINY = ["--steps", 512, *(f"--set={s}" for s in ("num_envs=8", "evaluations=1", "batch_size=64"))]
-TINY += ["--set=evaluation_games=8", "--set=hidden=8", "--option=max_cycles=2"]
+TINY += ["--set=evaluation_games=8", "--set=hidden=8", "--set=threads=1", "--option=max_cycles=2"]
 
 
 def untrained(game_id, **options):
