@@ -1,5 +1,6 @@
 """Nothing is deleted or replaced until its successor is sound, and only what a run wrote."""
 
+import contextvars
 import pickle
 import random
 import signal
@@ -187,7 +188,7 @@ class OtherSystem:
 
     def result(self, task):
         self.on_arrival()
-        packed = pickle.dumps(task())
+        packed = pickle.dumps(contextvars.copy_context().run(task))  # which notes its driver
         assert b"pathlib" not in packed
         return pickle.loads(packed)
 
