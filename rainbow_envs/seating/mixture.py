@@ -104,7 +104,7 @@ class Mixture:
                 raise InputError(f"{name} reads no observations; seat this mixture in an env")
         if memory is None:
             raise InputError(
-                f"a mixture remembers: pass it a third argument, {self.memory_size} floats a row"
+                f"a mixture has a memory: pass it a third argument, {self.memory_size} floats a row"
             )
         members = list(self.members.values())
 

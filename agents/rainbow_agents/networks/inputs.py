@@ -81,7 +81,7 @@ def prepared(
 
 def checked_memory(memory: Array | None, rows: int, size: int) -> Array:
     if memory is None and size:
-        raise InputError(f"this policy is recurrent: pass a third argument, {size} floats a row")
+        raise InputError(f"this policy has a memory: pass it a third argument, {size} floats a row")
     return np.zeros((rows, 0), np.float32) if memory is None else memory
 
 

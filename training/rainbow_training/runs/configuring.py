@@ -23,7 +23,7 @@ from rainbow_training.runs.unused_settings import check_all_used
 from rainbow_training.runs.warm_start import class_of, network_named, settings_of
 
 PRESETS = ("quick", "long")
-MACHINE = {"device": AUTO, "threads": AUTO}  # unless a preset or the user says otherwise
+MACHINE: dict[str, Any] = {"device": AUTO, "threads": AUTO}  # unless a preset or a user differs
 _SIZES, _FEWEST_GPU_UPDATES = {"num_envs", "n_steps", "batch_size"}, 100
 _SAVED_KEYS = {"version", "game", "seed", "checkpoint_seconds", "clip_range", "max_grad_norm"}
 
