@@ -52,7 +52,7 @@ class Workers(AbstractContextManager["Workers"]):
         self._unfinished: set[Future[Any]] = set()
         self._packed: tuple[object, bytes] | None = None
         self._packed_by_value = True
-        self._environment = _ONE_THREAD
+        self._environment = _ONE_THREAD | _NEVER_REPLACED
         self._far_end: Connection | None = None
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:

@@ -180,7 +180,7 @@ def test_a_temperature_draws_actions_repeatably():
     assert best != drawn == actions_of(torch_policy(module, CELESTIAL, temperature=1))
 
 
-def test_workers_and_pickles_play_alike(caplog):
+def test_workers_and_pickles_play_alike(caplog, recwarn):
     export(module := Plain(), blank(module))
     label(game=CELESTIAL, temperature=0.5)
     loaded = pickle.loads(pickle.dumps(load_policy("mine.onnx", CELESTIAL)))
@@ -194,6 +194,7 @@ def test_workers_and_pickles_play_alike(caplog):
     assert any(results[0])
     assert results == results[:1] * 4
     assert "without workers" not in caplog.text
+    assert not [each for each in recwarn if "worker was restarted" in str(each.message)]
 
 
 def test_a_file_is_a_policy_in_every_command_and_env(monkeypatch):
