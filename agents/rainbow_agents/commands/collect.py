@@ -19,17 +19,25 @@ def collect(
     game: GameArgument,
     policies: Annotated[
         list[str],
-        typer.Argument(metavar="POLICY...", help=f"One for all seats, or one each. {POLICY_HELP}"),
+        typer.Argument(
+            metavar="POLICY...", help=f"One policy for all seats, or one for each. {POLICY_HELP}"
+        ),
     ],
-    games: Annotated[int, Option(help="Games to play.")] = 1000,
-    out: Annotated[Path | None, Option(metavar="FILE.npz", help="Write NumPy arrays.")] = None,
+    games: Annotated[int, Option(help="The number of games to play.")] = 1000,
+    out: Annotated[
+        Path | None, Option(metavar="FILE.npz", help="Write NumPy arrays to this file.")
+    ] = None,
     minari: Annotated[
         str | None, Option(metavar="NAME", help="Write a Minari dataset, such as mine-v0.")
     ] = None,
     players: Annotated[
-        int | None, Option(help="2 to 8; unless told, one for each of several policies, or 4.")
+        int | None,
+        Option(
+            help="The number of players, from 2 to 8.",
+            show_default="one for each of several policies, or 4",
+        ),
     ] = None,
-    seed: Annotated[int, Option(help="Chooses the deals.")] = 0,
+    seed: Annotated[int, Option(help="The seed that chooses the deals.")] = 0,
     option: GameOptions = None,
 ) -> None:
     """Play games, and store them as a dataset with one episode a seat."""

@@ -26,7 +26,7 @@ def replay(
     pace: Annotated[
         float | None,
         Option(
-            help="Seconds a move when it plays by itself.",
+            help="The seconds for each move, when it plays by itself.",
             show_default=f"{REPLAY_PACE}, or 0 when piped",
         ),
     ] = None,
