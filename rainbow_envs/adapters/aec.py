@@ -24,11 +24,15 @@ class RainbowAECEnv(MultiAgentEnv, AECEnv):  # type: ignore[misc]
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
         self.infos = self._infos()
-        self.agent_selection = self.possible_agents[self._player]
+        self.agent_selection = self._selected()
         self._skip_agent_selection = None
         self._chosen: list[int] = []
         self._num_actors = self.game_spec.num_actors(self.options)
         self._had_news = False
+
+    def _selected(self) -> str:
+        """The agent that a new game begins with."""
+        return self.possible_agents[self._player]
 
     def observe(self, agent: str) -> dict[str, Array]:
         """A dict with one agent's `observation` and `action_mask`."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from rainbow_envs.adapters.illegal import PENALTY, is_strict, stand_in, warn_illegal
 from rainbow_envs.adapters.multi_agent import position_in
+from rainbow_envs.adapters.other_seats import others_given
 from rainbow_envs.adapters.rendering import Renderer
 from rainbow_envs.adapters.supersuit_copies import is_being_vectorized
 from rainbow_envs.core.batch import Batch, Seeds, checked_where
@@ -15,7 +16,7 @@ from rainbow_envs.core.game import BaseGame, engine_of, game_at
 from rainbow_envs.core.record import Array
 from rainbow_envs.core.rng import checked_seed, next_seed
 from rainbow_envs.seating.kernel import STAND
-from rainbow_envs.seating.policy import RandomPolicy, resolve_pool
+from rainbow_envs.seating.policy import resolve_pool
 from rainbow_envs.seating.seat_batch import SeatBatch
 from rainbow_envs.support.checks import is_whole, whole_number
 from rainbow_envs.support.errors import IllegalMoveError, InputError, ResetNeededError
@@ -49,13 +50,7 @@ class SingleSeats:
         options = find_game(game).options_type.from_dict(options).to_dict()
         batch = Batch(game, num_envs, seed=seed, threads=threads, auto_reset=False, **options)
         self.batch = batch
-        others, unwanted = (
-            (partners, opponents) if batch.spec.cooperative else (opponents, partners)
-        )
-        if unwanted is not None:
-            word = "partners" if batch.spec.cooperative else "opponents"
-            raise InputError(f"the other seats of {batch.spec.title} are given as {word}=")
-        others = RandomPolicy() if others is None else others
+        others = others_given(batch.spec, partners, opponents)
         self.seats = SeatBatch(batch, resolve_pool(others, batch.spec, batch.options), seat)
         self.renderer = Renderer(render_mode, render_seat, batch.options.num_players)
         self._is_strict = is_strict(on_illegal)

@@ -9,16 +9,19 @@ from gymnasium import spaces
 
 from rainbow_envs.adapters.aec import RainbowAECEnv
 from rainbow_envs.adapters.illegal import IllegalMoveWarning
+from rainbow_envs.adapters.other_seats import OtherSeats, others_given
 from rainbow_envs.core.catalog import find_game
-from rainbow_envs.core.record import PLAYING
+from rainbow_envs.core.record import PLAYING, TERMINATED
 from rainbow_envs.core.rng import derive_seed
 from rainbow_envs.core.spec import GameSpec
-from rainbow_envs.support.checks import shown, whole_number
-from rainbow_envs.support.errors import IllegalMoveError, ResetNeededError
+from rainbow_envs.seating.policy import from_agents
+from rainbow_envs.support.checks import number, shown, whole_number
+from rainbow_envs.support.errors import IllegalMoveError, InputError, ResetNeededError
 from rainbow_envs.text.counts import ReplyCounts
 from rainbow_envs.text.questions import DEFAULT_HISTORY, DEFAULT_RETRIES, MAX_RETRIES, Question
 
 MAX_PROMPT_LENGTH = 1 << 16
+MAX_PENALTY = 1000
 
 
 class Prompt(str):
@@ -44,8 +47,29 @@ class RainbowTextEnv(RainbowAECEnv):
     observation_spaces: dict[str, spaces.Space[Any]]
     action_spaces: dict[str, Any]
 
-    def __init__(self, spec: GameSpec, /, *, retries: int, **settings: Any) -> None:
+    refusal_penalty = regret_penalty = 0.0  # these three for a pickle that lacks them
+    _judge: Any = None
+
+    def __init__(
+        self,
+        spec: GameSpec,
+        /,
+        *,
+        retries: int,
+        refusal_penalty: float = 0.0,
+        judge: Any = None,
+        regret_penalty: float = 0.0,
+        **settings: Any,
+    ) -> None:
         super().__init__(spec, **settings)
+        self.refusal_penalty = number(refusal_penalty, "refusal_penalty", 0, MAX_PENALTY)
+        self.regret_penalty = number(regret_penalty, "regret_penalty", 0, MAX_PENALTY)
+        if self.refusal_penalty and self._is_strict:
+            raise InputError('on_illegal="raise" pays nothing for a refusal; drop refusal_penalty')
+        if self.regret_penalty and judge is None:
+            raise InputError('regret_penalty needs a judge, such as judge="champion"')
+        if judge is not None:
+            self._judge = from_agents("judge")(judge, spec, self.options)
         self.retries = whole_number(retries, "retries", 0, MAX_RETRIES)
         if self._is_strict and self.retries > DEFAULT_RETRIES:
             warnings.warn('retries has no effect with on_illegal="raise"', stacklevel=3)
@@ -63,6 +87,8 @@ class RainbowTextEnv(RainbowAECEnv):
         self._fallback_rng = np.random.default_rng(own_seed)
         self._counts = dict.fromkeys(self.agents, ReplyCounts())
         self._refused: set[str] = set()  # the agents whose latest reply was
+        self._regrets = dict.fromkeys(self.agents, 0.0)
+        self._begin()
         self._pose_questions()
         self._update_infos()
 
@@ -83,14 +109,14 @@ class RainbowTextEnv(RainbowAECEnv):
         if self._is_strict:
             question.read(action)
         move, counts = question.answer(action, self._fallback_rng)
-        self._count(agent, counts)
-        if move is None:
-            self._cumulative_rewards[agent] = 0.0
-            self.rewards = dict.fromkeys(self.agents, 0.0)
-        else:
-            for number in question.actions_for(move):
-                super().step(number)
+        cost = self._cost(agent, move, counts)
+        self._cumulative_rewards[agent] = 0.0
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        if move is not None:
+            self._play_move(question.actions_for(move))
             self._pose_questions()
+        self.rewards[agent] -= cost
+        self._cumulative_rewards[agent] -= cost
         self._update_infos()
         if counts.fallbacks:
             warnings.warn(
@@ -98,6 +124,23 @@ class RainbowTextEnv(RainbowAECEnv):
                 IllegalMoveWarning,
                 stacklevel=2,
             )
+
+    def _begin(self) -> None:
+        """Whatever comes between the deal and the first question."""
+
+    def _play_move(self, actions: list[int]) -> None:
+        for action in actions:
+            super().step(action)
+
+    def _cost(self, agent: str, move: str | None, counts: ReplyCounts) -> float:
+        """Note a reply, and give what is taken from its reward."""
+        self._count(agent, counts)
+        cost = self.refusal_penalty * (agent in self._refused)
+        if self._judge is None:
+            return cost
+        regret = 0.0 if move is None else self._judge.regret(self.game, self._seats[agent], move)
+        self._regrets[agent] = regret
+        return cost + self.regret_penalty * regret
 
     def _count(self, agent: str, counts: ReplyCounts) -> None:
         self.replies += counts
@@ -113,13 +156,53 @@ class RainbowTextEnv(RainbowAECEnv):
         ]
 
     def _update_infos(self) -> None:
-        self.infos = self._infos()
-        for agent, seat in self._seats.items():
-            self.infos[agent] |= {
+        infos = self._infos()
+        self.infos = {agent: infos[agent] for agent in self.possible_agents}
+        for agent, info in self.infos.items():
+            seat = self._seats[agent]
+            info |= {"regret": self._regrets[agent]} if self._judge else {}
+            info |= {
                 "illegal_move": agent in self._refused,
                 "legal_moves": self._questions[seat].legal_moves.copy(),
                 "replies": self._counts[agent].to_dict(),
             }
+
+
+class OneSeatTextEnv(RainbowTextEnv):
+    """One agent. Policies play the other seats within `reset` and `step`."""
+
+    def __init__(self, spec: GameSpec, /, *, others: Any, seat: int, **settings: Any) -> None:
+        super().__init__(spec, **settings)
+        self.seat = whole_number(seat, "seat", 0, self.options.num_players - 1)
+        self._others = OtherSeats(others, spec, self.options, self.seat)
+        self.possible_agents = [agent := self.possible_agents[self.seat]]
+        self.observation_spaces = {agent: self.observation_spaces[agent]}
+        self.action_spaces = {agent: self.action_spaces[agent]}
+        self.metadata["is_parallelizable"] = True
+
+    def _selected(self) -> str:
+        return self.possible_agents[0]
+
+    def _begin(self) -> None:
+        self._others.sit_down(self.game, int(self._fallback_rng.integers(1 << 63)))
+        self._owed = 0.0  # what the team earns before the agent's first move is paid with it
+        self._play_on([])
+
+    def _play_move(self, actions: list[int]) -> None:
+        self._play_on(actions)
+        self.rewards[self.agent_selection], self._owed = self._owed, 0.0
+        self._accumulate_rewards()
+
+    def _play_on(self, actions: list[int]) -> None:
+        """The agent's actions, and the other seats' until it is to move again."""
+        agents, self.agents = self.agents, []  # if a policy fails, the env needs a reset
+        while self._status == PLAYING and (actions or self.seat not in self.game.actors):
+            self._owed += self._play(self._others.step(actions[:1]))[self.seat]
+            actions = actions[1:]
+        self.agents = agents
+        if self._status != PLAYING:
+            ended = self.terminations if self._status == TERMINATED else self.truncations
+            ended[self.agent_selection] = True
 
 
 def text_env(
@@ -128,13 +211,40 @@ def text_env(
     *,
     history: int = DEFAULT_HISTORY,
     retries: int = DEFAULT_RETRIES,
+    partners: Any = None,
+    opponents: Any = None,
+    seat: int | None = None,
+    refusal_penalty: float = 0.0,
+    judge: Any = None,
+    regret_penalty: float = 0.0,
     **settings: Any,
 ) -> RainbowTextEnv:
     """An AEC environment in whole moves, whose observations are prompts and actions are replies.
 
-    An unreadable or illegal reply is asked again `retries` times, and then replaced by a random
-    legal move. `settings` are the game's options, `render_mode`, `render_seat` and `on_illegal`.
+    Args:
+        game: Its id, such as `celestial_rainbows_v0`.
+        num_players: The seats at the table.
+        history: How many recent moves a prompt lists.
+        retries: How often an unreadable or illegal reply is asked again. A random legal move then
+            takes its place.
+        partners: A policy, a name, a list or a pool for the other seats of a cooperative game,
+            from which each draws for a whole game. The env then has one agent.
+        opponents: The same, in a race.
+        seat: That one agent's; 0 unless told. On its own, it makes the other seats `random`.
+        refusal_penalty: Taken from an agent's reward for each of its refused replies.
+        judge: A policy that values moves. `info["regret"]` is then its best value less that of the
+            move which the agent's latest reply played, in the game's own units.
+        regret_penalty: This many times that regret is taken from the agent's reward.
+        **settings: The game's options, `render_mode`, `render_seat` and `on_illegal`.
     """
-    return RainbowTextEnv(
-        find_game(game), num_players=num_players, history=history, retries=retries, **settings
-    )
+    spec = find_game(game)
+    settings |= {"num_players": num_players, "history": history, "retries": retries}
+    settings |= {
+        "refusal_penalty": refusal_penalty,
+        "judge": judge,
+        "regret_penalty": regret_penalty,
+    }
+    if partners is None and opponents is None and seat is None:
+        return RainbowTextEnv(spec, **settings)
+    others = others_given(spec, partners, opponents)
+    return OneSeatTextEnv(spec, others=others, seat=0 if seat is None else seat, **settings)
