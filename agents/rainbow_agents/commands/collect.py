@@ -39,6 +39,9 @@ def collect(
     ] = None,
     seed: Annotated[int, Option(help="The seed that chooses the deals.")] = 0,
     option: GameOptions = None,
+    values: Annotated[
+        bool, Option("--values", help="Also store each policy's probabilities and values.")
+    ] = False,
 ) -> None:
     """Play games, and store them as a dataset with one episode a seat."""
     from rainbow_agents.datasets import collecting
@@ -56,6 +59,7 @@ def collect(
             out=out,
             minari=minari,
             seed=seed,
+            values=values,
             progress=True,
             command=command,
             **options,

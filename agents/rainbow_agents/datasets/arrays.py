@@ -45,7 +45,7 @@ def _spool(parts: Iterable[Episodes], folder: Path) -> dict[str, dict[str, Any]]
     """Append each column to a file of its name, and give its `.npy` header."""
     headers: dict[str, dict[str, Any]] = {}
     for part in parts:
-        for column, array in part._asdict().items():
+        for column, array in part.columns.items():
             with (folder / column).open("ab") as spooled:
                 spooled.write(array.data)
             rows = len(array) + (headers[column]["shape"][0] if column in headers else 0)

@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.progress import Progress
 from threadpoolctl import threadpool_limits
 
+from rainbow_agents.analysis.annotating import Annotator
 from rainbow_agents.benchmarks.held_out_guard import refuse_held_out
 from rainbow_agents.datasets.arrays import write_arrays
 from rainbow_agents.datasets.episodes import Episodes, dataset_metadata, play_episodes
@@ -37,6 +38,7 @@ def collect(
     out: PathLike | None = None,
     minari: str | None = None,
     seed: int = 0,
+    values: bool = False,
     progress: bool = False,
     command: str = "",
     **options: Any,
@@ -45,7 +47,8 @@ def collect(
     the number of steps.
 
     `policies` is one for every seat, or a list with one for each. `command` is stored as the way
-    to make the dataset again. No evaluation or benchmark uses these deals.
+    to make the dataset again. No evaluation or benchmark uses these deals. With `values`, each step
+    also holds its policy's `probabilities`, `value` and `action_values`; the games are the same.
     """
     spec, listed = find_game(game), one_or_more(policies)
     if (out is None) == (minari is None):
@@ -63,12 +66,13 @@ def collect(
     for player in collection.players:
         refuse_held_out(player.policy, player.name)
     names = [collection.players[index].name for index in collection.seating]
-    metadata = dataset_metadata(spec, checked, names, collection.games, collection.seed, command)
+    made = collection.games, collection.seed, command, flag(values, "values")
+    metadata = dataset_metadata(spec, checked, names, *made)
     console = Console(stderr=True)
     hidden = not (flag(progress, "progress") and console.is_terminal)
     bar = Progress(console=console, transient=True, disable=hidden, redirect_stdout=False)
     task = bar.add_task("Playing", total=games)
-    parts = collection.parts(lambda played: bar.update(task, completed=played))
+    parts = collection.parts(lambda played: bar.update(task, completed=played), values)
     with bar, threadpool_limits(1):  # one thread keeps a network's rounding the same everywhere
         if out is not None:
             write_arrays(as_path(out).expanduser(), parts, metadata, bar)
@@ -104,18 +108,22 @@ class _Collection:
     def seating(self) -> list[int]:
         return [seat % len(self.players) for seat in range(self.options.num_players)]
 
-    def parts(self, on_played: Callable[[int], None]) -> Iterator[Episodes]:
+    def parts(self, on_played: Callable[[int], None], has_values: bool) -> Iterator[Episodes]:
         """As many games at a time as keep the memory flat."""
         played, size, stored_bytes = 0, _FIRST_GAMES, 0
+        policies = [player.policy for player in self.players]
+        annotator = Annotator(policies, self.spec, self.options) if has_values else None
         while played < self.games:
-            part = self._play(range(played, min(played + size, self.games)), on_played)
+            part = self._play(range(played, min(played + size, self.games)), on_played, annotator)
             played += len(part.seed)
-            stored_bytes += sum(column.nbytes for column in part)
+            stored_bytes += sum(column.nbytes for column in part.columns.values())
             self.steps += len(part.action)
             size = int(np.clip(_PART_BYTES * played // stored_bytes, 1, 4 * size))
             yield part
 
-    def _play(self, numbers: range, on_played: Callable[[int], None]) -> Episodes:
+    def _play(
+        self, numbers: range, on_played: Callable[[int], None], annotator: Annotator | None
+    ) -> Episodes:
         series = f"dataset {self.seed}"
         seeds = [derive_seed("deal", series, number) for number in numbers]
         batch = Batch(self.spec.id, len(seeds), auto_reset=False, **self.options.to_dict())
@@ -123,7 +131,9 @@ class _Collection:
         tables.seating[:] = self.seating
         tables.seed(derive_seed("policies", series, numbers.start))
         try:
-            return play_episodes(tables, numbers, seeds, lambda n: on_played(numbers.start + n))
+            return play_episodes(
+                tables, numbers, seeds, lambda n: on_played(numbers.start + n), annotator
+            )
         except PolicyError as error:
             row = error.game or 0
             raise PolicyError(f"game {numbers[row]} (seed {seeds[row]}): {error}") from error

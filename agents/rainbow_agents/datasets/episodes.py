@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rainbow_agents.analysis.annotating import Annotator
 from rainbow_envs import __version__
 from rainbow_envs.core.house_rules import house_rules
 from rainbow_envs.core.options import BaseOptions
@@ -13,7 +14,8 @@ from rainbow_envs.core.record import Array
 from rainbow_envs.core.spec import GameSpec
 from rainbow_envs.seating.tables import Tables
 
-VERSION = 1
+VERSION, VERSION_WITH_VALUES = 1, 2
+VALUE_COLUMNS = "probabilities", "value", "action_values"
 
 
 class Episodes(NamedTuple):
@@ -34,6 +36,14 @@ class Episodes(NamedTuple):
     length: Array
     score: Array
     final_observation: Array
+    # A row for each action again, if they were asked for.
+    probabilities: Array | None = None
+    value: Array | None = None
+    action_values: Array | None = None
+
+    @property
+    def columns(self) -> dict[str, Array]:
+        return {name: array for name, array in self._asdict().items() if array is not None}
 
 
 def dataset_metadata(
@@ -43,11 +53,12 @@ def dataset_metadata(
     games: int,
     seed: int | None,
     command: str,
+    has_values: bool = False,
 ) -> dict[str, Any]:
     """`policies` has a name for each seat, and `command` would make the dataset again."""
     return {
         "format": "rainbow-dataset",
-        "version": VERSION,
+        "version": VERSION_WITH_VALUES if has_values else VERSION,
         "release": __version__,
         "game": spec.id,
         "options": options.to_dict(),
@@ -61,7 +72,11 @@ def dataset_metadata(
 
 
 def play_episodes(
-    tables: Tables, numbers: range, seeds: Sequence[int], on_ended: Callable[[int], None]
+    tables: Tables,
+    numbers: range,
+    seeds: Sequence[int],
+    on_ended: Callable[[int], None],
+    annotator: Annotator | None = None,
 ) -> Episodes:
     """Play the games of these numbers. `on_ended` is told after each step how many are over."""
     batch, shape = tables.batch, tables.seating.shape
@@ -69,7 +84,11 @@ def play_episodes(
     logged: dict[str, list[Array]] = defaultdict(list)
     step = batch.reset(seeds)
     while (playing := ~(step.terminated | step.truncated)).any():
-        actions = tables.choose(step, playing)
+        actions, notes = (
+            annotator.choose(tables, step, playing)
+            if annotator
+            else (tables.choose(step, playing), {})
+        )
         games, actors = np.broadcast_to(playing[:, None], actions.shape).nonzero()
         seats = tables.acting_seats(step)[games, actors]
         for name, rows in {
@@ -80,6 +99,7 @@ def play_episodes(
             "player": seats.astype(np.int8),
             "step": np.full(len(games), len(logged["step"]), np.int32),
             "return_before": returns[games, seats],
+            **notes,
         }.items():
             logged[name].append(rows)
         step = batch.step(actions.reshape(batch.action_shape))

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from rainbow_agents.datasets.episodes import Episodes
+from rainbow_agents.datasets.episodes import VALUE_COLUMNS, Episodes
 from rainbow_envs.adapters.spaces import masked_observation_space
 from rainbow_envs.core.layout import Encoding
 from rainbow_envs.support.checks import shown
@@ -84,7 +84,8 @@ def _refuse_if_taken(root: Path, name: str) -> None:
 
 
 def _append(storage: MinariStorage, episodes: list[EpisodeBuffer]) -> None:
-    arrays = (array for episode in episodes for array in episode.observations.values())
+    tables = (table for episode in episodes for table in (episode.observations, episode.infos))
+    arrays = (array for table in tables for array in (table or {}).values())
     needed = 2 * sum(array.nbytes for array in arrays) + _EPISODE_OVERHEAD * len(episodes)
     _require_room(next(storage.data_path.glob("*.hdf5")), needed)
     first = storage.total_episodes
@@ -125,4 +126,12 @@ def _episodes_of(part: Episodes, policies: list[str]) -> Iterator[EpisodeBuffer]
             rewards=part.reward[rows],
             terminations=part.terminated[rows],
             truncations=part.truncated[rows],
+            **_infos(part, rows),
         )
+
+
+def _infos(part: Episodes, rows: slice) -> dict[str, Any]:
+    """Like the observations, they have a row for the end of the game."""
+    own = {name: part.columns[name][rows] for name in VALUE_COLUMNS if name in part.columns}
+    infos = {name: np.concatenate([each, each[:1] * np.nan]) for name, each in own.items()}
+    return {"infos": infos} if infos else {}
