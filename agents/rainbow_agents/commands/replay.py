@@ -2,12 +2,15 @@
 
 import os
 from contextlib import ExitStack
+from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
+from rainbow_agents.commands.streams import prints_to_stderr
+from rainbow_agents.watching.review import Review
 from rainbow_agents.watching.stepping import REPLAY_PACE, show
 from rainbow_agents.watching.terminal import MAX_PACE, Terminal
 from rainbow_agents.watching.timeline import Timeline
@@ -32,15 +35,29 @@ def replay(
     ] = None,
     first: Annotated[int, Option(help="Start after this many moves; -9 shows the last 9.")] = 0,
     last: Annotated[int | None, Option(help="Stop after this many moves.")] = None,
+    review: Annotated[
+        str | None,
+        Option(
+            metavar="POLICY",
+            help="Mark each move's regret and the better move, as this network or search sees "
+            "them, with a curve of the expected score.",
+        ),
+    ] = None,
 ) -> None:
     """Step through a saved game in the terminal, or export it as a GIF or a web page."""
     pace = None if pace is None else number(pace, "--pace", 0.02, MAX_PACE)
     if any(_are_one_file(*pair) for pair in combinations(filter(None, (file, gif, html)), 2)):
         raise InputError("the replay, --gif and --html must be different files")
+    if review is not None and gif and not html:
+        raise InputError("a GIF shows no review; use --html, or leave out --gif")
     recorded = Replay.load(file)
     if seat is not None:
         whole_number(seat, "--seat", 0, recorded.start.num_players - 1)
     timeline, terminal = Timeline.of(recorded, first, last), Terminal()
+    if review is not None:
+        with terminal.busy("Reviewing"), prints_to_stderr():
+            reviewed = Review.of(review, recorded, timeline.first, timeline.games)
+        timeline = replace(timeline, review=reviewed)
     if not gif and not html:
         show(timeline, seat, terminal, pace)
         return

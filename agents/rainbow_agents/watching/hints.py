@@ -1,15 +1,19 @@
 """Hints from a policy, and its review of a person's game."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
+from rainbow_agents.analysis.analyze import SELF_PLAY
+from rainbow_agents.analysis.regret import Judge
 from rainbow_agents.loading import label, load_policy
 from rainbow_agents.watching.live_game import Decision, LiveGame, move_of
-from rainbow_envs import Policy
+from rainbow_envs import InputError, Policy
 from rainbow_envs.core.game import BaseGame
 from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.spec import GameSpec
+from rainbow_envs.seating.assessment import can_assess
 from rainbow_envs.seating.policy import Pool
 from rainbow_envs.seating.wanted import history_wanted
 
@@ -48,6 +52,17 @@ class Adviser:
 
     def advise(self, game: BaseGame[Any, Any], seat: int) -> str:
         return best_move(self._policy, game, seat)
+
+    @cached_property
+    def _judge(self) -> Judge | None:
+        with suppress(InputError):  # it gives no values
+            if can_assess(self._policy):
+                return Judge(self._policy, self._spec, self._options, SELF_PLAY)
+        return None
+
+    def regret(self, decision: Decision) -> float | None:
+        """How much expected score the move gave away, if the policy values moves."""
+        return self._judge.regret(*decision) if self._judge else None
 
     def review(self, decisions: Iterable[Decision]) -> list[tuple[Decision, str]]:
         """Each decision that left a choice, with the move that the policy would have made."""

@@ -2,7 +2,7 @@
 
 import time
 
-from rainbow_agents.watching.terminal import Terminal
+from rainbow_agents.watching.terminal import Terminal, sentence
 from rainbow_agents.watching.timeline import AFTER_A_HINT, Timeline
 from rainbow_envs.support.signals import unwinding_when_stopped
 
@@ -20,6 +20,8 @@ def show(timeline: Timeline, seat: int | None, terminal: Terminal, pace: float |
             step_through(timeline, seat, terminal, pace or REPLAY_PACE)
     else:
         print_all(timeline, seat, terminal, pace or 0)
+    if timeline.review:
+        terminal.show("\n".join(timeline.review.summary(seat)))
 
 
 def print_all(timeline: Timeline, seat: int | None, terminal: Terminal, pace: float) -> None:
@@ -59,5 +61,7 @@ def step_through(
 
 def _position(timeline: Timeline, index: int, seat: int | None, terminal: Terminal) -> str:
     table = timeline.games[index].to_text(seat, names=timeline.names, color=terminal.has_color)
+    if timeline.review:
+        table = "\n".join([table, *map(sentence, timeline.review.lines_at(index, seat))])
     number = timeline.first + index
     return f"Move {number} of {timeline.last}{AFTER_A_HINT * (number in timeline.hinted)}\n{table}"

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any, Self
 
+from rainbow_agents.watching.review import Review
 from rainbow_envs import InputError, Replay
 from rainbow_envs.core.game import BaseGame, scene_of
 from rainbow_envs.core.house_rules import house_rules
@@ -24,6 +25,7 @@ class Timeline:
     names: list[str]  # of the seats, if the notes give them
     notes: list[str]
     ending: str  # the result in words; empty if the replay goes on past `games`
+    review: Review | None = None
 
     @classmethod
     def of(cls, replay: Replay, first: int = 0, last: int | None = None) -> Self:

@@ -21,7 +21,17 @@ def viewer_of(timeline: Timeline, seat: int | None, pace: float) -> bytes:
             for view in timeline.viewpoints
         ]
 
-    data = {"wide": frames(Look()), "narrow": frames(Look(narrow=True)), "pace": pace}
+    data: dict[str, Any] = {
+        "wide": frames(Look()),
+        "narrow": frames(Look(narrow=True)),
+        "pace": pace,
+    }
+    if review := timeline.review:
+        points = [
+            [n, own, round(value, 3), round(lost, 3)] for n, own, value, lost in review.points()
+        ]
+        kind = {"isChance": review.is_chance, "isShared": start.spec.cooperative}
+        data["review"] = {"points": points, **kind}
     names = ("", *seat_names(timeline.names, start.num_players))
     templates = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}

@@ -150,11 +150,7 @@ class Connection:
         table, adviser = self._table, self._adviser()
         self._require_the_end()
         own = [decision for decision in table.live.decisions if decision.seat == self._number]
-        self._send(
-            await self._ask(
-                lambda: messages.review(table, adviser.name, adviser.review(own), self._look)
-            )
-        )
+        self._send(await self._ask(lambda: messages.review(table, adviser, own, self._look)))
 
     async def _ask(self, question: Callable[[], Answer]) -> Answer:
         async with self._table.advising:

@@ -4,7 +4,9 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from rainbow_agents.watching.controls import web_controls_for
+from rainbow_agents.watching.hints import Adviser
 from rainbow_agents.watching.live_game import Decision
+from rainbow_agents.watching.review import amount
 from rainbow_agents.web.table import Table
 from rainbow_envs.core.cards import COLORS, RAINBOW
 from rainbow_envs.core.game import picture_of
@@ -68,12 +70,11 @@ def state(table: Table, number: int, look: Look) -> Message:
     }
 
 
-def review(
-    table: Table, adviser: str, opinions: Sequence[tuple[Decision, str]], look: Look
-) -> Message:
-    catalog, moves = Catalog(), []
+def review(table: Table, adviser: Adviser, decisions: Sequence[Decision], look: Look) -> Message:
+    catalog, moves, opinions = Catalog(), [], adviser.review(decisions)
     differing = [(own, advised) for own, advised in opinions if advised != own.move]
-    for (game, seat, move), advised in differing[-MAX_REVIEWED:]:
+    for decision, advised in differing[-MAX_REVIEWED:]:
+        (game, seat, move), regret = decision, adviser.regret(decision)
         controls = web_controls_for(game, seat)
         moves.append(
             {
@@ -81,10 +82,11 @@ def review(
                 "spots": controls.spots(),
                 "own": _marked(move, controls.describe(move), controls.choices()),
                 "advice": _marked(advised, controls.describe(advised), controls.choices()),
+                "regret": None if regret is None else amount(game.spec, regret),
             }
         )
     agreed = len(opinions) - len(differing)
-    summary = f"{adviser} would have made {agreed} of your {counted(len(opinions), 'choice')}."
+    summary = f"{adviser.name} would have made {agreed} of your {counted(len(opinions), 'choice')}."
     if not opinions:
         summary = "You made no choice to review."
     ticks = " and ticks that ran out" if table.game.spec.simultaneous else ""

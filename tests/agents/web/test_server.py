@@ -325,6 +325,7 @@ async def test_a_review_holds_only_a_persons_choices_and_says_so(session):
         "Forced moves and ticks that ran out are left out."
     )
     assert [move["own"]["text"] for move in review["moves"]] == ["Wait"]
+    assert review["moves"][0]["regret"] is None  # a script values no move
 
 
 def test_no_earlier_game_is_replaced_and_a_signal_tells_where_the_game_went(monkeypatch, capsys):

@@ -133,7 +133,8 @@ function reviewing() {
   const done = { id: "Done", key: "d", act: endReview };
   if (!moves.length) return { news: "", prompt: summary, buttons: [done] };
   const turnTo = (step) => () => showReviewed((index + step + moves.length) % moves.length);
-  const lines = moves.map(({ own, advice }) => `You: ${own.text}.\nHint: ${advice.text}.`);
+  const lines = moves.map(({ own, advice, regret }) => (
+    `You: ${own.text}${regret ? ` (regret ${regret})` : ""}.\nHint: ${advice.text}.`));
   return {
     news: `${summary} Difference ${index + 1} of ${moves.length}.`,
     prompt: lines[index],
