@@ -19,7 +19,7 @@ nav:
       - networks.md
       - datasets.md
       - scaling.md
-  - Evaluating: [benchmark.md, comparing.md]
+  - Evaluating: [benchmark.md, comparing.md, analysis.md]
   - Playing: [browser.md, watching.md, studies.md]
   - The games: [celestial-rainbows.md, bunny-bop.md]
   - Results:

@@ -205,12 +205,13 @@ def _moves(policy: Policy, positions: list[Position], seed: int) -> list[Any]:
     )
     batch, seated, games = tables.batch, tables.seated[0], np.arange(len(positions))
     seated.seed(derive_seed("policy", *rows.seeds.tolist()))
-    step, names = set_up(tables, rows), {}
+    step = set_up(tables, rows)
+    names: dict[int, str] = {}
     while len(games):
         actions = np.zeros(len(positions), np.int64)
         actions[games] = seated.act(*asked(batch, step, games, rows.seats[games]))
         if spec.simultaneous:
-            return [batch.encoding.action_names[action] for action in actions]
+            return [batch.encoding.action_names[action] for action in actions.tolist()]
         step = batch.step(actions, where=np.isin(np.arange(len(positions)), games))
         after = {index: batch.game(index) for index in games.tolist()}
         names |= {index: game.last_move for index, game in after.items()}

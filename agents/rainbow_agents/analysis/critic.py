@@ -146,7 +146,8 @@ class Critic:
     @cached_property
     def _weights(self) -> Array:
         """Kept by what the network answers, so they outlive its loading, but not its training."""
-        answers = self._sampled(_TRIAL_GAMES, _TRIAL_STEPS)[0].tobytes()
+        alone = Critic(self._policy, None, self._spec, self._options)
+        answers = alone._sampled(_TRIAL_GAMES, _TRIAL_STEPS)[0].tobytes()
         played = self._label and (self._label.temperature, self._label.restless)
         rules = tuple(house_rules(self._spec, self._options).items())
         key: Any = answers, played, self._options, rules, self._others and self._others.identity

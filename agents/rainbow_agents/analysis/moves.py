@@ -113,7 +113,8 @@ class Analyst:
         self, positions: Sequence[Position], seed: int
     ) -> tuple[list[Rows], list[_Ending], bool]:
         """Ask the policy at the positions, and again wherever an action only begins a move."""
-        rows, stages, endings = fair_rows(self.policy, positions, seed), [], []
+        stages: list[Rows] = []
+        rows, endings = fair_rows(self.policy, positions, seed), []
         origin, reach = np.arange(len(positions)), np.ones(len(positions))
         is_favorite, has_critic = np.ones(len(positions), bool), False
         while len(origin):
@@ -167,7 +168,7 @@ def _favorites(found: Assessment) -> Array:
     """Each row's likeliest action. A tie goes to the one that it played."""
     played = np.take_along_axis(found.probabilities, found.actions[:, None], axis=1)[:, 0]
     is_likeliest = played >= found.probabilities.max(axis=1) - _TIE
-    return np.where(is_likeliest, found.actions, found.probabilities.argmax(axis=1))
+    return np.asarray(np.where(is_likeliest, found.actions, found.probabilities.argmax(axis=1)))
 
 
 def _merged(ways: list[_Ending]) -> _Ending:

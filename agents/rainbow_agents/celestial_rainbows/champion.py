@@ -1,6 +1,7 @@
 """The `champion` of Celestial Rainbows, and the cheating `oracle`: a value network and a search."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -91,7 +92,7 @@ class Champion:
 
     def __call__(self, games: Sequence[Seated], masks: Array, memory: Array | None = None) -> Array:
         memory = np.zeros((len(games), 1)) if memory is None else memory
-        states = _states_of([games[row] for row in np.flatnonzero(memory[:, 0] == 0)])
+        states = _states_of(list(compress(games, memory[:, 0] == 0)))
         return _carry_out(states, self._search(states).best if len(states) else None, memory)
 
     def assess(
