@@ -222,20 +222,17 @@ def text_env(
     """An AEC environment in whole moves, whose observations are prompts and actions are replies.
 
     Args:
-        game: Its id, such as `celestial_rainbows_v0`.
-        num_players: The seats at the table.
         history: How many recent moves a prompt lists.
         retries: How often an unreadable or illegal reply is asked again. A random legal move then
             takes its place.
         partners: A policy, a name, a list or a pool for the other seats of a cooperative game,
             from which each draws for a whole game. The env then has one agent.
-        opponents: The same, in a race.
-        seat: That one agent's; 0 unless told. On its own, it makes the other seats `random`.
-        refusal_penalty: Taken from an agent's reward for each of its refused replies.
+        opponents: The same, in a competitive game.
+        seat: That one agent's seat, or else 0. On its own, it makes the other seats `random`.
+        refusal_penalty: What is taken from an agent's reward for each of its refused replies.
         judge: A policy that values moves. `info["regret"]` is then its best value less that of the
             move which the agent's latest reply played, in the game's own units.
         regret_penalty: This many times that regret is taken from the agent's reward.
-        **settings: The game's options, `render_mode`, `render_seat` and `on_illegal`.
     """
     spec = find_game(game)
     settings |= {"num_players": num_players, "history": history, "retries": retries}

@@ -44,9 +44,9 @@ def analyze(policy: Any, game: Any, seat: Any = None, seed: int = 0, *, against:
         game: A `Game`, or a `Replay`, which the policy watches up to its last position and so
             remembers. A list of them gives a list of analyses, and is quicker than a loop.
         seat: The seat to move, or one for each game. It is needed where all seats move at once.
-        seed: For the guesses at the hidden cards, and for the policy.
+        seed: Seeds the guesses at the hidden cards, and the policy.
         against: Who a network's values assume in the other seats: a policy, or "self". As in
-            `evaluate`, the default is itself in a cooperative game, and `greedy` in a race.
+            `evaluate`, the default is itself in a cooperative game, and otherwise `greedy`.
     """
     seed = whole_number(seed, "seed", 0, MAX_SEED)
 
@@ -69,7 +69,7 @@ def choose(policy: Any, game: Any, seat: Any = None, seed: int = 0) -> Any:
             remembers. A list of them gives a list of moves, from one call of the policy a step.
         seat: The seat to move, or one for each game. Where all seats move at once, `None` gives a
             list with every seat's move.
-        seed: For the guesses at the hidden cards, and for the policy.
+        seed: Seeds the guesses at the hidden cards, and the policy.
     """
     seed = whole_number(seed, "seed", 0, MAX_SEED)
 

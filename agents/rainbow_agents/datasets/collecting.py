@@ -43,12 +43,20 @@ def collect(
     command: str = "",
     **options: Any,
 ) -> int:
-    """Play games, store them in the `.npz` file `out` or the Minari dataset `minari`, and give
-    the number of steps.
+    """Play games, and store them as a dataset with one episode for each seat.
 
-    `policies` is one for every seat, or a list with one for each. `command` is stored as the way
-    to make the dataset again. No evaluation or benchmark uses these deals. With `values`, each step
-    also holds its policy's `probabilities`, `value` and `action_values`; the games are the same.
+    Args:
+        policies: One policy or name for every seat, or a list with one for each.
+        games: The number of games to play.
+        out: The `.npz` file to write. Give either this or `minari`.
+        minari: The name of the Minari dataset to write, such as `"mine-v0"`.
+        seed: Chooses the deals. No evaluation or benchmark uses them.
+        values: Whether each step also holds its policy's `probabilities`, `value` and
+            `action_values`. The games are the same either way.
+        command: It is stored as the way to make the dataset again.
+
+    Returns:
+        The number of steps.
     """
     spec, listed = find_game(game), one_or_more(policies)
     if (out is None) == (minari is None):
