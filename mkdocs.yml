@@ -8,26 +8,68 @@ exclude_docs: |
   /reference.toml
   __pycache__/
 nav:
-  - Getting started: [index.md, tutorial.md]
-  - Using the environments: [api.md, gpu.md, text.md, ecosystem.md, openspiel.md]
+  - Getting started:
+      - Overview: index.md
+      - install.md
+      - tutorial.md
+      - glossary.md
+  - Environments:
+      - environments.md
+      - action-masks.md
+      - observations.md
+      - batch.md
+      - seeds.md
+      - policies.md
+      - search.md
+      - text.md
+      - house-rules.md
   - Training:
       - training.md
       - custom-networks.md
       - reward-shaping.md
       - populations.md
       - recipes.md
-      - networks.md
+      - tuning.md
       - datasets.md
+      - gpu.md
       - scaling.md
-  - Evaluating: [benchmark.md, comparing.md, analysis.md]
-  - Playing: [browser.md, watching.md, studies.md]
-  - The games: [celestial-rainbows.md, bunny-bop.md]
+  - Other libraries:
+      - sb3.md
+      - networks.md
+      - ecosystem.md
+      - openspiel.md
+  - Evaluating:
+      - evaluating.md
+      - benchmark.md
+      - comparing.md
+      - analysis.md
+  - Playing:
+      - browser.md
+      - studies.md
+      - watching.md
+  - The games:
+      - celestial-rainbows.md
+      - bunny-bop.md
   - Results:
+      - leaderboard.md
       - champions.md
       - training-results.md
       - performance.md
-  - Reference: [reference.md, commands.md, settings.md, events.md, formats.md, examples.md, changelog.md]
-  - Contributing: [architecture.md]
+  - Reference:
+      - reference.md
+      - commands.md
+      - settings.md
+      - events.md
+      - runs.md
+      - pools.md
+      - statistics.md
+      - formats.md
+      - examples.md
+      - changelog.md
+  - Contributing:
+      - architecture.md
+      - contributing.md
+      - built-in-training.md
 validation:
   absolute_links: warn
   anchors: warn
@@ -36,8 +78,9 @@ validation:
 theme:
   name: material
   font: false # so that no page calls another host
-  features: [content.code.copy, navigation.footer, search.highlight]
-extra_css: [reference.css]
+  features: [content.code.copy, navigation.footer, navigation.sections, search.highlight]
+extra_css: [reference.css, site.css]
+extra_javascript: [site.js]
 markdown_extensions:
   - attr_list
   - pymdownx.highlight

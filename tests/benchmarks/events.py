@@ -1,4 +1,4 @@
-"""Paying for an event makes it more frequent, and fining it less: the tables in docs/events.md.
+"""Paying for an event makes it more frequent, and fining it less: the figures in docs/events.md.
 
 `python tests/benchmarks/events.py [EVENT...]`. It fails if an event that a learner chooses does not
 respond. Each figure is one short run, and all share a seed.

@@ -1,4 +1,4 @@
-"""The ladder's table in docs/benchmark.md: `python tests/benchmarks/ladder.py`."""
+"""The ladder's table in docs/leaderboard.md: `python tests/benchmarks/ladder.py`."""
 
 import argparse
 

@@ -1,4 +1,4 @@
-"""The tables of suite 2 in docs/benchmark.md: `python tests/benchmarks/leaderboard.py [POLICY...]`.
+"""The leaderboard and the pools in the docs: `python tests/benchmarks/leaderboard.py [POLICY...]`.
 
 It plays the built-ins that do not search, and each POLICY in the games that have it.
 """
@@ -13,10 +13,9 @@ from rainbow_agents.loading import POOLS, agents_for, ladder, pool_entries
 from rainbow_agents.networks.weights import SHIPPED, Network
 from rainbow_agents.reports.cells import PERCENT, Cell, interval, style_of
 from rainbow_agents.reports.tables import short_name
-from rainbow_agents.reports.track_tables import matrix_table
 from rainbow_envs.core.catalog import find_game
 
-PAGE = Path(__file__).parents[2] / "docs" / "benchmark.md"
+DOCS = Path(__file__).parents[2] / "docs"
 SUITE = SUITES[2]
 
 
@@ -57,12 +56,6 @@ def leaderboard(spec, size, args):
     return markdown(header, [row.values() for row in ranked])
 
 
-def cross_play(spec):
-    """Two players, where a partner matters most."""
-    table = matrix_table(spec, "", SUITE.stored(spec.id, 2)["cross_play"])
-    return f"{markdown([f'`{spec.id}`', *table.header[1:]], table.rows)}\n\n{table.legend}"
-
-
 def described(entry):
     """A class's first line, or the `about` in a weights file's notes."""
     if isinstance(entry, str):
@@ -76,13 +69,13 @@ def players(spec):
     return markdown([f"`{spec.id}`", "style"], rows)
 
 
-def replace_block(name, text):
+def replace_block(path, name, text):
     pattern = rf"(<!-- {name} -->\n).*?(<!-- end -->)"
     page, count = re.subn(
-        pattern, lambda found: f"{found[1]}{text}\n{found[2]}", PAGE.read_text("utf-8"), flags=re.S
+        pattern, lambda found: f"{found[1]}{text}\n{found[2]}", path.read_text("utf-8"), flags=re.S
     )
     assert count == 1, name
-    PAGE.write_text(page, "utf-8")
+    path.write_text(page, "utf-8")
 
 
 if __name__ == "__main__":
@@ -92,12 +85,12 @@ if __name__ == "__main__":
     parser.add_argument("--search-deals", type=int, help="fewer for each POLICY")
     parser.add_argument("--game", help="both, unless told")
     parser.add_argument("--workers", type=int)
-    parser.add_argument("--write", action="store_true", help="put the tables into the page")
+    parser.add_argument("--write", action="store_true", help="put the tables into the pages")
     args = parser.parse_args()
     for spec in map(find_game, [args.game] if args.game else SUITE.games):
         boards = [leaderboard(spec, n, args) for n in SUITE.players]
-        blocks = {"leaderboard": "\n\n".join(boards), "cross-play": cross_play(spec)}
-        for name, text in (blocks | {"players": players(spec)}).items():
+        blocks = ("leaderboard", "\n\n".join(boards)), ("pools", players(spec))
+        for name, text in blocks:
             print(text, end="\n\n")
             if args.write:
-                replace_block(f"{name} {spec.id}", text)
+                replace_block(DOCS / f"{name}.md", f"{name} {spec.id}", text)

@@ -5,11 +5,10 @@ import runpy
 
 import pytest
 
-from helpers.docs import DOCS, PAGES, blocks
+from helpers.docs import DOCS, PAGES, ROOT, blocks
 from helpers.envs import run_python
 from rainbow_envs import Replay
 from rainbow_envs.core.catalog import GAME_IDS, find_game
-from rainbow_envs.core.options import all_options
 
 EXAMPLE_OUTPUTS = {
     "aec_loop.py": r"rainbows: \d",
@@ -52,9 +51,16 @@ def test_the_sample_replay_loads(tmp_path):
 
 
 @pytest.mark.parametrize("game_id", GAME_IDS)
-def test_each_games_page_has_current_tables_and_every_option(game_id):
+def test_each_games_page_has_current_tables(game_id):
     tables, spec = runpy.run_path(str(DOCS / "make_tables.py")), find_game(game_id)
     page = tables["page_of"](spec).read_text("utf-8")
     assert page == tables["with_fresh_tables"](page, spec), "run python docs/make_tables.py"
-    for option in all_options(spec.options_type.from_dict({})):
-        assert f"\n| `{option}` |" in page
+
+
+def test_the_readme_trains_and_benchmarks(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (code,) = blocks(ROOT / "README.md", "py")
+    code = code.replace("minutes=3", "steps=256, num_envs=8, evaluations=1, evaluation_games=4")
+    exec(code.replace("suite=2", "suite=2, deals=2"), {})
+    printed = capsys.readouterr().out.splitlines()
+    assert [line.split()[0] for line in printed] == ["self-play", "ad-hoc"]

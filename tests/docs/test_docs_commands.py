@@ -14,9 +14,9 @@ pytestmark = pytest.mark.usefixtures("blank_plots")
 #: Each reads the runs that the page before it made.
 READINGS = [
     ("datasets.md", "networks.md"),
-    ("training.md", "benchmark.md"),
+    ("training.md", "tuning.md", "evaluating.md", "benchmark.md"),
     ("watching.md",),
-    ("champions.md",),
+    ("built-in-training.md",),
 ]
 ON_RAY = "scaling.md"  # run by tests/ecosystem
 

@@ -56,7 +56,7 @@ def test_a_run_folder_holds_the_whole_run(celestial_run):
 
 def test_the_docs_explain_every_logged_metric(celestial_run):
     logged = EventAccumulator(str(celestial_run.path / "tensorboard")).Reload().Tags()["scalars"]
-    docs = (ROOT / "docs" / "training.md").read_text("utf-8")
+    docs = (ROOT / "docs" / "runs.md").read_text("utf-8")
     assert {"evaluation/score", "train/value_loss"} < set(logged)
     events = {f"rollout/{name}" for name in events_of(find_game("celestial-rainbows"))}
     assert events < set(logged)
