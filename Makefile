@@ -35,6 +35,8 @@ lint: $(INSTALLED)
 docs: $(INSTALLED)
 	$(BIN)/pip install --quiet --group docs
 	$(BIN)/mkdocs build
+	sh .ci/install-browser .venv
+	$(BIN)/pytest tests/site
 
 speed: $(INSTALLED)
 	$(BIN)/pip install --quiet --group peers
