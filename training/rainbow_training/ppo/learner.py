@@ -31,6 +31,7 @@ class Learner:
         self._rollout, self._passes, self._graphs = rollout, passes, graphs
         self._steps = torch.zeros_like(rollout.actions).flatten()
         self._coefs = torch.zeros(len(losses.Coefficients._fields), device=rollout.device)
+        self._each_coef = losses.Coefficients(*self._coefs)
         self._metrics = torch.zeros(len(losses.METRICS), device=rollout.device)
         self._rates: list[Tensor] = []
 
@@ -39,10 +40,15 @@ class Learner:
         self, optimizer: torch.optim.Optimizer, coefs: list[float], rules: Rules
     ) -> Iterator[None]:
         """Around the minibatches of one rollout."""
-        taught = self._rollout.taught
+        rollout, taught = self._rollout, self._rollout.taught
         share = taught.sum() / taught[..., :1].numel() if taught.numel() else 1
         self._coefs[:-1], self._coefs[-1] = torch.tensor(coefs), share + 1e-12
         self._optimizer, self._rules = optimizer, rules
+        wanted = (
+            *(rollout.observations, rollout.states, rollout.seats, rollout.action_masks),
+            *(rollout.actions, taught, rollout.log_probs, rollout.values, rollout.returns),
+        )
+        self._flattened = [each.flatten(0, 1) for each in wanted]
         groups = optimizer.param_groups
         self._weights = [each for group in groups for each in group["params"] if each.requires_grad]
         # Only a fused Adam reads its rate from a tensor, and only the host can stop at target_kl.
@@ -93,16 +99,13 @@ class Learner:
     def _gradients(self, minibatch: int, own: tuple[Tensor, Tensor]) -> list[Tensor]:
         """One slice's share of each weight's gradient, and last of the metrics."""
         rollout, (steps, advantages) = self._rollout, own
-        wanted = (
-            *(rollout.observations, rollout.states, rollout.seats, rollout.action_masks),
-            *(rollout.actions, rollout.taught, rollout.log_probs, rollout.values, rollout.returns),
-        )
         rows = steps.flatten()
-        seen, states, seats, *rest = (x.flatten(0, 1).index_select(0, rows) for x in wanted)
+        seen, states, seats, *rest = (each.index_select(0, rows) for each in self._flattened)
         outputs = self._passes.outputs(seen, rollout.past_of(steps), states, seats)
         played = losses.Played._make([*rest, advantages.flatten()])
-        coefs = losses.Coefficients(*self._coefs)
-        loss, metrics = losses.ppo_losses(*outputs, played, coefs, self._rules.clips_values)
+        loss, metrics = losses.ppo_losses(
+            *outputs, played, self._each_coef, self._rules.clips_values
+        )
         # A checkpoint holds the optimizer's state for unused weights too.
         gradients = torch.autograd.grad(loss / minibatch, self._weights, materialize_grads=True)
         return [*gradients, metrics / minibatch]
