@@ -43,7 +43,8 @@ class Result:
         histogram: How many games ended with each score, from 0.
         truncations: How many games `max_cycles` cut short.
         draws: How many games were drawn.
-        seconds_per_move: The policy's own time for each action, with games batched.
+        seconds_per_move: The policy's own time for each action, with games batched. Threads that
+            share an evaluation slow each other, so compare policies with `workers=1`.
         cheating: Whether any policy at the table saw hidden cards.
         differences: A figure for its paired lead over each other policy of the evaluation.
         rating: A figure for its Bradley-Terry rating in a round robin, or `None`.

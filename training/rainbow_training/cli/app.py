@@ -1,5 +1,6 @@
 """The `rainbow` command. It only assembles the commands that each package keeps."""
 
+import os
 import sys
 import warnings
 
@@ -58,6 +59,7 @@ def _show_warning(message: Warning | str, *where: object, **more: object) -> Non
 
 
 def main() -> None:
+    os.environ["MPLBACKEND"] = "agg"  # a notebook passes on its own, which we may not have
     escape_what_stdout_cannot_encode()
     try:
         with warnings.catch_warnings():

@@ -41,8 +41,8 @@ def _room(*shape: int) -> tuple[Array, Array, Array]:
 
 def draw(logits: Tensor, masks: Tensor, marks: Tensor) -> tuple[Tensor, Tensor]:
     actions, logs = np.empty(len(logits), np.int64), np.empty(len(logits), np.float32)
-    given = (each.contiguous().numpy() for each in (logits, masks, marks))
-    _draw(*given, actions, logs, *_room(masks.shape[1]))
+    scores, legal, numbers = (each.contiguous().numpy() for each in (logits, masks, marks))
+    _draw(scores, legal, numbers, actions, logs, *_room(masks.shape[1]))
     return torch.from_numpy(actions), torch.from_numpy(logs)
 
 

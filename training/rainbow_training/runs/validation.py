@@ -18,8 +18,6 @@ from rainbow_training.runs.config import Config
 from rainbow_training.runs.evaluation_log import Row
 from rainbow_training.runs.participants import GameGroup, Participants
 
-CLOSING_GAMES = 4000
-
 
 def examine(network: Network, config: Config, participants: Participants, state: RunState) -> Row:
     """Each table and each of `others` counts as much as it does in training."""
@@ -53,7 +51,7 @@ def _examiners(
 
 
 def print_closing_table(
-    spec: GameSpec, options: BaseOptions, policies: Any, against: Any, games: int = CLOSING_GAMES
+    spec: GameSpec, options: BaseOptions, policies: Any, against: Any, games: int
 ) -> None:
     """`policies` and `against` are as for `evaluate`, so the other seats draw from a whole pool."""
     results = evaluate(
