@@ -7,7 +7,7 @@ import torch
 from stable_baselines3.common.logger import Logger
 from torch import nn
 
-from rainbow_training import RainbowPPO, make_vec_env
+from rainbow_training import RainbowPPO, load_model, make_vec_env, train
 from rainbow_training.ppo import masked_softmax, passes
 from rainbow_training.sb3.multi_table_env import JoinedVecEnv
 from rainbow_training.torch_modules import cpu_layers
@@ -116,6 +116,24 @@ def test_only_a_network_that_keeps_no_trace_is_cut_into_slices(between, is_cut):
     )
     model.learn(256)
     assert rows == ([128, 64, 64] if is_cut else [128, 128])
+
+
+def test_a_weight_that_is_frozen_stops_learning():
+    model = made(network=Plain).learn(256)
+    layers = model.policy.body.hidden[0].requires_grad_(False), model.policy.body.logits
+    before = [layer.weight.clone() for layer in layers]
+    model.learn(256)
+    assert [*map(torch.equal, before, (layer.weight for layer in layers))] == [True, False]
+
+
+def test_a_run_with_a_frozen_layer_resumes(tmp_path):
+    def frozen(encoding):
+        (network := Plain(encoding)).hidden.requires_grad_(False)
+        return network
+
+    sizes = {"num_envs": 8, "n_steps": 8, "evaluations": 1, "evaluation_games": 1}
+    train(CELESTIAL, tmp_path, network=frozen, steps=64, options={"max_cycles": 2}, **sizes)
+    assert load_model(tmp_path, network=frozen).num_timesteps == 64
 
 
 def test_an_error_in_another_thread_reaches_the_caller():

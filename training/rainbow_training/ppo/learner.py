@@ -50,7 +50,11 @@ class Learner:
         )
         self._flattened = [each.flatten(0, 1) for each in wanted]
         groups = optimizer.param_groups
-        self._weights = [each for group in groups for each in group["params"] if each.requires_grad]
+        weights = [each for group in groups for each in group["params"]]
+        self._weights = [weight for weight in weights if weight.requires_grad]
+        for weight in weights:
+            if not weight.requires_grad:  # it may have been frozen since the last update
+                weight.grad = None
         # Only a fused Adam reads its rate from a tensor, and only the host can stop at target_kl.
         is_fused = type(optimizer) in (torch.optim.Adam, MuonAndAdam) and groups[0]["fused"]
         self._steps_in_graph = bool(self._graphs.enabled and is_fused and not rules.target_kl)
@@ -71,7 +75,7 @@ class Learner:
         """The minibatch's `METRICS`, and whether the policy had strayed too far to take a step."""
         rollout, target_kl = self._rollout, self._rules.target_kl
         held = self._steps[: steps.numel()].view_as(steps).copy_(steps)
-        inputs = rollout.observations.data_ptr(), rollout.taught.shape
+        inputs = rollout.observations.data_ptr(), rollout.taught.shape, len(self._weights)
         self._graphs.run((steps.shape, self._rules, inputs), partial(self._learn, held))
         has_strayed = bool(target_kl and self._metrics[0] > 1.5 * target_kl)
         if not has_strayed and not self._steps_in_graph:

@@ -62,9 +62,9 @@ class Passes:
         with using(self._forwards):
             if self._policy.training in self._is_pure or self._device.type != "cpu":
                 return self._shared_out(work, jobs)
-            before = _traces(self._policy)
+            before, _held = _traces(self._policy)
             results = self._shared_out(work, jobs)
-            self._is_pure[self._policy.training] = before == _traces(self._policy)
+            self._is_pure[self._policy.training] = before == _traces(self._policy)[0]
             return results
 
     def outputs(
@@ -112,11 +112,14 @@ def _give_torch(threads: int) -> None:
         torch.set_num_threads(threads)
 
 
-def _traces(policy: RainbowPolicy) -> list[Any]:
-    """What a pass could change: torch's generator, and the modules' buffers and attributes."""
+def _traces(policy: RainbowPolicy) -> tuple[list[Any], list[Any]]:
+    """What a pass could change: torch's generator, and the modules' buffers and attributes.
+
+    The attributes are returned too, since their ids tell them apart only while they are held.
+    """
     tensors = torch.get_rng_state(), *policy.buffers()
-    attributes = [id(value) for module in policy.modules() for value in vars(module).values()]
-    return [attributes, *(tensor.tolist() for tensor in tensors)]
+    attributes = [value for module in policy.modules() for value in vars(module).values()]
+    return [*map(id, attributes), *(tensor.tolist() for tensor in tensors)], attributes
 
 
 _helpers, _libraries = cache(ThreadPoolExecutor), cache(ThreadpoolController)

@@ -128,8 +128,11 @@ def restore(
     """Every shape is checked first: a fused optimizer would write outside a wrong one."""
     arrays, policy = checkpoint.arrays, model.policy
     if checkpoint.state.steps and isinstance(model, RainbowPPO):
-        for weight in policy.parameters():
-            weight.grad = torch.zeros_like(weight)
+        weights = (each for group in policy.optimizer.param_groups for each in group["params"])
+        for index, weight in enumerate(weights):
+            # A user's network may have frozen weights, which the optimizer has never seen.
+            if policy.architecture != ONNX or f"optimizer/{index}/step" in arrays:
+                weight.grad = torch.zeros_like(weight)
         policy.optimizer.step()  # shows what state it keeps
     for name, own in arrays_of(model, snapshots).items():
         found = arrays.get(name, np.empty(0, object))
