@@ -51,6 +51,12 @@ class Plain(nn.Module):
         return outputs[:, 1:], outputs[:, :1]
 
 
+class PartlyFrozen(Plain):
+    def __init__(self, encoding):
+        super().__init__(encoding)
+        self.head.weight.requires_grad_(False)
+
+
 class Remembering(nn.Module):
     memory_size = 5
 
@@ -104,6 +110,15 @@ def test_its_run_plays_the_modules_own_moves_on_10_000_observations(at_home):
         own = module(torch.tensor(seen).float())[0].detach().numpy()
         stored = last.logits(seen)
         assert np.array_equal(*(np.where(masks, x, -np.inf).argmax(1) for x in (own, stored)))
+
+
+def test_a_run_with_frozen_weights_loads_and_resumes(tmp_path, small):
+    run = train(CELESTIAL, tmp_path / "run", network=PartlyFrozen, options=BRIEF, **small)
+    before = load_model(run.path, network=PartlyFrozen).policy.body.head
+    resume(run.path, network=PartlyFrozen, steps=2048)
+    after = load_model(run.path, network=PartlyFrozen).policy.body.head
+    assert torch.equal(before.weight, after.weight)
+    assert not torch.equal(before.bias, after.bias)
 
 
 def test_its_run_is_a_policy_without_the_code(home, tmp_path, small):
