@@ -24,10 +24,7 @@ def check_all_used(config: Config, given: Collection[str]) -> None:
     can_be_geometric = config.ent_coef and config.final_ent_coef
     needs = {
         "state_size": ("recurrent = true", config.recurrent),
-        "skip_forced": (
-            "a network that is not recurrent",
-            not config.skip_forced or not config.recurrent,
-        ),
+        "skip_forced": ("recurrent = false", not config.skip_forced or not config.recurrent),
         "muon_ratio": ('optimizer = "muon"', config.optimizer == "muon"),
         "snapshot_steps": ("snapshots", config.snapshots),
         "mixed_share": ("mixed_options", config.mixed_options),
