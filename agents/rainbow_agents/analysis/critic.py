@@ -52,10 +52,14 @@ class Critic:
         self, policy: Policy, others: Others | None, spec: GameSpec, options: BaseOptions
     ) -> None:
         self._policy, self._others, self._spec, self._options = policy, others, spec, options
-        self._game = agents_for(spec).VALUATION
         label = getattr(unwrapped(policy), "label", None)
         self._label = label if isinstance(label, Label) else None
         self._reward = (self._label.options if self._label else options).reward
+
+    @property
+    def _game(self) -> Any:
+        """A module, which is not kept because it cannot be pickled."""
+        return agents_for(self._spec).VALUATION
 
     @staticmethod
     def serves(policy: Policy, found: Assessment) -> bool:

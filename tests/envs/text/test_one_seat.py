@@ -108,6 +108,18 @@ def test_the_regret_is_the_judges_best_value_less_that_of_the_move(weight, other
     assert regret > 0.05
 
 
+def test_a_copy_keeps_its_judge():
+    env = text_env(CELESTIAL, 2, judge="champion", seat=0)
+    env.reset(seed=3)
+    worst = analyze("champion", env.game)[-1]
+    regrets = set()
+    for each in copy.deepcopy(env), pickle.loads(pickle.dumps(env)), env:
+        each.step(str(worst.move))
+        regrets.add(each.infos["player_0"]["regret"])
+    assert len(regrets) == 1
+    assert regrets.pop() > 0.05
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
