@@ -115,17 +115,19 @@ def play(
         return
 
     require_extra("web", "aiohttp")
-    from rainbow_agents.web.series import Rematches
+    from rainbow_agents.web.rehearsal import rehearse
+    from rainbow_agents.web.series import Host, Rematches
     from rainbow_agents.web.server import serve
     from rainbow_agents.web.study import Study
 
     address, pace = Address.of(host, port, url), DEFAULT_PACE if pace is None else pace
+    plan: Host
     if study is None:
-        lineup = Lineup(spec, options, policies or [], seats)
-        serve(Rematches(lineup, deal, adviser, pace, save), address, opens_browser=not no_open)
+        plan = Rematches(Lineup(spec, options, policies or [], seats), deal, adviser, pace, save)
     else:
         plan = Study(study, spec, options, policies or [], first, games, pace, seed)
-        serve(plan, address, opens_browser=not no_open)
+    rehearse(spec, options)
+    serve(plan, address, opens_browser=not no_open)
 
 
 def _refuse(reason: str, **flags: object) -> None:
