@@ -61,7 +61,11 @@ def benchmark(
         int | None, Option(help="Play with only this number of players.", show_default="2 and 4")
     ] = None,
     deals: Annotated[
-        int, Option(help="The number of deals. Fewer is quicker, but is not the standard suite.")
+        int,
+        Option(
+            help="The number of deals. In suite 2, each held-out player gets half as many. "
+            "Fewer is quicker, but is not the standard suite."
+        ),
     ] = 4000,
     option: GameOptions = None,
     out: Annotated[
