@@ -177,12 +177,13 @@ def _print_scores(config: Config, runs: list[Path]) -> None:
     from rainbow_agents.loading import agents_for
     from rainbow_training.runs.folder import RunFolder
     from rainbow_training.runs.participants import moved_files
-    from rainbow_training.runs.setting_values import stored_others
+    from rainbow_training.runs.setting_values import stored_others, summed_weights
     from rainbow_training.runs.validation import print_closing_table
 
     policies = [*runs, "random", *agents_for(config.spec).SCRIPTED]
     moved = moved_files(RunFolder(runs[0]).policy_files())
-    against = stored_others(tuple((moved.get(name, name), w) for name, w in config.others))
+    weights = summed_weights(tuple((moved.get(name, name), w) for name, w in config.others))
+    against = stored_others(tuple(weights.items()))  # which names each policy once
     for players in dict.fromkeys(config.players or [config.options.num_players]):
         options = replace(config.options, num_players=players)
         print_closing_table(config.spec, options, policies, against, FINAL_GAMES)

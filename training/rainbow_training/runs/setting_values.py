@@ -133,4 +133,8 @@ def others(value: object, field: str, game: str | None = None) -> Weighted:
 def stored_others(entries: Weighted) -> list[str] | dict[str, float]:
     if all(weight == 1 for _, weight in entries):
         return [name for name, _ in entries]
+    return summed_weights(entries)
+
+
+def summed_weights(entries: Weighted) -> dict[str, float]:
     return {name: sum(w for other, w in entries if other == name) for name, _ in entries}
