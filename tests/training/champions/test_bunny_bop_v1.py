@@ -9,6 +9,7 @@ from rainbow_agents.bunny_bop.v1 import situations
 from rainbow_agents.bunny_bop.v1.habits import PLAY
 from rainbow_agents.networks.weights import Network
 from rainbow_envs import make_batch
+from rainbow_training import train
 from rainbow_training.champions.bunny_bop_v1.network import ExpertNet
 
 GAME = "bunny_bop_v1"
@@ -33,6 +34,30 @@ def test_an_expert_and_its_judge_can_be_trained_and_then_played(tmp_path):
     assert random.ci95[1] < expert.ci95[0]
     assert evaluate(GAME, files[1], games=1, max_cycles=5, workers=1)[0].games == 1
     assert "exists" in refusal("train-champion", GAME, tmp_path / "new", files[1])
+
+
+def test_a_run_can_be_improved_and_each_flag_matters(tmp_path):
+    def improved(name, *flags):
+        words = "bunny-bop-v1-ace", tmp_path / name, "--start", run.path, *flags
+        assert rainbow("train-champion", *words).code == 0
+        return Network.load(tmp_path / name)
+
+    small = {"steps": 64, "num_envs": 8, "n_steps": 8, "evaluations": 1, "evaluation_games": 2}
+    small |= {"network": "forecast", "hidden": [32], "others": "greedy"}
+    run = train(GAME, tmp_path / "run", options={"pad_to": 8, "foresight": 1}, **small)
+    usual, same, reseeded = (
+        improved(name, "--ticks", 6, "--seed", seed).parts["logits.weight"].tobytes()
+        for name, seed in (("usual", 0), ("same", 0), ("reseeded", 1))
+    )
+    assert usual == same != reseeded
+    assert len(improved("longer", "--ticks", 120).notes["commands"]) == 2
+    start, longer = evaluate(GAME, [run.path, tmp_path / "longer"], games=200, workers=1)
+    assert start.ci95[1] < longer.ci95[0]
+
+
+@pytest.mark.parametrize(("start", "fix"), [("expert", '"forecast"'), ("greedy", "no policy net")])
+def test_a_start_that_cannot_be_improved_is_refused(start, fix, tmp_path):
+    assert fix in refusal("train-champion", "bunny-bop-v1-ace", tmp_path / "new", "--start", start)
 
 
 def test_counted_habits_say_that_greedy_plays_whatever_fits(tmp_path):

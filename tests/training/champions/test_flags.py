@@ -39,7 +39,8 @@ FLAGS = {
 
 
 def files_for(command, folder):
-    return [folder / each.name for each in COMMANDS[command].params if each.required]
+    params = COMMANDS[command].params
+    return [folder / each.name for each in params if each.param_type_name == "argument"]
 
 
 @pytest.mark.parametrize("command", FLAGS)
@@ -69,6 +70,7 @@ def test_each_flag_changes_the_weights_and_nothing_else_does(command, tmp_path, 
 def test_a_file_that_could_not_be_written_is_refused_first(command, tmp_path):
     *others, last = files_for(command, tmp_path)
     last.write_text("mine")
+    others += ["--start", "ace"] if command.endswith("ace") else []
     assert "exists" in refusal("train-champion", command, *others, last)
     assert "a file stands" in refusal("train-champion", command, *others, last / "inside")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]

@@ -27,6 +27,7 @@ CASES = [
     (game, architecture)
     for game in (CELESTIAL, BUNNY_V1)
     for architecture in ("mlp", *forward_passes(find_game(game)))
+    if architecture != "forecast"  # which reads no history, and has tests of its own
 ]
 
 

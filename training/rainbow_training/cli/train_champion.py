@@ -59,6 +59,22 @@ def bunny_bop_v1(
 
 
 @train_champion.command()
+def bunny_bop_v1_ace(
+    out: Out,
+    start: Annotated[str, Option(help="The network to improve, such as a run with pad_to=8.")],
+    ticks: Annotated[
+        int, Option(min=1, help="The number of ticks to play, in 1,400 games at once.")
+    ] = 10_000,
+    seed: Seed = 0,
+) -> None:
+    """Improve a network of bunny-bop-v1 by the policy iteration that made the expert."""
+    require_training()
+    from rainbow_training.champions.bunny_bop_v1.ace import start_named, train_ace
+
+    train_ace(Job([out], seed, typer.echo, start_named(start)), ticks)
+
+
+@train_champion.command()
 def bunny_bop_v1_habits(
     out: Out,
     games: Annotated[int, Option(min=1, max=200_000, help="The number of games to count.")] = 8000,

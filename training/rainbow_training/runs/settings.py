@@ -145,8 +145,9 @@ class Settings:
 
     network: str = _setting(values.network, "mlp")
     """The policy network. `mlp` has separate policy and value networks, `shared` has one trunk for
-    both, and `table` is shaped like the table of Celestial Rainbows. For a custom network, give
-    your torch module's class or its `module:name`. `architecture` is another name for this key."""
+    both, `table` is shaped like the table of Celestial Rainbows, and `forecast` works out Bunny
+    Bop's next ticks from the option `foresight`. For a custom network, give your torch module's
+    class or its `module:name`. `architecture` is another name for this key."""
     critic: str = _one_of("observation", "state")
     """What the value function sees: the `observation`, or also the whole `state`, which makes it a
     centralized critic as in MAPPO."""

@@ -14,6 +14,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from rainbow_agents.bunny_bop.v1 import forecast_network
 from rainbow_agents.celestial_rainbows.table_network import COLORS, Shape, table
 from rainbow_agents.networks.architectures import Body, Forward, shared
 from rainbow_envs.core.layout import Encoding
@@ -24,6 +25,7 @@ Remember = Callable[[Tensor], Tensor]
 
 
 LARGEST_INPUT = 3
+RIVAL_WIDTH = 24
 
 
 def _unchanged(features: Tensor) -> Tensor:
@@ -111,8 +113,31 @@ class Table(Architecture):
         self.value = linear(hidden[-1], 1, gain=1)
 
 
+class Forecast(Architecture):
+    """Bunny Bop's `forecast_network` has the idea, and the forward pass."""
+
+    forward_pass = staticmethod(forecast_network.forecast)
+
+    def __init__(self, encoding: Encoding, hidden: Sequence[int] = (128, 128)) -> None:
+        super().__init__(encoding)
+        if [*encoding.observation.slices][-3:] != ["idle", "next_flips", "under_top"]:
+            raise InputError(
+                'the architecture "forecast" is for Bunny Bop with a patience, a foresight and no '
+                'history; give the option foresight=6, or use "shared"'
+            )
+        shape = forecast_network.Shape.of(len(self.scale), encoding.num_actions)
+        facts = forecast_network.facts_in(torch, self.scale[None], self.scale, shape)
+        own, table, rival, _ = (part.shape[-1] for part in facts)
+        self.rival = linear(rival, RIVAL_WIDTH, gain=1, bias=False)
+        self.context = linear(own, RIVAL_WIDTH, gain=0.5)
+        self.trunk = Trunk(own + table + RIVAL_WIDTH, *hidden)
+        self.logits = linear(hidden[-1], encoding.num_actions, gain=0.01)
+        self.value = linear(hidden[-1], 1, gain=1)
+
+
 #: Beside these there is "mlp", which is SB3's own pair of networks.
 MODULES: dict[str, Callable[[Encoding, Sequence[int]], Architecture]] = {
     "shared": Shared,
     "table": Table,
+    "forecast": Forecast,
 }

@@ -14,7 +14,7 @@ import torch
 from torch import Tensor, nn
 
 from rainbow_envs.core.record import Array
-from rainbow_training.torch_modules.architectures import Table
+from rainbow_training.torch_modules.architectures import RIVAL_WIDTH, Forecast, Table
 from rainbow_training.torch_modules.cpu_pricing import priced_logits
 
 Forwards = Mapping[nn.Module, Callable[..., Any]]
@@ -31,6 +31,9 @@ def cpu_forwards(network: nn.Module) -> Forwards:
         elif type(module) is Table:
             forwards[module] = partial(Table.forward, module, price=priced_logits)
             forwards[module.trunk[0]] = partial(_linear, module.trunk[0], len(module.scale))
+        elif type(module) is Forecast:
+            first: Any = module.trunk[0]
+            forwards[first] = partial(_linear, first, first.in_features - RIVAL_WIDTH)
     return forwards
 
 

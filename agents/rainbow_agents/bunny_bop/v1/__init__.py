@@ -4,12 +4,14 @@ from rainbow_agents.bunny_bop import valuation
 from rainbow_agents.bunny_bop.scripted import Greedy
 from rainbow_agents.bunny_bop.v1 import held_out, training_pool
 from rainbow_agents.bunny_bop.v1.champion import Champion, SearchingExpert
+from rainbow_agents.bunny_bop.v1.forecast_network import forecast
 from rainbow_agents.bunny_bop.v1.heuristic import Heuristic
 
 SCRIPTED = {"greedy": Greedy, "heuristic": Heuristic}
 TRAINED = {"expert": SearchingExpert}
 NETWORK_SEARCH = SearchingExpert
 SEARCHING = {"champion": Champion}
+ARCHITECTURES = {"forecast": forecast}
 VALUATION = valuation
 TRAINING_POOL = {
     "racer": training_pool.Racer,

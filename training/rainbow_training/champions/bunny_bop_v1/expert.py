@@ -6,7 +6,6 @@ tries are short, so a judge that learns alongside says who would have won.
 
 import numpy as np
 import torch
-from torch import nn
 
 from rainbow_agents.bunny_bop.v1.search import Search
 from rainbow_agents.bunny_bop.win_chances import GREEDY, TRAINED, V1_FACTS
@@ -23,6 +22,7 @@ from rainbow_training.champions.bunny_bop_v1.habits import (
 )
 from rainbow_training.champions.bunny_bop_v1.network import ExpertNet
 from rainbow_training.champions.bunny_bop_v1.practice import OPTIONS, UNDECIDED, Practice
+from rainbow_training.champions.bunny_bop_v1.pupil import TEMPERATURE, Pupil, regrets
 from rainbow_training.champions.fitting import descend, seeded
 from rainbow_training.champions.job import Job, value_network_of
 
@@ -32,10 +32,8 @@ WARM_UP = 100  # ticks
 REFRESH = 50  # ticks between updates of the habits and the judge that the tries use
 REPORTS = 10
 
-TEMPERATURE = 0.05  # of play, which the stored weights divide by
-PAIR_TEMPERATURE = 0.2
-DOUBT, LEAST_DOUBT = 0.5, 0.04  # the chance of a try falls by e for each DOUBT between the moves
-MEMORY, BATCH_SIZE = 1 << 16, 768  # tries
+DOUBT, LEAST_DOUBT = 0.5, 0.04
+BATCH_SIZE = 768  # tries
 LEARNING_RATE = 0.003
 
 JUDGE_WIDTH = 48
@@ -75,46 +73,19 @@ class JudgeInTraining:
         return value_network_of(self.net.to_layers(), SPEC, V1_FACTS)
 
 
-class ExpertInTraining:
-    """Its scores for two moves come to differ by the log of the one's gains over its losses."""
-
+class ExpertInTraining(Pupil):
     def __init__(self, rng: np.random.Generator) -> None:
-        self.net, self._rng = ExpertNet(ENCODING), rng
+        super().__init__(ENCODING, rng, DOUBT, LEAST_DOUBT)
+        self.net = ExpertNet(ENCODING)
         self._optimizer = torch.optim.Adam(self.net.parameters(), fused=True)
-        self._seen = np.zeros((MEMORY, ENCODING.observation.size), np.int8)
-        self._pairs, self._leads = np.zeros((MEMORY, 2), np.int64), np.zeros(MEMORY, np.float32)
-        self.tries = 0
 
-    def _drawn(self, scores: Array, temperature: float) -> Array:
-        uniform = self._rng.random(scores.shape, np.float32) + np.float32(1e-30)
-        return np.asarray(scores - temperature * np.log(-np.log(uniform)))
-
-    def play(self, practice: Practice, search: Search, counts: Array) -> None:
-        """One tick, with tries wherever the choice is close."""
-        seen, masks = practice.observe()
+    def scores(self, seen: Array) -> Array:
         with torch.no_grad():
-            scores = np.where(masks, self.net(seen).numpy(), -np.inf)
-        pairs = np.argsort(-self._drawn(scores, PAIR_TEMPERATURE), axis=1)[:, :2]
-        first, second = np.take_along_axis(scores, pairs, axis=1).T
-        doubt = np.maximum(np.exp(-abs(first - second) / DOUBT), LEAST_DOUBT)
-        rows = np.flatnonzero((self._rng.random(len(seen)) < doubt) & (second > -np.inf))
-        leads = practice.leads(rows, pairs[rows], int(self._rng.integers(1 << 62)), search)
-        # Leads grow as the end nears, and would drown out those of the early game.
-        cards = ENCODING.decode(seen[rows])["cards_left"]
-        leads *= np.sqrt(np.where(cards, cards, cards[:, :1]).min(axis=1))
-        slots = (self.tries + np.arange(len(rows))) % MEMORY
-        self._seen[slots], self._pairs[slots], self._leads[slots] = seen[rows], pairs[rows], leads
-        self.tries += len(rows)
-        practice.play(self._drawn(scores, TEMPERATURE).argmax(axis=1), search, counts)
+            return np.asarray(self.net(seen))
 
     def learn(self, rate: float) -> None:
-        slots = self._rng.integers(min(self.tries, MEMORY), size=BATCH_SIZE)
-        first, second = (
-            self.net(self._seen[slots]).gather(1, torch.from_numpy(self._pairs[slots])).T
-        )
-        leads = torch.from_numpy(self._leads[slots])
-        regrets = leads.abs() * nn.functional.softplus(leads.sign() * (second - first))
-        descend(self._optimizer, regrets.mean(), rate)
+        tries = self.recall(BATCH_SIZE)
+        descend(self._optimizer, regrets(self.net(tries.seen), tries).mean(), rate)
 
     def network(self) -> Network:
         layers, layout = self.net.to_layers(1 / TEMPERATURE), ENCODING.observation.describe()

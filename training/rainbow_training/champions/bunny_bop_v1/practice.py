@@ -13,6 +13,7 @@ from rainbow_envs.bunny_bop.legality import legal_moves
 from rainbow_envs.bunny_bop.rules import deal, play_tick
 from rainbow_envs.bunny_bop.state import NOBODY
 from rainbow_envs.bunny_bop_v1 import SPEC, Options
+from rainbow_envs.core.layout import Encoding
 from rainbow_envs.core.record import MAX_PLAYERS, PLAYING, Array, State
 from rainbow_envs.core.rng import next_seed, seed_game
 from rainbow_envs.jit.compiling import compiled, inlined, kernel
@@ -26,7 +27,8 @@ HORIZON = 6  # ticks
 TRIES = 3  # of each move
 
 #: Options, and how many games are against `greedy`, against other styles, and in self-play.
-TABLES: tuple[tuple[dict[str, Any], int, int, int], ...] = (
+Tables = tuple[tuple[dict[str, Any], int, int, int], ...]
+TABLES: Tables = (
     ({"num_players": 2}, 24, 36, 230),
     ({"num_players": 2, "wild_cards": True}, 4, 4, 8),
     ({"num_players": 3}, 24, 12, 12),
@@ -54,9 +56,9 @@ class Games(NamedTuple):
 class Practice:
     """The expert's seats are played by the caller, and all others by their style's habits."""
 
-    def __init__(self, expert: int, rng: np.random.Generator) -> None:
+    def __init__(self, expert: int, rng: np.random.Generator, tables: Tables = TABLES) -> None:
         blanks, styles = [], []
-        for options, *counts in TABLES:
+        for options, *counts in tables:
             blank = SPEC.blank_state(Options(pad_to=MAX_PLAYERS, **options))
             for rivals, count in zip((GREEDY, None, expert), counts, strict=True):
                 for _ in range(count):
@@ -74,19 +76,19 @@ class Practice:
         )
         _deal_all(self.games, rng.integers(1 << 63, size=len(seating)))
 
-    def observe(self) -> tuple[Array, Array]:
+    def observe(self, encoding: Encoding) -> tuple[Array, Array]:
         """Each row's observation and mask."""
-        encoding, rows = SPEC.encoding(OPTIONS), len(self.games.game_of)
+        rows = len(self.games.game_of)
         seen = np.empty((rows, encoding.observation.size), np.int8)
         masks = np.empty((rows, encoding.num_actions), np.bool_)
         _observe(self.games, seen, masks)
         return seen, masks
 
     def leads(self, rows: Array, pairs: Array, seed: int, search: Search) -> Array:
-        """By how much the first of each row's two moves wins more often than the second."""
-        leads = np.zeros(len(rows), np.float32)
-        _try_pairs(self.games, self.games.states[:1].copy(), rows, pairs, seed, search, leads)
-        return leads
+        """By how much each row's first move wins more often than its second, and how often."""
+        found = np.zeros((2, len(rows)), np.float32)
+        _try_pairs(self.games, self.games.states[:1].copy(), rows, pairs, seed, search, found)
+        return found
 
     def play(self, moves: Array, search: Search, counts: Array) -> None:
         """One tick, with a move a row. They are added to the expert's `counts`."""
@@ -154,7 +156,7 @@ def _play(games: Games, moves: Array, search: Search, counts: Array) -> None:
 
 @kernel(TITLE)
 def _try_pairs(
-    games: Games, copies: Array, rows: Array, pairs: Array, seed: int, search: Search, leads: Array
+    games: Games, copies: Array, rows: Array, pairs: Array, seed: int, search: Search, found: Array
 ) -> None:
     """The decks are the true ones. The network never sees them, so it learns their average."""
     state = copies[0]
@@ -172,4 +174,5 @@ def _try_pairs(
                         search.moves[seat] = pairs[index, attempt % 2]
                     play_tick(state, search.moves)
             chance = chance_to_win(state, seat, search.judged_styles, search.judge)
-            leads[index] += (-chance if attempt % 2 else chance) / TRIES
+            found[0, index] += (-chance if attempt % 2 else chance) / TRIES
+            found[1, index] += (0.0 if attempt % 2 else chance) / TRIES
