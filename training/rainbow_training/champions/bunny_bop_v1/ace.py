@@ -49,13 +49,10 @@ VALUE_WEIGHT = 0.3
 
 def start_named(name: str) -> Network:
     network = network_named(name, SPEC, OPTIONS)
-    own = Label.of(network).options
-    is_plain = network.architecture in MODULES and not network.state_size and not own.history
-    if not is_plain or (own.seats, own.memory, own.patience) != (
-        MAX_PLAYERS,
-        True,
-        OPTIONS.patience,
-    ):
+    own = Label.of(network).options.to_dict()
+    is_plain = network.architecture in MODULES and not network.state_size and not own.get("history")
+    is_usual = own["memory"] and own.get("patience") == OPTIONS.patience
+    if not (is_plain and is_usual and (own.get("pad_to") or own["num_players"]) == MAX_PLAYERS):
         raise InputError(
             f'{name} cannot be improved this way; train a "forecast" or "shared" network with '
             "pad_to=8, the usual patience and memory, no history, and recurrent=false"
