@@ -8,7 +8,7 @@ from rainbow_agents.bunny_bop.v1.forecast_network import forecast
 from rainbow_agents.bunny_bop.v1.heuristic import Heuristic
 
 SCRIPTED = {"greedy": Greedy, "heuristic": Heuristic}
-TRAINED = {"expert": SearchingExpert}
+TRAINED = {"expert": SearchingExpert, "ace": SearchingExpert}
 NETWORK_SEARCH = SearchingExpert
 SEARCHING = {"champion": Champion}
 ARCHITECTURES = {"forecast": forecast}
