@@ -8,7 +8,7 @@ from rainbow_agents.celestial_rainbows.sparse_table import SparseTable
 from rainbow_agents.celestial_rainbows.table_network import table
 
 SCRIPTED = {"greedy": Greedy, "heuristic": Heuristic}
-TRAINED = {"teammate": None, "expert": Lookahead}
+TRAINED = {"teammate": None, "expert": Lookahead, "ace": Lookahead}
 NETWORK_SEARCH = Lookahead
 SEARCHING = {"champion": Champion, "oracle": Oracle}
 ARCHITECTURES = {"table": table}
