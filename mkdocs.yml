@@ -53,6 +53,7 @@ nav:
   - Results:
       - leaderboard.md
       - champions.md
+      - ace.md
       - training-results.md
       - performance.md
   - Reference:
