@@ -29,7 +29,7 @@ def fixed(record: Any, kind: FixedRecord | None) -> Any:
     return record
 
 
-@extending.type_callable(fixed)
+@extending.type_callable(fixed)  # type: ignore[untyped-decorator]
 def _type_of_fixed(context: Any) -> Any:
     def result(record: Any, kind: Any) -> Any:
         if kind == numba.types.none:

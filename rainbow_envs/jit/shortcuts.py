@@ -107,13 +107,13 @@ if ENABLED:
         def generic_resolve(self, kind: FixedRecord, name: str) -> Any:
             return kind.record.typeof(name)
 
-    @extending.lower_getattr_generic(FixedRecord)
+    @extending.lower_getattr_generic(FixedRecord)  # type: ignore[untyped-decorator]
     def _read(context: Any, builder: Any, kind: FixedRecord, record: Any, name: str) -> Any:
         if name in kind.constants:
             return context.get_constant(kind.record.typeof(name), kind.constants[name])
         return context.get_getattr(kind.record, name)(context, builder, kind.record, record, name)
 
-    @extending.lower_setattr_generic(FixedRecord)
+    @extending.lower_setattr_generic(FixedRecord)  # type: ignore[untyped-decorator]
     def _write(context: Any, builder: Any, signature: Any, args: Any, name: str) -> Any:
         kind, value = signature.args
         if name in kind.constants:
