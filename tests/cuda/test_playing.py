@@ -244,7 +244,7 @@ def test_torch_shares_a_steps_memory_and_keeps_it_alive():
 def test_a_house_rule_is_played():
     script = f"""
 import runpy
-from helpers_cuda import assert_same, twins
+from helpers.cuda import assert_same, twins
 example = runpy.run_path({str(DOCS / "examples" / "house_rule.py")!r})
 cpu, gpu = twins("{CELESTIAL}", 1, num_players=2)
 assert_same(*(batch.reset(positions=example["position"]) for batch in (cpu, gpu)))
