@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rainbow_agents.analysis.positions import Rows, asked, resample, set_up, tables_of
+from rainbow_agents.networks.architectures import NUMPY
 from rainbow_agents.networks.by_game import agents_for
 from rainbow_agents.policies.label import Label
 from rainbow_agents.policies.scoring import LogitsPolicy
@@ -32,6 +33,7 @@ _MAX_WORLDS = 8192  # played at once
 _MAX_KEPT = 256  # calibrations
 _RIDGE, _NEWTON_STEPS = 1e-3, 12
 
+_logistic = NUMPY.sigmoid
 _calibrations: dict[Hashable, Array] = {}
 
 
@@ -197,7 +199,3 @@ class Critic:
         if weights[0] < 0:  # a critic that has learned nothing must not turn the moves' order round
             return self._fitted(features * (np.arange(len(weights)) > 0), scores)
         return weights
-
-
-def _logistic(values: Array) -> Array:
-    return np.asarray(0.5 + 0.5 * np.tanh(values / 2))

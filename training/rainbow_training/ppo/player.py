@@ -36,8 +36,8 @@ class Player:
 
     def _act(self, step: int, marks: Tensor, envs: Tensor) -> None:
         rollout, past = self._rollout, self._rollout.past(step, envs)
-        logits, rollout.values[step, envs] = self._outputs(step, envs, past)
         masks = rollout.action_masks[step].index_select(0, envs)
+        logits, rollout.values[step, envs] = self._outputs(step, envs, masks, past)
         drawn = masked_softmax.draw(logits, masks, marks[envs])
         rollout.actions[step, envs], rollout.log_probs[step, envs] = drawn
         if past:
@@ -80,18 +80,20 @@ class Player:
                 rollout.cut_off[cut] = outputs[1]
 
         def values(envs: Tensor) -> Tensor:
-            return self._outputs(last, envs, rollout.past(last, envs))[1]
+            masks = rollout.all_masks[last].index_select(0, envs)
+            return self._outputs(last, envs, masks, rollout.past(last, envs))[1]
 
         return torch.cat(self._passes.map(values, self._slices(self._envs)))
 
     def _slices(self, envs: Tensor) -> tuple[Tensor, ...]:
         return envs.chunk(self._passes.count_slices(self._rollout.num_envs))
 
-    def _outputs(self, step: int, envs: Tensor, past: Past | None) -> tuple[Tensor, Tensor]:
+    def _outputs(
+        self, step: int, envs: Tensor, masks: Tensor, past: Past | None
+    ) -> tuple[Tensor, Tensor]:
         rollout = self._rollout
         seen = rollout.all_observations[step].index_select(0, envs)
         if self._sparse:
-            masks = rollout.all_masks[step].index_select(0, envs)
             logits, values = self._sparse(seen.numpy(), masks.numpy(), lambda features: features)
             return torch.from_numpy(logits), torch.from_numpy(values)
         states, seats = rollout.states[step, envs], rollout.seats[step, envs]

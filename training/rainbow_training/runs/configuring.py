@@ -52,12 +52,12 @@ def make_config(
             base = {}
             if normalized(preset) != PRESETS[0]:
                 warnings.warn(f"{file} has every setting, so the preset does nothing", stacklevel=1)
-    config = Config.from_layers(game, base, *own)
-    if base is usual and for_gpu and _fills_a_gpu(config, for_gpu, given_keys(file, flags)):
+    config, given = Config.from_layers(game, base, *own), given_keys(file, flags)
+    if base is usual and for_gpu and _fills_a_gpu(config, for_gpu, given):
         config = Config.from_layers(game, base := usual | for_gpu, *own)
     if config.start is not None:
         config = _started(config, config.start, base, own)
-    check_all_used(config, given_keys(file, flags))
+    check_all_used(config, given)
     return config
 
 

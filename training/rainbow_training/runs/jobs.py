@@ -14,6 +14,7 @@ from loky import BrokenProcessPool
 from rainbow_agents.workers.pool import Worker, lone_workers
 from rainbow_envs.support.errors import RainbowError
 from rainbow_envs.support.signals import deferring_signals
+from rainbow_training.errors import in_brief
 from rainbow_training.runs import in_worker
 from rainbow_training.runs.cargo import Cargo
 from rainbow_training.runs.config import Config
@@ -121,8 +122,7 @@ def _get_ready(crew: list[Worker], job: Job[Any]) -> tuple[str, bool]:
         tasks = [worker.submit(in_worker.get_ready, worker.pack(job.order())) for worker in crew]
         return "", any([task.result() for task in tasks])  # noqa: C419 (all must be ready)
     except Exception as error:
-        reason = " ".join(f"{type(error).__name__}: {error}".split())[:200]
-        return f"the run cannot be sent to one ({reason})", False
+        return f"the run cannot be sent to one ({in_brief(error)})", False
 
 
 def _announce(

@@ -15,6 +15,7 @@ from rainbow_envs.support.errors import InputError
 from rainbow_training.runs.config import Config
 from rainbow_training.runs.limits import check_size
 from rainbow_training.runs.setting_values import AUTO
+from rainbow_training.runs.threads import of_own_cores
 
 _WORTH_SAVING = 15.0  # seconds; each worker takes about 5 to import torch
 _STEPS_A_SECOND = 50_000  # of a quick preset on one core, roughly
@@ -70,9 +71,8 @@ def cores_for(place: int, count: int, at_once: int) -> int:
 
 def idle_cores() -> int:
     """Of those that this process may use."""
-    loads, process = psutil.cpu_percent(_SECONDS_MEASURED, percpu=True), psutil.Process()
-    own = process.cpu_affinity() if hasattr(process, "cpu_affinity") else range(len(loads))
-    idle = sum(1 - load / 100 for number, load in enumerate(loads) if number in own)
+    loads = of_own_cores(psutil.cpu_percent(_SECONDS_MEASURED, percpu=True))
+    idle = sum(1 - load / 100 for load in loads)
     return min(int(idle + _SLACK), available_cores())
 
 

@@ -4,11 +4,14 @@ Threads wait for each other, so one that shares its core with another program ho
 """
 
 import time
+from typing import TypeVar
 
 import psutil
 
 from rainbow_envs.jit.threads import available_cores
 from rainbow_training.runs.config import Config
+
+T = TypeVar("T")
 
 _MOST = 8  # networks of our presets' sizes have no work for more
 _SECONDS_MEASURED = 0.4
@@ -42,9 +45,14 @@ class Threads:
         return self.count
 
 
+def of_own_cores(per_core: list[T]) -> list[T]:
+    """The entries of the cores that this process may run on."""
+    process = psutil.Process()
+    own = process.cpu_affinity() if hasattr(process, "cpu_affinity") else range(len(per_core))
+    return [each for number, each in enumerate(per_core) if number in own]
+
+
 def _clocks() -> tuple[float, float]:
     """The time, and the seconds that this process's cores have spent on it or on nothing."""
-    cores, process = psutil.cpu_times(percpu=True), psutil.Process()
-    own = process.cpu_affinity() if hasattr(process, "cpu_affinity") else range(len(cores))
-    idle = sum(core.idle for number, core in enumerate(cores) if number in own)
+    idle = sum(core.idle for core in of_own_cores(psutil.cpu_times(percpu=True)))
     return time.monotonic(), time.process_time() + idle

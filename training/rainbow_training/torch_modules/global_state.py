@@ -11,6 +11,7 @@ import torch
 from stable_baselines3.common.utils import get_device
 
 from rainbow_envs.support.errors import InputError
+from rainbow_training.errors import in_brief
 
 
 def check_device(device: str) -> None:
@@ -34,7 +35,7 @@ def usable_device(device: str) -> str:
 
 
 def warn_of_gpu_failure(error: Exception) -> None:
-    reason = " ".join(f"{type(error).__name__}: {error}".split())[:200]
+    reason = in_brief(error)
     warnings.warn(f"the GPU failed ({reason}), so training continues on the CPU", stacklevel=1)
 
 
