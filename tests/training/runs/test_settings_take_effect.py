@@ -31,7 +31,6 @@ CHANGES = {
     "teacher_share": (0.5, TEACHER),
     "teacher_coef": (3, TEACHER),
     "teacher_until": (0.9, TEACHER),
-    "paired_turns": (1, {"device": "cpu"}),
     "bonuses": ({"swap": 1}, {}),
     "shaping": (lambda steps: torch.ones_like(steps.reward), {}),
     "idle_cost": (0.05, {}),

@@ -21,7 +21,6 @@ from rainbow_training.ppo.arguments import policy_arguments
 from rainbow_training.ppo.buffer import RolloutView
 from rainbow_training.ppo.gpu import DeviceVecEnv, Graphs
 from rainbow_training.ppo.learner import Learner, Rules
-from rainbow_training.ppo.pairing import CANDIDATES, Pairing
 from rainbow_training.ppo.passes import Passes
 from rainbow_training.ppo.player import Player
 from rainbow_training.ppo.policy import RainbowPolicy
@@ -98,7 +97,6 @@ class RainbowPPO(MaskablePPO):
         super().__init__(policy, env, *args, **kwargs, _init_setup_model=False)  # type: ignore[misc]
         self.shaping = Shaping()
         self.teacher: Teacher | None = None
-        self.pairing: Pairing | None = None
         self.teacher_coef = self.floor_coef = 0.0
         self.value_lambda: float | None = None
         self.policy_kwargs = policy_arguments(
@@ -133,7 +131,7 @@ class RainbowPPO(MaskablePPO):
         self._played_on: VecEnv | None = None
 
     def _excluded_save_params(self) -> list[str]:
-        working = ["teacher", "pairing", "episodes", "rollout", "threads", "_played_on", "_graphs"]
+        working = ["teacher", "episodes", "rollout", "threads", "_played_on", "_graphs"]
         return [*super()._excluded_save_params(), *working, "_passes", "_player", "_learner"]
 
     def _init_callback(self, callback: Any, progress_bar: bool = False) -> BaseCallback:
@@ -207,7 +205,7 @@ class RainbowPPO(MaskablePPO):
         buffer.reset()
         buffer.rollout = rollout = self.rollout
         standing = *env_steps.masks_and_seats(env, use_masking), self._last_episode_starts
-        rollout.begin(self._is_taught, self.skip_forced, CANDIDATES if self.pairing else 0)
+        rollout.begin(self._is_taught, self.skip_forced)
         rollout.stand(0, observations, *map(torch.as_tensor, standing))
         if self.policy.critic is not None:
             rollout.states[0] = env_steps.states_of(env)
@@ -263,8 +261,6 @@ class RainbowPPO(MaskablePPO):
         self._player.act(step)
         if self.teacher and self._is_taught:
             self.teacher.advise(self.rollout, step)
-        if self.pairing:
-            self.pairing.try_out(self.rollout, step, self._player.outputs)
         return self.rollout.actions[step]
 
     @torch.no_grad()

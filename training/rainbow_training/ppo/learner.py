@@ -46,8 +46,7 @@ class Learner:
         self._optimizer, self._rules = optimizer, rules
         wanted = (
             *(rollout.observations, rollout.states, rollout.seats, rollout.action_masks),
-            *(rollout.actions, taught, rollout.tried, rollout.worths),
-            *(rollout.log_probs, rollout.values, rollout.returns),
+            *(rollout.actions, taught, rollout.log_probs, rollout.values, rollout.returns),
         )
         self._flattened = [each.flatten(0, 1) for each in wanted]
         groups = optimizer.param_groups

@@ -5,14 +5,12 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from rainbow_training.ppo.cpu_softmax import ILLEGAL
 from rainbow_training.ppo.masked_softmax import choices
 
 METRICS = (
     *("approx_kl", "clip_fraction", "policy_gradient_loss"),
     *("value_loss", "entropy_loss", "teacher_loss", "loss"),
 )
-_USUAL_REGRET = 0.04  # rainbows, which then weigh as much as a normalized advantage
 
 
 class Played(NamedTuple):
@@ -21,8 +19,6 @@ class Played(NamedTuple):
     masks: Tensor
     actions: Tensor
     taught: Tensor
-    tried: Tensor
-    worths: Tensor
     log_probs: Tensor
     values: Tensor
     returns: Tensor
@@ -41,13 +37,6 @@ class Coefficients(NamedTuple):
     taught_share: Tensor  # of the steps, on which the teacher was asked
 
 
-def paired_loss(logits: Tensor, worths: Tensor) -> Tensor:
-    """The expected regret among each row's tried actions. The others' worths are NaN."""
-    chances = logits.where(~worths.isnan(), ILLEGAL).softmax(1)
-    regrets = worths.nan_to_num(-torch.inf).amax(1, keepdim=True) - worths
-    return (chances * regrets.nan_to_num()).sum(1) / _USUAL_REGRET
-
-
 def ppo_losses(
     logits: Tensor,
     values: Tensor,
@@ -62,8 +51,6 @@ def ppo_losses(
     ratio = log_ratio.exp()
     clipped = ratio.clamp(1 - coefs.clip_range, 1 + coefs.clip_range)
     policy_loss = -torch.min(played.advantages * ratio, played.advantages * clipped)
-    if played.tried.numel():
-        policy_loss = paired_loss(logits.gather(1, played.tried), played.worths)
     if clips_values:
         change = (values - played.values).clamp(-coefs.value_range, coefs.value_range)
         values = played.values + change

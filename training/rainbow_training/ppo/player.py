@@ -93,15 +93,8 @@ class Player:
     ) -> tuple[Tensor, Tensor]:
         rollout = self._rollout
         seen = rollout.all_observations[step].index_select(0, envs)
-        if past is None and not self._has_critic:
-            return self.outputs(seen, masks)
-        states, seats = rollout.states[step, envs], rollout.seats[step, envs]
-        return self._passes.outputs(seen, past, states, seats)[:2]
-
-    @torch.no_grad()
-    def outputs(self, seen: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
-        """The legal actions' logits and the values, if the network reads nothing else."""
         if self._sparse:
             logits, values = self._sparse(seen.numpy(), masks.numpy(), lambda features: features)
             return torch.from_numpy(logits), torch.from_numpy(values)
-        return self._passes.outputs(seen, None, seen[:, :0], seen[:, :0])[:2]
+        states, seats = rollout.states[step, envs], rollout.seats[step, envs]
+        return self._passes.outputs(seen, past, states, seats)[:2]

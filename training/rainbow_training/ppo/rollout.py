@@ -36,8 +36,6 @@ class Rollout:
         self.final_observations = torch.zeros_like(self.observations)  # where `dones`
         self.actions = zeros(steps, torch.long)
         self.taught = zeros(steps, torch.float32, 0)  # a teacher's chance for each action
-        #: Of paired rollouts: the actions, and their returns, which are NaN where none was played.
-        self.tried, self.worths = zeros(steps, torch.long, 0), zeros(steps, torch.float32, 0)
         #: Forced moves that the network did not see. Their values are those of what follows.
         self.skipped = zeros(steps, torch.bool)
         self.skips = False
@@ -48,7 +46,7 @@ class Rollout:
         #: `[env, seat, unit]`: each seat's memory now, and as the rollout began.
         self.memories, self.first_memories = memories, memories.clone()
 
-    def begin(self, is_taught: bool, skips: bool, candidates: int = 0) -> None:
+    def begin(self, is_taught: bool, skips: bool) -> None:
         self.observations = self.all_observations[:-1]
         self.first_memories.copy_(self.memories)
         self.skips = skips and self.device.type == "cpu" and not self.memories.numel()
@@ -56,8 +54,6 @@ class Rollout:
         shape = *self.actions.shape, self.all_masks.shape[2] * is_taught
         is_same = self.taught.shape == shape
         self.taught = self.taught.zero_() if is_same else self.taught.new_zeros(shape)
-        if self.tried.shape != (shape := (*self.actions.shape, candidates)):
-            self.tried, self.worths = self.tried.new_zeros(shape), self.worths.new_zeros(shape)
 
     def stand(self, step: int, seen: Tensor, masks: Tensor, seats: Tensor, starts: Tensor) -> None:
         """Note what this step's actions will be chosen from."""

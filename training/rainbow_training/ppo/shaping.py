@@ -105,27 +105,22 @@ class Shaping:
             steps = Steps(rollout, played, events, self.progress)
             paid["shaping"] = _checked(self.function, steps, rollout.rewards)
             rollout.rewards += paid["shaping"]
-        streaks = 0 if is_new else self._streaks
-        self._streaks = self.pay_for(events, rollout.rewards, rollout.dones, streaks)
+        for name, bonus in self.bonuses.items():
+            rollout.rewards += bonus * events[name]
+        if self.idle_cost:
+            self._streaks = 0 if is_new else self._streaks
+            rollout.rewards -= self._idle_costs(events[IDLE], events[PROGRESS], rollout.dones)
         rollout.rewards += gamma * rollout.cut_off
         rollout.rewards -= self.truncation_cost * rollout.truncated
         return paid
 
-    def pay_for(
-        self, events: Mapping[str, Tensor], rewards: Tensor, dones: Tensor, before: Tensor | float
-    ) -> Tensor | float:
-        """Add the bonuses and the idle costs. From the streaks `before`, it returns those after."""
-        for name, bonus in self.bonuses.items():
-            rewards += bonus * events[name]
-        if not self.idle_cost:
-            return before
-        idle, streaks = events[IDLE], torch.zeros(rewards.shape, device=rewards.device)
+    def _idle_costs(self, idle: Tensor, progress: Tensor, dones: Tensor) -> Tensor:
+        streaks = torch.zeros(idle.shape, device=idle.device)
         for step in range(len(idle)):
-            streaks[step] = (before + 1) * (idle[step] & ~events[PROGRESS][step])
-            before = streaks[step] * ~dones[step]
+            streaks[step] = (self._streaks + 1) * (idle[step] & ~progress[step])
+            self._streaks = streaks[step] * ~dones[step]
         costs = self.idle_cost + _IDLE_GROWTH * (streaks - _IDLE_PATIENCE).clamp(min=0)
-        rewards -= idle * costs.clamp(max=max(_MAX_IDLE_COST, self.idle_cost))
-        return before
+        return idle * costs.clamp(max=max(_MAX_IDLE_COST, self.idle_cost))
 
 
 def _checked(function: Callable[[Steps], Any], steps: Steps, like: Tensor) -> Tensor:

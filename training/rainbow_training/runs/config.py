@@ -99,21 +99,6 @@ class Config(Settings):
                 raise InputError(f'the architecture "{self.network}" has only relu activations')
         if self.idle_cost and IDLE not in events_of(self.spec):
             raise InputError(f"{self.spec.id} has no such event; leave out idle_cost")
-        if self.paired_turns:
-            self._check_pairing()
-
-    def _check_pairing(self) -> None:
-        """Its rollouts copy the games alone, and are paid only for events."""
-        needs = {
-            "a game of turns": not self.spec.simultaneous,
-            "self-play, with no others and no snapshots": self.is_self_play,
-            "device=cpu": self.device == "cpu",
-            "recurrent=false": not self.recurrent,
-            "critic=observation": self.critic == "observation",
-            "shaping=none": not self.shaping,
-        }
-        if lacking := [need for need, is_met in needs.items() if not is_met]:
-            raise InputError(f"paired_turns needs {' and '.join(lacking)}")
 
     @property
     def has_own_network(self) -> bool:

@@ -92,12 +92,6 @@ class Settings:
     teacher_until: float = _setting(values.share_of_budget, 0.5)
     """The share of the budget by which the teacher's weight has fallen to 0."""
 
-    paired_turns: int = _setting(whole_number, 0, low=0, high=100)
-    """Above 0, the policy learns from paired rollouts in place of PPO's advantages. At each step,
-    up to three likely actions are played on for so many turns with the same luck, and the critic
-    judges where they lead. It is for self-play in Celestial Rainbows on a CPU, from a `start` whose
-    critic is good. It takes no `shaping` function."""
-
     # Reward shaping
 
     bonuses: dict[str, Bonus] = field(default_factory=dict, metadata={"check": values.bonuses})

@@ -17,7 +17,6 @@ from rainbow_envs.core.rng import derive_seed
 from rainbow_envs.support.checks import number
 from rainbow_envs.support.errors import InputError, PolicyError
 from rainbow_training.errors import DivergedError
-from rainbow_training.ppo.pairing import Pairing
 from rainbow_training.ppo.teaching import Teacher
 from rainbow_training.runs import schedules
 from rainbow_training.runs.checkpoint import Checkpoint, RunState, write_checkpoint
@@ -84,9 +83,6 @@ class Trainer:
         self.env.seed(seed := derive_seed("training", config.seed, self.state.steps))
         if teachers := [each.teacher for each in participants.tables if each.teacher is not None]:
             self.model.teacher = Teacher(parts_of(self.env), teachers, config.teacher_share, seed)
-        if config.paired_turns:
-            paid = config.gamma, self.model.shaping
-            self.model.pairing = Pairing(parts_of(self.env), config.paired_turns, *paid, seed)
         seed_globals(derive_seed("sampling", config.seed, self.state.steps) % 2**32, self._device)
 
     @property
@@ -208,7 +204,7 @@ class Trainer:
     def _check_finite(self) -> None:
         policy = self.model.policy
         moments = (part for state in policy.optimizer.state.values() for part in state.values())
-        tensors = [*policy.parameters(), *(each for each in moments if each.ndim)]
+        tensors = [each for each in (*policy.parameters(), *moments) if each.ndim]
         if not torch.stack([tensor.sum() for tensor in tensors]).isfinite().all():
             raise DivergedError("the weights are not finite")
         rollout, rows = self.model.rollout, slice(_PROBE_ROWS)
