@@ -204,7 +204,7 @@ class Trainer:
     def _check_finite(self) -> None:
         policy = self.model.policy
         moments = (part for state in policy.optimizer.state.values() for part in state.values())
-        tensors = [each for each in (*policy.parameters(), *moments) if each.ndim]
+        tensors = [*policy.parameters(), *(each for each in moments if each.ndim)]
         if not torch.stack([tensor.sum() for tensor in tensors]).isfinite().all():
             raise DivergedError("the weights are not finite")
         rollout, rows = self.model.rollout, slice(_PROBE_ROWS)
