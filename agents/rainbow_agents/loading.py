@@ -13,7 +13,7 @@ from typing import Any
 
 from rainbow_agents.networks.by_game import agents_for as agents_for
 from rainbow_agents.networks.weights import SHIPPED, Network, shipped_file, shipped_ppo
-from rainbow_agents.policies import held_out
+from rainbow_agents.policies.held_out import POOLS, TRAINING_POOLS
 from rainbow_agents.policies.label import Label
 from rainbow_agents.policies.names import (
     RUN_POLICY,
@@ -41,7 +41,6 @@ from rainbow_envs.support.key_values import value_of
 
 MAX_BUDGET = 1000
 DEFAULT_RIVAL = "greedy"  # in a race, where no other is named
-HELD_OUT, TRAINING_POOL = POOLS = held_out.POOLS
 IMPORT_PATH = re.compile(r"[^\W\d][\w.]*:[^\W\d]\w*")
 
 
@@ -105,9 +104,10 @@ def load_policy(name: PathLike | Mixture, game: str, **options: Any) -> Policy:
     """Load a policy by its name, for a game with these options.
 
     `champion@4` gives the champion four times its usual search budget. `expert` is a network alone,
-    and `expert@1` adds a search, as `runs/mine@1` does to a run or a file. `training-pool` and
-    `held-out` are pools, for the other seats, and `training-pool/digger` is one member. A pattern
-    or a folder of runs is a pool too, and `{greedy=3,runs/a=1}` is a mixture.
+    and `expert@1` adds a search, as `runs/mine@1` does to a run or a file. `training-pool`,
+    `held-out`, `training-pool-3` and `held-out-3` are pools, for the other seats, and
+    `training-pool/digger` is one member. A pattern or a folder of runs is a pool too, and
+    `{greedy=3,runs/a=1}` is a mixture.
 
     Args:
         name: A built-in name, a run's folder, a weights or ONNX file, a mixture, or `module:name`,
@@ -181,15 +181,20 @@ def _unknown(text: str, built_in: str, spec: GameSpec, players: int) -> InputErr
 def _from_pool(pool: str, wanted: str, spec: GameSpec, options: BaseOptions) -> Policy | None:
     is_whole = wanted == normalized(pool)
     members = {
-        name: _from_file(SHIPPED / entry, spec, options)
-        if isinstance(entry, str)
-        else entry(spec, options)
+        name: _member(entry, spec, options)
         for name, entry in pool_entries(spec, pool).items()
         if is_whole or normalized(name) == wanted
     }
-    for name, member in members.items() if pool == HELD_OUT else ():
+    for name, member in members.items() if pool in TRAINING_POOLS else ():
         vars(unwrapped(member))["held_out_as"] = name
     return Pool(pool, members) if is_whole and members else next(iter(members.values()), None)
+
+
+def _member(entry: Any, spec: GameSpec, options: BaseOptions) -> Policy:
+    if isinstance(entry, str):
+        return _from_file(SHIPPED / entry, spec, options)
+    policy: Policy = entry(spec, options)
+    return policy.seated(spec, options) if isinstance(policy, LogitsPolicy) else policy
 
 
 def _budget(text: str) -> float:

@@ -9,8 +9,9 @@ from pathlib import Path
 
 from rainbow_agents import benchmark
 from rainbow_agents.benchmarks.definitions import SUITES
-from rainbow_agents.loading import POOLS, agents_for, ladder, pool_entries
+from rainbow_agents.loading import agents_for, ladder, pool_entries
 from rainbow_agents.networks.weights import SHIPPED, Network
+from rainbow_agents.policies.held_out import TRAINING_POOLS
 from rainbow_agents.reports.cells import PERCENT, Cell, interval, style_of
 from rainbow_agents.reports.tables import short_name
 from rainbow_envs.core.catalog import find_game
@@ -63,10 +64,10 @@ def described(entry):
     return entry.__doc__.splitlines()[0]
 
 
-def players(spec):
-    entries = (item for pool in POOLS for item in pool_entries(spec, pool).items())
+def players(spec, pools):
+    entries = [item for pool in pools for item in pool_entries(spec, pool).items()]
     rows = [[f"`{name}`", described(entry).removesuffix(".")] for name, entry in entries]
-    return markdown([f"`{spec.id}`", "style"], rows)
+    return markdown([f"`{spec.id}`", "style"], rows) if rows else ""
 
 
 def replace_block(path, name, text):
@@ -89,8 +90,9 @@ if __name__ == "__main__":
     args = parser.parse_args()
     for spec in map(find_game, [args.game] if args.game else SUITE.games):
         boards = [leaderboard(spec, n, args) for n in SUITE.players]
-        blocks = ("leaderboard", "\n\n".join(boards)), ("pools", players(spec))
-        for name, text in blocks:
+        blocks = [("leaderboard", "leaderboard", "\n\n".join(boards))]
+        blocks += [("pools", pools[0], players(spec, pools)) for pools in TRAINING_POOLS.items()]
+        for page, name, text in blocks:
             print(text, end="\n\n")
-            if args.write:
-                replace_block(DOCS / f"{name}.md", f"{name} {spec.id}", text)
+            if args.write and text:
+                replace_block(DOCS / f"{page}.md", f"{name} {spec.id}", text)

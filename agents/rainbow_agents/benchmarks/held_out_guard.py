@@ -11,6 +11,7 @@ import sysconfig
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
+from itertools import product
 from types import FrameType, FunctionType, ModuleType
 from typing import Any
 
@@ -18,7 +19,7 @@ import numpy as np
 
 from rainbow_agents.loading import pool_entries
 from rainbow_agents.networks.weights import SHIPPED, Network
-from rainbow_agents.policies.held_out import HELD_OUT, refusal, watch
+from rainbow_agents.policies.held_out import TRAINING_POOLS, refusal, watch
 from rainbow_agents.policies.translation import policies_in
 from rainbow_envs.core.catalog import GAME_IDS, find_game
 from rainbow_envs.core.record import Array
@@ -45,10 +46,11 @@ def refuse_held_out(policy: Any, name: object) -> None:
 def _held_out_marks() -> dict[object, str]:
     """Each player's class and compiled function, or the digest of its weights."""
     marks: dict[object, str] = {}
-    for game in GAME_IDS:
-        for name, entry in pool_entries(find_game(game), HELD_OUT).items():
-            own = [_weights_mark(entry)] if isinstance(entry, str) else [entry, entry.choose]
-            marks |= dict.fromkeys(own, name)
+    for game, pool in product(GAME_IDS, TRAINING_POOLS):
+        for name, entry in pool_entries(find_game(game), pool).items():
+            marks[_weights_mark(entry) if isinstance(entry, str) else entry] = name
+            if hasattr(entry, "choose"):
+                marks[entry.choose] = name
     return marks
 
 

@@ -1,16 +1,18 @@
 """The benchmark: seating policies at a suite's tables, and playing them."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from rainbow_agents.benchmarks.definitions import SUITES, Suite
+from rainbow_agents.benchmarks.definitions import SUITES, Suite, Track
 from rainbow_agents.benchmarks.tracks import SuiteTable
 from rainbow_agents.evaluation.evaluate import entrants_of, players_from
+from rainbow_agents.evaluation.matches import Player
 from rainbow_agents.evaluation.results import TableResults
 from rainbow_agents.evaluation.runners import Runner, runner_or_workers
 from rainbow_agents.evaluation.seeds import refuse_repeated_runs
 from rainbow_agents.loading import IMPORT_PATH
+from rainbow_agents.policies.translation import without_memory
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.seating.mixture import Mixture
 from rainbow_envs.support.checks import flag, whole_number
@@ -39,7 +41,7 @@ def benchmark(
         deals: The number of deals. Any other than the default is not the standard suite.
         suite: Suite 1 ranks the policies on a ladder of baselines, without the searching agents
             unless they are named. Suite 2 measures self-play, and play with held-out partners and
-            opponents.
+            opponents. Suite 3 has harder tracks, and gives each result a `share`.
         aggregate: Whether the policies are seeds of one method, whose mean is then added.
         **options: Game options that replace the suite's own, which makes the result not standard.
 
@@ -54,7 +56,7 @@ def benchmark(
 def play(tables: Sequence[SuiteTable], runner: Runner, progress: bool) -> list[TableResults]:
     if all(table.are_seeds and len(table.players) < 2 for table in tables):
         raise InputError("aggregating needs two or more policies that play the same table")
-    return [track for table in tables for track in table.play(runner, progress)]
+    return [table.play(runner, progress) for table in tables]
 
 
 def find_suite(number: int) -> Suite:
@@ -70,7 +72,7 @@ def seat(
     are_seeds: bool,
     options: Mapping[str, Any],
 ) -> list[SuiteTable]:
-    """The tables that the policies fit. Every mistake is refused here, before any game."""
+    """The tracks and sizes that the policies fit. Every mistake is refused before any game."""
     deals = whole_number(deals, "deals", 1, 1_000_000)
     if game is not None and find_game(game).id not in suite.games:
         names = " and ".join(find_game(each).command_name for each in suite.games)
@@ -98,15 +100,40 @@ def seat(
                     skipped.append(str(error))
                     if index in homeless and is_wanted:
                         homeless[index][spec.title] = str(error)
-            tables.append(SuiteTable(suite, spec, checked, seated, skipped, deals, are_seeds))
+            for track in suite.games[spec.id].tracks:
+                if track.players in (None, checked.num_players):
+                    admitted, refused = _admitted(track, seated)
+                    entry = admitted, skipped + refused
+                    tables.append(SuiteTable(suite, spec, checked, track, *entry, deals, are_seeds))
     for reasons in homeless.values():
         raise InputError(_one_line(reasons))
-    played = {table.spec.id for table in tables if table.players}
-    for table in tables:
-        if table.spec.id in played and not table.players:
-            size = f"{table.spec.title} with {table.options.num_players} players"
-            warnings.warn(f"the report leaves out {size}: {table.skipped[0]}", stacklevel=3)
+    for omission in dict.fromkeys(_omissions(tables)):
+        warnings.warn(f"the report leaves out {omission}", stacklevel=3)
     return [table for table in tables if table.players]
+
+
+def _admitted(track: Track, players: list[Player]) -> tuple[list[Player], list[str]]:
+    """The players as the track seats them, and why it refuses any others."""
+    admitted, refused = [], []
+    for name, policy in players:
+        try:
+            admitted.append(Player(name, policy if track.has_memory else without_memory(policy)))
+        except InputError as error:
+            refused.append(f"{name} cannot play the {track.name} track: {error}")
+    return admitted, refused
+
+
+def _omissions(tables: Sequence[SuiteTable]) -> Iterator[str]:
+    """Those within a game that is played, each with its reason."""
+    played = {(table.spec.id, table.options.num_players) for table in tables if table.players}
+    for table in tables:
+        game, size = table.spec.id, table.options.num_players
+        if table.players or game not in dict(played):
+            continue
+        if (game, size) in played:
+            yield f"a track: {table.skipped[-1]}"
+        else:
+            yield f"{table.spec.title} with {size} players: {table.skipped[0]}"
 
 
 def _one_line(reasons: Mapping[str, str]) -> str:

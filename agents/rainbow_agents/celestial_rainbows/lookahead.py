@@ -137,20 +137,9 @@ class Lookahead:
 
     def _worths(self, states: Array, recalled: Array, actions: Array, seeds: Array) -> Array:
         """The mover's action in each of `states`, as its mean over `seeds[state, world]`."""
-        shown, root_of = self._shown, np.arange(seeds.size) // self._worlds
-        states["seats"], states["memory"] = shown.seats, shown.memory  # the network's own arrays
-        states["history"], states["logs_moves"] = shown.history, shown.history > 0
-        worlds = self._batch(seeds.size, shown)
-        worlds.reset(0)
-        played = records_of(worlds)
-        states.take(root_of, out=played)
-        for own, seat, drawn in zip(
-            played.reshape(seeds.shape), states["player"], seeds, strict=True
-        ):
-            self._spec.kernels.resample(own, int(seat), drawn)
-        worlds.observe()
+        played = records_of(worlds := self._sampled(states, seeds))
         # Each seat starts from the mover's memory, since its own would tell of its hidden cards.
-        memory = recalled[root_of, None].repeat(shown.num_players, axis=1)
+        memory = recalled[:, None].repeat(self._worlds, 0).repeat(self._shown.num_players, 1)
 
         step = worlds.step(actions.repeat(self._worlds))
         for _ in range(DEPTH - 1):
@@ -161,6 +150,20 @@ class Lookahead:
         worths = earned(played, step.player, self._reward).astype(np.float64)
         worths[going_on] += self._judge(step, no_actions, going_on, memory)[1]
         return np.asarray(worths.reshape(seeds.shape).mean(1))
+
+    def _sampled(self, states: Array, seeds: Array) -> Batch:
+        """A world for each of `seeds[state, world]`, which the mover cannot tell from its state."""
+        shown = self._shown
+        states["seats"], states["memory"] = shown.seats, shown.memory  # the network's own arrays
+        states["history"], states["logs_moves"] = shown.history, shown.history > 0
+        worlds = self._batch(seeds.size, shown)
+        worlds.reset(0)
+        states.take(np.arange(seeds.size) // self._worlds, out=records_of(worlds))
+        by_state = records_of(worlds).reshape(seeds.shape)
+        for own, seat, drawn in zip(by_state, states["player"], seeds, strict=True):
+            self._spec.kernels.resample(own, int(seat), drawn)
+        worlds.observe()
+        return worlds
 
     def _judge(self, step: Step, masks: Array, rows: Array, memory: Array) -> tuple[Array, Array]:
         """The logits of these rows, and the reward still to come there.

@@ -1,6 +1,12 @@
 """The built-in agents of `celestial_rainbows_v0`. Their play never changes."""
 
-from rainbow_agents.celestial_rainbows import held_out, restlessness, training_pool, valuation
+from rainbow_agents.celestial_rainbows import (
+    held_out,
+    restlessness,
+    specialists,
+    training_pool,
+    valuation,
+)
 from rainbow_agents.celestial_rainbows.champion import Champion, Oracle
 from rainbow_agents.celestial_rainbows.lookahead import Lookahead
 from rainbow_agents.celestial_rainbows.scripted import Greedy, Heuristic
@@ -49,4 +55,26 @@ TRAINING_POOL = {
     "steady": "celestial_rainbows_v0-training-pool-steady.safetensors",
     "enthusiast": "celestial_rainbows_v0-training-pool-enthusiast.safetensors",
     "pupil": "celestial_rainbows_v0-training-pool-pupil.safetensors",
+}
+HELD_OUT_3 = {
+    "loner": specialists.Loner,
+    "finisher": specialists.Finisher,
+    "latecomer": specialists.Latecomer,
+    "trader": specialists.Trader,
+    "showman": specialists.Showman,
+    "opener": specialists.Opener,
+    "builder": specialists.Builder,
+    "receiver": specialists.Receiver,
+}
+TRAINING_POOL_3 = {
+    "allrounder": specialists.Allrounder,
+    "sitter": specialists.Sitter,
+    "closer": specialists.Closer,
+    "digger": specialists.Digger,
+    "hider": specialists.Hider,
+    "sprinter": specialists.Sprinter,
+    "minder": specialists.Minder,
+    "keeper": specialists.Keeper,
+    "hasty": specialists.Hasty,
+    "thrifty": specialists.Thrifty,
 }

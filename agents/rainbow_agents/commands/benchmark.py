@@ -47,7 +47,8 @@ def benchmark(
         int,
         Option(
             help="Suite 1 ranks the policies on a ladder of baselines. Suite 2 measures "
-            "self-play, and play with held-out partners and opponents."
+            "self-play, and play with held-out partners and opponents. Suite 3 has the hardest "
+            "tracks: self-play, teamwork, rivals and memory."
         ),
     ] = 1,
     aggregate: Annotated[
@@ -63,7 +64,7 @@ def benchmark(
     deals: Annotated[
         int,
         Option(
-            help="The number of deals. In suite 2, each held-out player gets half as many. "
+            help="The number of deals. Each held-out player gets half as many. "
             "Fewer is quicker, but is not the standard suite."
         ),
     ] = 4000,
@@ -80,6 +81,7 @@ def benchmark(
 ) -> None:
     """Run a standard benchmark suite, and write a report as JSON, CSV and HTML."""
     from rainbow_agents.benchmarks import suites
+    from rainbow_agents.benchmarks.definitions import SUITES
     from rainbow_agents.evaluation.matches import saving_failures
     from rainbow_agents.reports import files as report
     from rainbow_agents.reports.terminal import print_tables
@@ -107,4 +109,6 @@ def benchmark(
         report.write_report(measured, drafts)
     if chosen.has_ladder and not as_json:
         typer.echo("For play with held-out partners and opponents, add --suite 2")
+    if chosen.number < (newest := max(SUITES)) and not as_json:
+        typer.echo(f"For the newest and hardest tracks, use --suite {newest}")
     typer.echo(f"Wrote {', '.join(report.FILES)} in {out}", err=as_json)

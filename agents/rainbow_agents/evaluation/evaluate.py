@@ -11,7 +11,8 @@ from rainbow_agents.evaluation.matches import Match, Player, members_of
 from rainbow_agents.evaluation.ratings import rated
 from rainbow_agents.evaluation.results import Result, add_differences, result_of
 from rainbow_agents.evaluation.runners import Runner, play_matches, runner_or_workers
-from rainbow_agents.loading import DEFAULT_RIVAL, POOLS, label, load_policy, names_in
+from rainbow_agents.loading import DEFAULT_RIVAL, label, load_policy, names_in
+from rainbow_agents.policies.held_out import POOLS
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.rng import MAX_SEED

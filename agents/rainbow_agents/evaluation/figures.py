@@ -34,7 +34,7 @@ class Figure(TypedDict):
     lowest: NotRequired["Figure"]
     share: NotRequired["Figure | None"]
     lowest_share: NotRequired["Figure | None"]
-    best_response: NotRequired[dict[str, Any]]  # in one of `each`
+    best_response: NotRequired[dict[str, Any]]  # in one of `each`, or in a share of self-play
     tied: NotRequired[list[str]]  # in a lowest figure: every member that has it
 
     # Of a method in a comparison:

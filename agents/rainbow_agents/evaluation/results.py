@@ -59,7 +59,8 @@ class Result:
         caveats: All that a reader of `mean` must be told, in sentences.
         each: A figure for its score with each held-out player, on a track that has them.
         lowest: The worst of those figures.
-        share: A figure like `mean`, with each score as a share of the best known response's.
+        share: A figure like `mean`, on a scale where the best known policy has 1. In suite 3,
+            `random` has 0, and in suite 2 a score of 0 does.
         lowest_share: The worst of those shares.
     """
 
@@ -93,8 +94,8 @@ class Result:
 
     def to_dict(self) -> Figure:
         """The figures as JSON values."""
-        names = [f.name for f in fields(self) if f.repr and (self.each or f.name not in _WITH_EACH)]
-        values = {name: getattr(self, name) for name in names}
+        values = {f.name: getattr(self, f.name) for f in fields(self) if f.repr}
+        values = {k: v for k, v in values.items() if v or self.each or k not in _WITH_EACH}
         replies = {name: values[name] and values[name].to_dict() for name in _REPLIES}
         return cast(Figure, values | replies)
 
@@ -110,10 +111,10 @@ class TableResults:
         results: A `Result` for each policy, from the best mean to the worst.
         entered: The names of your policies. The rest are the built-in baselines of the ladder.
         skipped: Why some of your policies could not play at this table.
-        track: `"ladder"`, `"self-play"`, `"ad-hoc"` or `"rivals"`.
+        track: `"ladder"`, `"self-play"`, `"ad-hoc"`, `"teamwork"`, `"rivals"` or `"memory"`.
         seeds: The figures over all your policies, with `aggregate=True`.
-        cross_play: The cross-play matrix of those seeds in self-play, or on another track that of
-            the held-out players.
+        cross_play: The cross-play matrix of those seeds in self-play, or on another track of
+            suite 2 that of the held-out players.
         suite: The suite's number.
     """
 

@@ -80,10 +80,12 @@ def _dependences(runs: Sequence[Result]) -> tuple[str, ...]:
     return *shared, *copies
 
 
-def mean_of_runs(scores: Array, high: float, tail: float = TAIL, rotations: int = 1) -> Estimate:
-    """From `scores[run, game]`, which lie between 0 and `high`."""
+def mean_of_runs(
+    scores: Array, bounds: tuple[float, float], tail: float = TAIL, rotations: int = 1
+) -> Estimate:
+    """From `scores[run, game]`, which lie within `bounds`."""
     return over_runs(
-        lambda kept: scores[kept].mean(axis=0), len(scores), 1, rotations, (0, high), tail
+        lambda kept: scores[kept].mean(axis=0), len(scores), 1, rotations, bounds, tail
     )
 
 

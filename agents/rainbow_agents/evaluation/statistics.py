@@ -22,10 +22,6 @@ class Estimate(NamedTuple):
     mean: float
     ci95: tuple[float, float]
 
-    def __truediv__(self, unit: float) -> "Estimate":
-        mean, low, high = (float(value / unit) for value in (self.mean, *self.ci95))
-        return Estimate(mean, (low, high))
-
 
 Curve = list[tuple[int, Estimate]]  # by steps of training
 

@@ -7,7 +7,10 @@ from rainbow_envs.seating.policy import BEING_ASKED
 from rainbow_envs.support.checks import normalized
 from rainbow_envs.support.errors import InputError
 
-HELD_OUT, TRAINING_POOL = POOLS = "held-out", "training-pool"
+HELD_OUT, TRAINING_POOL, HELD_OUT_3 = "held-out", "training-pool", "held-out-3"
+#: For each held-out pool, the one to train with in its place.
+TRAINING_POOLS = {HELD_OUT: TRAINING_POOL, HELD_OUT_3: "training-pool-3"}
+POOLS = tuple(pool for pair in TRAINING_POOLS.items() for pool in pair)
 _learned_from: WeakValueDictionary[tuple[int, str], object] = WeakValueDictionary()
 
 
@@ -29,5 +32,5 @@ def refusal(player: str, name: str) -> InputError:
     what = "is" if normalized(player) == normalized(name) else f"holds {player}, which is"
     return InputError(
         f"{name} {what} held out for the benchmark, and learning from it would spoil "
-        f"your figures; use the players of {TRAINING_POOL}"
+        f"your figures; use the players of {TRAINING_POOLS[player.partition('/')[0]]}"
     )

@@ -12,7 +12,7 @@ from rainbow_envs.core.record import Array
 from rainbow_envs.core.spec import GameSpec
 from rainbow_envs.seating.assessment import Assessment, renumbered
 from rainbow_envs.seating.joining import Joinable, kind_of
-from rainbow_envs.seating.mixture import Mixture
+from rainbow_envs.seating.mixture import READS_NO_OBSERVATION, Mixture
 from rainbow_envs.seating.policy import Policy, Pool
 from rainbow_envs.seating.wanted import NOWHERE, Columns, action_numbers
 from rainbow_envs.support.errors import InputError
@@ -142,6 +142,26 @@ class _WithAdditions(_Wrapped):
                 "and to load_policy"
             )
         return observations
+
+
+class _WithoutMemory(_Wrapped):
+    """It is shown zeros in the memory fields, while the other seats are shown theirs."""
+
+    def __init__(self, policy: Any) -> None:
+        super().__init__(policy)
+        self.wants_observation = {**(getattr(policy, "wants_observation", None) or {})}
+        self.wants_observation["memory"] = False
+
+    def __call__(self, observations: Array, masks: Array, *memory: Array) -> Any:
+        return self._policy(observations, masks, *memory)
+
+
+def without_memory(policy: Policy) -> Policy:
+    if isinstance(policy, Mixture):
+        return policy.loaded(without_memory)
+    if any(getattr(policy, trait, False) for trait in READS_NO_OBSERVATION):
+        raise InputError("it reads views or games, which remember the cards for it")
+    return _WithoutMemory(policy)
 
 
 def unwrapped(policy: Policy) -> Policy:

@@ -78,8 +78,8 @@ def _with_each(spec: GameSpec, result: Result, par: float | None) -> tuple[str, 
     bars = []
     for each in result.each:
         best = each["best_response"]["mean"] if result.share else None
-        bars.append(_bar(spec, short_name(each["against"]), each, par or best))
-    mark = "par" if par else "the best known response" if result.share else ""
+        bars.append(_bar(spec, short_name(each["against"]), each, best or par))
+    mark = "the best known response" if result.share else "par" if par else ""
     caption = f"{result.policy}, by {'partner' if spec.cooperative else 'rival'}"
     return (f"{caption} (the dashed line is {mark})" if mark else caption), bars
 

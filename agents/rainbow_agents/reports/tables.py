@@ -5,6 +5,7 @@ from typing import Any
 
 from rainbow_agents.evaluation.figures import Figure, deal_count, truncation_mark
 from rainbow_agents.evaluation.results import Result
+from rainbow_agents.policies.held_out import TRAINING_POOLS
 from rainbow_agents.reports.cells import PERCENT, Cell, TextTable, style_of
 from rainbow_envs.core.spec import GameSpec
 
@@ -49,7 +50,12 @@ def summary_tables(
     played = "1 game" if first.games == 1 else f"{first.games:,} games, {deal_count(first.deals)}"
     title = f"{spec.title}, {players} players, {seats_of(figures[0])}: {played}"
     header = ["policy", f"{spec.score_name} [95%]", "truncated", "draws", "time a move"]
-    tables = [TextTable(title, header, [_summary(spec, each) for each in (*figures, *method)])]
+    rows = [_summary(spec, each) for each in (*figures, *method)]
+    if first.share:
+        header.insert(2, "share [95%]")
+        for row, each in zip(rows, (*figures, *method), strict=True):
+            row.insert(2, _part(spec, each, "share"))
+    tables = [TextTable(title, header, rows)]
     if spec.max_score > 1:
         tables += _score_tables(spec, figures)
     if first.differences:
@@ -152,4 +158,5 @@ def _part(spec: GameSpec, whole: Mapping[str, Any], name: str) -> str:
 
 def short_name(name: str | None) -> str:
     """A held-out player's, where that goes without saying."""
-    return str(name).removeprefix("held-out/")
+    pool, _, member = str(name).partition("/")
+    return member if pool in TRAINING_POOLS else str(name)

@@ -39,25 +39,34 @@ def track_tables(table: TableResults) -> tuple[list[TextTable], list[TextTable]]
     method = [seeds_table(spec, table.seeds)] if table.seeds else []
     if not first.each:
         main, *details = summary_tables(spec, players, table.results)
-        return [main._replace(title=f"{table.track}: {main.title}"), *method], details
+        main = main._replace(title=f"{table.track}: {main.title}", legend=legend_of(table))
+        return [main, *method], details
     figures = [result.to_dict() for result in table.results]
     header, rows = columns_of(spec, figures, f"{spec.score_name}, {average_of(table)}")
     title = f"{track_title(table)}, {deal_count(first.deals)} with each"
     details = [differences_table(spec, figures)] if first.differences else []
     details += [_with_each(spec, result) for result in table.results]
-    return [TextTable(title, ["policy", *header], rows, pool_legend(table)), *method], details
+    return [TextTable(title, ["policy", *header], rows, legend_of(table)), *method], details
 
 
-def pool_legend(table: TableResults) -> str:
-    if not find_game(table.game).cooperative:
-        legend = f"Par is {1 / table.options['num_players']:.0%}."
-    elif table.results[0].share:
-        legend = "A share is of the best known response to that partner, so it can pass 100%."
-    else:
-        legend = "No best responses are known for this table, so there are no shares."
+def legend_of(table: TableResults) -> str:
+    spec, first, floor = find_game(table.game), table.results[0], SUITES[table.suite].floor
+    sentences = []
+    if first.each and not spec.cooperative:
+        sentences.append(f"Par is {1 / table.options['num_players']:.0%}.")
+    if first.share and floor:
+        known = first.share.get("best_response")
+        best = "score, {mean:.2f} by {policy}".format(**known) if known else "response to each"
+        sentences.append(f"A share is 0% at {floor}'s score, and 100% at the best known {best}.")
+    elif first.share:
+        sentences.append(
+            "A share is of the best known response to that partner, so it can pass 100%."
+        )
+    elif floor or (first.each and spec.cooperative):
+        sentences.append("No best responses are known for this table, so there are no shares.")
     if average_of(table) == "IQM":
-        legend += " A score is the IQM, the mean over the middle half of the partners."
-    return f"{legend} {_HOW_TO_READ_THE_WORST}"
+        sentences.append("A score is the IQM, the mean over the middle half of the partners.")
+    return " ".join([*sentences, _HOW_TO_READ_THE_WORST] if first.each else sentences)
 
 
 def overview_tables(columns: Iterable[tuple[TableResults, Sequence[Figure]]]) -> list[TextTable]:
@@ -67,12 +76,18 @@ def overview_tables(columns: Iterable[tuple[TableResults, Sequence[Figure]]]) ->
         spec, header, cells = find_game(game), [""], []
         for table, figures in own:
             header.append(f"{table.track}, {table.options['num_players']} players")
-            cells.append({each["policy"]: Cell(each, style_of(spec)) for each in figures})
+            cells.append({each["policy"]: _headline(table, each) for each in figures})
         names = dict.fromkeys(name for column in cells for name in column)
         rows = [[name, *(column.get(name, "") for column in cells)] for name in names]
         title = f"Suite {table.suite}, {spec.title} v{spec.version}: {spec.score_name} [95%]"
         tables.append(TextTable(title, header, rows, "Each track has its own table below."))
     return tables
+
+
+def _headline(table: TableResults, figure: Figure) -> Cell:
+    share = figure.get("share") if SUITES[table.suite].floor else None
+    remark = f"share {share['mean']:z.0%}" if share else ""
+    return Cell(figure, style_of(find_game(table.game)), remark)
 
 
 def _with_each(spec: GameSpec, result: Result) -> TextTable:
@@ -81,9 +96,10 @@ def _with_each(spec: GameSpec, result: Result) -> TextTable:
     for each in result.each:
         rows.append([short_name(each["against"]), Cell(each, style_of(spec))])
         if share := each.get("share"):
+            best = each["best_response"]
             rows[-1] += [
                 Cell(share, PERCENT),
-                "{mean:.2f} ({policy})".format(**each["best_response"]),
+                f"{best['mean']:{style_of(spec)}} ({best['policy']})",
             ]
     header += ["share [95%]", "best known response"] if result.share else []
     return TextTable(f"{result.policy} {word} each held-out {who}", header, rows)

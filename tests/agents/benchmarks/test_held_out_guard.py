@@ -10,22 +10,24 @@ from helpers.envs import BUNNY_V1, CELESTIAL
 from rainbow_agents import collect, evaluate, load_policy
 from rainbow_agents.benchmarks.held_out_guard import refuse_held_out
 from rainbow_agents.celestial_rainbows import v0
-from rainbow_agents.loading import HELD_OUT, TRAINING_POOL, pool_entries
+from rainbow_agents.loading import pool_entries
 from rainbow_agents.networks.weights import SHIPPED, Network
 from rainbow_agents.onnx.exporting import model_of
 from rainbow_agents.onnx.files import write_model
+from rainbow_agents.policies.held_out import TRAINING_POOLS
 from rainbow_agents.policies.label import Label
 from rainbow_envs import InputError, PolicyError
 from rainbow_envs.core.catalog import find_game
 
 
+@pytest.mark.parametrize(("held_out", "training"), TRAINING_POOLS.items())
 @pytest.mark.parametrize("game", [CELESTIAL, BUNNY_V1])
-def test_training_refuses_every_held_out_player_and_none_of_the_others(game):
+def test_training_refuses_every_held_out_player_and_none_of_the_others(game, held_out, training):
     spec = find_game(game)
-    for name in pool_entries(spec, HELD_OUT):
-        with pytest.raises(InputError, match=f"{name} is held out.*the players of training-pool"):
+    for name in pool_entries(spec, held_out):
+        with pytest.raises(InputError, match=f"{name} is held out.*the players of {training}$"):
             refuse_held_out(load_policy(name, game), name)
-    for name in ("random", "greedy", "heuristic", "champion", *pool_entries(spec, TRAINING_POOL)):
+    for name in ("random", "greedy", "expert", "champion", *pool_entries(spec, training)):
         refuse_held_out(load_policy(name, game), name)
 
 

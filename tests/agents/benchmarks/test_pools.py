@@ -12,7 +12,8 @@ from helpers.cli import rainbow
 from helpers.envs import BUNNY, CELESTIAL
 from rainbow_agents import evaluate, load_policy
 from rainbow_agents.celestial_rainbows import v0
-from rainbow_agents.loading import POOLS, TRAINING_POOL, pool_entries
+from rainbow_agents.loading import pool_entries
+from rainbow_agents.policies.held_out import POOLS, TRAINING_POOL
 from rainbow_envs import InputError, Replay, make_batch
 from rainbow_envs.core.catalog import find_game
 from rainbow_envs.seating.tables import Tables
@@ -67,7 +68,7 @@ def test_every_two_partners_choose_differently():
 )
 def test_scripted_partners_finish_their_games_and_beat_random(options):
     entries = (pool_entries(find_game(CELESTIAL), pool).items() for pool in POOLS)
-    names = [name for each in entries for name, entry in each if isinstance(entry, type)]
+    names = [name for each in entries for name, entry in each if hasattr(entry, "style")]
     chance, *results = evaluate(CELESTIAL, ["random", *names], games=40, workers=1, **options)
     assert not any(result.truncations for result in results)
     assert min(result.ci95[0] for result in results) > chance.ci95[1]

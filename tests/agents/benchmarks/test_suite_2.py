@@ -14,8 +14,9 @@ from helpers.cli import rainbow, refusal
 from helpers.envs import BUNNY_V1, CELESTIAL
 from rainbow_agents import benchmark, evaluate
 from rainbow_agents.benchmarks.definitions import SUITES, Suite, SuiteGame, Track
-from rainbow_agents.loading import HELD_OUT, pool_entries
+from rainbow_agents.loading import pool_entries
 from rainbow_agents.networks.weights import SHIPPED
+from rainbow_agents.policies.held_out import HELD_OUT
 from rainbow_agents.reports.files import write_report
 from rainbow_envs import InputError
 from rainbow_envs.core.catalog import find_game
@@ -68,7 +69,6 @@ def test_suite_2_never_changes(tables):
 @pytest.mark.parametrize("players", SUITES[2].players)
 @pytest.mark.parametrize(("game", "fewest"), [(CELESTIAL, 8), (BUNNY_V1, 6)])
 def test_the_references_cover_every_held_out_player(game, fewest, players):
-    """After adding one, run tests/benchmarks/references.py."""
     spec, stored = find_game(game), SUITES[2].stored(game, players)
     assert stored["cross_play"]["policies"] == list(names := pool_entries(spec, HELD_OUT))
     assert len(names) >= fewest
@@ -190,7 +190,7 @@ def test_a_size_that_no_policy_fits_is_left_out_with_a_warning():
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
-        ("greedy --suite=3", "suite must be a whole number from 1 to 2"),
+        ("greedy --suite=4", "suite must be a whole number from 1 to 3"),
         ("bunny-bop greedy --suite=2", "plays celestial-rainbows and bunny-bop-v1"),
         ("greedy --suite=2 --aggregate", "two or more"),
         ("bunny-bop greedy --option=suite=2", "no key 'suite'"),

@@ -20,7 +20,8 @@ from helpers.envs import BUNNY, BUNNY_V1, CELESTIAL, MODULES, variant_id
 from helpers.paths import FIXTURES
 from rainbow_agents import collect, evaluate, load_policy
 from rainbow_agents.datasets import collecting
-from rainbow_agents.loading import HELD_OUT, pool_entries
+from rainbow_agents.loading import pool_entries
+from rainbow_agents.policies.held_out import HELD_OUT
 from rainbow_envs import InputError, PolicyError
 from rainbow_envs.core.catalog import find_game
 

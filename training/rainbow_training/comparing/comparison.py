@@ -30,7 +30,7 @@ from rainbow_agents.evaluation.statistics import (
     probability_of_beating,
 )
 from rainbow_agents.reports.tables import seats_of
-from rainbow_agents.reports.track_tables import pool_legend
+from rainbow_agents.reports.track_tables import legend_of
 from rainbow_envs.core.options import BaseOptions, all_options
 from rainbow_envs.core.spec import GameSpec
 from rainbow_training.comparing.runs import learning_curve, runs_of
@@ -84,27 +84,27 @@ def compare_on_suite(
 ) -> list[Comparison]:
     """One for each track and table, of the methods that have runs which fit it."""
     suite = replace(suite, has_ladder=False)
-    places: dict[tuple[str, int], dict[str, tuple[SuiteTable, Curve]]] = defaultdict(dict)
+    places: dict[tuple[int, int, int], dict[str, tuple[SuiteTable, Curve]]] = defaultdict(dict)
     for name, given in groups.items():  # every mistake is refused before the games
         runs = runs_of(given, game)
         paths = {str(run): run for run in runs if isinstance(run, Path)}
         for table in seat(suite, runs, game, players, deals, True, options):
             curve = _curve(name, [paths.get(player.name) for player in table.players])
-            places[table.spec.id, table.options.num_players][name] = table, curve
+            places[table.place][name] = table, curve
 
     comparisons = []
-    for place in sorted(places, key=lambda place: (list(suite.games).index(place[0]), place[1])):
+    for place in sorted(places):
         tables, curves = zip(*places[place].values(), strict=True)
         names, spec = list(places[place]), tables[0].spec
-        for tracks in zip(*(table.play(runner, progress=True) for table in tables), strict=True):
-            methods, first = list(map(_on_track, names, tracks)), tracks[0]
-            _add_runs(methods, list(map(_as_entered, tracks)))
-            setting = _setting(spec, tables[0].options, methods[0], f"suite {suite.number}")
-            legend = f"{_OVER_SEEDS} {pool_legend(first)}" if first.results[0].each else _OVER_SEEDS
-            by_name = dict(zip(names, curves, strict=True))
-            comparisons.append(
-                Comparison(spec, f"{first.track}: {setting}", legend, methods, by_name, first)
-            )
+        tracks = [table.play(runner, progress=True) for table in tables]
+        methods, first = list(map(_on_track, names, tracks)), tracks[0]
+        _add_runs(methods, list(map(_as_entered, tracks)))
+        setting = _setting(spec, tables[0].options, methods[0], f"suite {suite.number}")
+        legend = f"{_OVER_SEEDS} {legend_of(first)}".strip()
+        by_name = dict(zip(names, curves, strict=True))
+        comparisons.append(
+            Comparison(spec, f"{first.track}: {setting}", legend, methods, by_name, first)
+        )
     return comparisons
 
 

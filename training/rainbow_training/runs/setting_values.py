@@ -4,7 +4,8 @@ import os
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from rainbow_agents.loading import POOLS, names_in
+from rainbow_agents.loading import names_in
+from rainbow_agents.policies.held_out import POOLS
 from rainbow_envs.seating.mixture import Mixture
 from rainbow_envs.seating.policy import Pool
 from rainbow_envs.support.checks import (
