@@ -156,7 +156,9 @@ def load_policy(name: PathLike | Mixture, game: str, **options: Any) -> Policy:
         return _from_module(text, spec, checked)
     if pool:
         entries = pool_entries(spec, pool)
-        fix = suggestion(text, entries) if entries else f"it has no {pool} players"
+        own = " and ".join(each for each in POOLS if pool_entries(spec, each))
+        lack = f"it has no {pool} players" + f", only {own}" * bool(own)
+        fix = suggestion(text, entries) if entries else lack
         raise InputError(f"{spec.id} has no {shown(text)}; {fix}")
     raise _unknown(text, built_in, spec, checked.num_players)
 

@@ -110,7 +110,7 @@ def resolve_policy(policy: object, spec: GameSpec, options: BaseOptions) -> Poli
     """A policy, any name that `rainbow_agents.load_policy` knows, or a mixture's weights."""
     if isinstance(policy, Mapping | Mixture):
         mixture = policy if isinstance(policy, Mixture) else Mixture(policy)
-        return mixture.loaded(lambda each: _evenly_mixed(resolve_policy(each, spec, options)))
+        return mixture.loaded(lambda each: evenly_mixed(resolve_policy(each, spec, options)))
     if callable(policy):
         if callable(check_table := getattr(policy, "check_table", None)):
             stand_in = check_table(spec, options)
@@ -130,7 +130,7 @@ def from_agents(name: str) -> Callable[..., Any]:
     raise InputError("policies have names only once the package is installed: pip install .")
 
 
-def _evenly_mixed(policy: Policy) -> Policy:
+def evenly_mixed(policy: Policy) -> Policy:
     if not isinstance(policy, Pool):
         return policy
     members = policy.members

@@ -101,8 +101,8 @@ def seat(
                     if index in homeless and is_wanted:
                         homeless[index][spec.title] = str(error)
             for track in suite.games[spec.id].tracks:
-                if track.players in (None, checked.num_players):
-                    admitted, refused = _admitted(track, seated)
+                if track.players in (None, players) or num_players is not None:
+                    admitted, refused = _admitted(track, seated, checked.num_players)
                     entry = admitted, skipped + refused
                     tables.append(SuiteTable(suite, spec, checked, track, *entry, deals, are_seeds))
     for reasons in homeless.values():
@@ -112,8 +112,10 @@ def seat(
     return [table for table in tables if table.players]
 
 
-def _admitted(track: Track, players: list[Player]) -> tuple[list[Player], list[str]]:
+def _admitted(track: Track, players: list[Player], size: int) -> tuple[list[Player], list[str]]:
     """The players as the track seats them, and why it refuses any others."""
+    if track.players not in (None, size):
+        return [], [f"{track.name} is only for {track.players} players"]
     admitted, refused = [], []
     for name, policy in players:
         try:

@@ -209,6 +209,8 @@ class SuiteTable:
         if (scale := self._scale(cells)) is None:
             return result
         shares = self._average(scale.shares(np.array([cell.scores for cell in cells])))
+        if not np.ptp(result.scores):  # then the members' scales alone give them a spread
+            shares[:] = shares.mean()
         share = figure_of([result], mean_estimate(shares, 1, *scale.bounds(self._top)))
         if not result.each:
             return replace(result, share=share | {"best_response": self._reference(result)})

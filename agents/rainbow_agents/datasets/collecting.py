@@ -20,6 +20,7 @@ from rainbow_envs.core.catalog import find_game
 from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.rng import MAX_SEED, derive_seed
 from rainbow_envs.core.spec import GameSpec
+from rainbow_envs.seating.policy import evenly_mixed
 from rainbow_envs.seating.tables import Tables
 from rainbow_envs.support.checks import flag, one_or_more, shown, whole_number, with_plain_keys
 from rainbow_envs.support.errors import InputError, PolicyError
@@ -64,12 +65,13 @@ def collect(
     if not isinstance(command, str):
         raise InputError(f"command must be a string, not {shown(command)}")
     checked = options_for_seats(spec, len(listed), options)
+    players = (player_from(policy, spec, checked) for policy in listed)
     collection = _Collection(
         spec,
         checked,
         games=whole_number(games, "games", 1, MAX_GAMES),
         seed=whole_number(seed, "seed", 0, MAX_SEED),
-        players=[player_from(policy, spec, checked) for policy in listed],
+        players=[Player(name, evenly_mixed(policy)) for name, policy in players],
     )
     for player in collection.players:
         refuse_held_out(player.policy, player.name)

@@ -160,7 +160,7 @@ def without_memory(policy: Policy) -> Policy:
     if isinstance(policy, Mixture):
         return policy.loaded(without_memory)
     if any(getattr(policy, trait, False) for trait in READS_NO_OBSERVATION):
-        raise InputError("it reads views or games, which remember the cards for it")
+        raise InputError("a search, or any policy that reads views or games, is given the memory")
     return _WithoutMemory(policy)
 
 

@@ -78,7 +78,7 @@ def overview_tables(columns: Iterable[tuple[TableResults, Sequence[Figure]]]) ->
             header.append(f"{table.track}, {table.options['num_players']} players")
             cells.append({each["policy"]: _headline(table, each) for each in figures})
         names = dict.fromkeys(name for column in cells for name in column)
-        rows = [[name, *(column.get(name, "") for column in cells)] for name in names]
+        rows = [[name, *(column.get(name, "not played") for column in cells)] for name in names]
         title = f"Suite {table.suite}, {spec.title} v{spec.version}: {spec.score_name} [95%]"
         tables.append(TextTable(title, header, rows, "Each track has its own table below."))
     return tables

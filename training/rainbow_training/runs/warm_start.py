@@ -42,6 +42,7 @@ def _behind(name: str, spec: GameSpec, options: BaseOptions) -> Network | None:
             if not path.exists():
                 raise
             return Network.load(policy_file(path))
+    refuse_held_out(policy, name)  # before it is advised as a teacher
     network = getattr(policy, "network", None)
     return network if isinstance(network, Network) else None
 

@@ -123,7 +123,7 @@ class Forecast(Architecture):
         if [*encoding.observation.slices][-3:] != ["idle", "next_flips", "under_top"]:
             raise InputError(
                 'the architecture "forecast" is for Bunny Bop with a patience, a foresight and no '
-                'history; give the option foresight=6, or use "shared"'
+                'history; give the options foresight=6 and history=0, or use "shared"'
             )
         shape = forecast_network.Shape.of(len(self.scale), encoding.num_actions)
         facts = forecast_network.facts_in(torch, self.scale[None], self.scale, shape)
