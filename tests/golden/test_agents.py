@@ -23,7 +23,7 @@ VARIANTS = {
 }
 #: By the size of the table, who holds the other seats; `None` is the agent itself.
 OTHERS = {2: None, 3: "random", 4: "heuristic"}
-SEARCHES = ("champion", "oracle", "expert@")
+SEARCHES = ("champion", "oracle", "expert@", "ace@")
 #: Of a network's or a search's moves, the share that another processor's rounding may change.
 ROUNDING = 0.005
 
@@ -46,7 +46,8 @@ def play(game, name, players, moves=None):
 
 def built_ins(game):
     """Each agent's name, whether it is a script, and a size of table that it plays."""
-    from rainbow_agents.loading import POOLS, agents_for, ladder, pool_entries, trained_for
+    from rainbow_agents.loading import agents_for, ladder, pool_entries, trained_for
+    from rainbow_agents.policies.held_out import POOLS
     from rainbow_envs.core.catalog import find_game
 
     spec = find_game(game)
@@ -54,7 +55,7 @@ def built_ins(game):
     searches = [f"{name}@1" for name, search in trained_for(spec).items() if search]
     searches += [f"{name}@0" for name in agents_for(spec).SEARCHING]
     members = {name: entry for pool in POOLS for name, entry in pool_entries(spec, pool).items()}
-    scripts |= {name for name, entry in members.items() if not isinstance(entry, str)}
+    scripts |= {name for name, entry in members.items() if hasattr(entry, "choose")}
     for players in OTHERS:
         for name in (*ladder(spec, players), *searches, *members):
             yield name, name in scripts, players
