@@ -51,6 +51,7 @@ nav:
       - celestial-rainbows.md
       - bunny-bop.md
   - Results:
+      - open-problems.md
       - leaderboard.md
       - champions.md
       - ace.md

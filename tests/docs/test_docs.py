@@ -61,6 +61,6 @@ def test_the_readme_trains_and_benchmarks(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     (code,) = blocks(ROOT / "README.md", "py")
     code = code.replace("minutes=3", "steps=256, num_envs=8, evaluations=1, evaluation_games=4")
-    exec(code.replace("suite=2", "suite=2, deals=2"), {})
+    exec(code.replace("suite=3", "suite=3, deals=2"), {})
     printed = capsys.readouterr().out.splitlines()
-    assert [line.split()[0] for line in printed] == ["self-play", "ad-hoc"]
+    assert [line.split()[0] for line in printed] == ["self-play", "teamwork"]

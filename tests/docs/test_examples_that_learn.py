@@ -8,7 +8,7 @@ import pytest
 
 from helpers.docs import DOCS
 from helpers.envs import BUNNY_V1, CELESTIAL
-from rainbow_agents import collect, evaluate
+from rainbow_agents import benchmark, collect, evaluate
 
 
 @pytest.fixture
@@ -36,6 +36,15 @@ def test_the_single_file_ppo_learns_and_its_file_plays_both_tables(run_example, 
         trained, random = evaluate(CELESTIAL, ["ppo.onnx", "random"], **options)
         assert trained.ci95[0] > random.ci95[1]
     assert (tmp_path / "ppo.csv").read_text().startswith("steps,score\n")
+
+
+@pytest.mark.parametrize(("track", "game"), [("self-play", CELESTIAL), ("memory", BUNNY_V1)])
+def test_the_stock_baseline_writes_a_policy_for_its_track(run_example, track, game):
+    run_example("stock_ppo.py", f"{track} stock --steps 1 --seed 4")
+    with pytest.warns(UserWarning, match="leaves out .* with 2 players"):
+        tables = benchmark("stock", game=game, suite=3, deals=2)
+    assert tables[-1].track == track
+    assert Path(tables[-1].results[0].policy) == Path("stock/seed-4.safetensors")
 
 
 def test_the_single_file_ppo_plays_a_race(run_example):

@@ -14,6 +14,7 @@ import pytest
 
 from helpers.cli import rainbow
 from helpers.figures import changes
+from rainbow_agents.celestial_rainbows.v0 import HELD_OUT_3
 
 FOLDER = Path(__file__).with_name("suites")
 SCRIPTS = "heuristic greedy random"
@@ -23,6 +24,7 @@ CASES = {
     "suite-2-celestial": "benchmark celestial-rainbows heuristic greedy --suite 2 --deals 12",
     "suite-2-bunny": "benchmark bunny-bop-v1 heuristic greedy --suite 2 --deals 12",
     "suite-2-seeds": f"benchmark {SCRIPTS} --suite 2 --aggregate --players 2 --deals 8",
+    "suite-3": "benchmark heuristic --suite 3 --deals 4",
     "plain": f"evaluate celestial-rainbows {SCRIPTS} --games 24 --seed 1",
     "plain-race": f"evaluate bunny-bop-v1 {SCRIPTS} --games 24 --players 3",
     "truncated": f"evaluate bunny-bop {SCRIPTS} --games 24 --option max_cycles=25",
@@ -35,6 +37,7 @@ CASES = {
 NOT_PINNED = {"seconds_per_move", "release"}
 HELD_OUT_NETWORKS = "novice", "plodder", "zealot", "veteran", "master", "loner", "scholar"
 NETWORKS = {"ppo", *(f"held-out/{name}" for name in HELD_OUT_NETWORKS)}
+NETWORKS |= {f"held-out-3/{name}" for name in HELD_OUT_3}
 
 
 def cell(text):
