@@ -20,7 +20,7 @@ def save_files(folder):
 def results_in(folder):
     """Each method's score, once all that the tutorial promises is there."""
     report = json.loads((folder / "report/results.json").read_text("utf-8"))
-    assert [table["track"] for table in report["tables"]] == ["self-play", "ad-hoc"]
+    assert [table["track"] for table in report["tables"]] == ["self-play", "teamwork"]
     assert "mine" in (folder / "report/report.html").read_text("utf-8")
     assert "REINFORCE" in (folder / "paper/curves.csv").read_text("utf-8")
     with (folder / "paper/methods.csv").open(encoding="utf-8") as file:
