@@ -32,7 +32,7 @@ TRACKS = {
     ),
     "teamwork": (
         (CELESTIAL, 2),
-        SELF_TAUGHT
+        {"stock MaskablePPO": "stock-teamwork", **SELF_TAUGHT}
         | {"high-entropy self-play": "entropy", "Fictitious Co-Play": "co-play"}
         | {"recurrent, with the pool": "social"},
         ["heuristic", "ace", "teammate"],
@@ -107,14 +107,16 @@ def responses_table():
 
 
 def draw(figures, path):
-    canvas = Figure(figsize=(9, 5.2), layout="constrained")
+    canvas = Figure(figsize=(9, 5.6), layout="constrained")
     for axes, (track, own) in zip(canvas.subplots(2, 2).flat, figures.items(), strict=True):
         for row, (name, figure) in enumerate(own.items()):
             color, share = "gray" if name.startswith("`") else "#8a63e0", figure["share"]
             axes.barh(row, share["mean"], 0.6, color=color, alpha=0.55)
             axes.plot(share["ci95"], [row, row], color="black")
         axes.set_yticks(range(len(own)), [name.strip("`") for name in own])
-        axes.set_xticks([0, 0.25, 0.5, 0.75, 1], ["random", "25%", "50%", "75%", "best known"])
+        axes.set_xticks(
+            [0, 0.25, 0.5, 0.75, 1], ["0%\nrandom", "25%", "50%", "75%", "100%\nbest known"]
+        )
         axes.set(title=track, xlim=(0, 1.05), ylim=(len(own) - 0.5, -0.5))
         axes.axvline(1, color="black", linestyle=":")
         axes.spines[["top", "right"]].set_visible(False)

@@ -10,6 +10,7 @@ from rainbow_training import export_policy, make_vec_env
 
 TABLES = {
     "self-play": ("celestial-rainbows", {"magic_powers": "inert"}),
+    "teamwork": ("celestial-rainbows", {"magic_powers": "inert", "num_players": 2}),
     "rivals": ("bunny-bop-v1", {"others": "greedy"}),
     "memory": ("bunny-bop-v1", {"others": "greedy", "memory": False}),
 }
