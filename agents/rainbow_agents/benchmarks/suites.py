@@ -128,9 +128,10 @@ def _admitted(track: Track, players: list[Player], size: int) -> tuple[list[Play
 def _omissions(tables: Sequence[SuiteTable]) -> Iterator[str]:
     """Those within a game that is played, each with its reason."""
     played = {(table.spec.id, table.options.num_players) for table in tables if table.players}
+    games = {game for game, _ in played}
     for table in tables:
         game, size = table.spec.id, table.options.num_players
-        if table.players or game not in dict(played):
+        if table.players or game not in games:
             continue
         if (game, size) in played:
             yield f"a track: {table.skipped[-1]}"

@@ -5,13 +5,13 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from rainbow_agents.networks.weights import Network, shipped_file
+from rainbow_agents.celestial_rainbows.valuation import expert_network
 from rainbow_agents.policies.label import Label
 from rainbow_agents.policies.network import NetworkScorer
 from rainbow_agents.policies.scoring import LogitsPolicy
-from rainbow_envs.celestial_rainbows.legality import OWN_SLOTS
+from rainbow_envs.celestial_rainbows.legality import OWN_SLOTS, matches
 from rainbow_envs.celestial_rainbows.state import FULL_DECK, NUM_POWERS
-from rainbow_envs.core.cards import WILD
+from rainbow_envs.core.cards import WILD, bit
 from rainbow_envs.core.layout import Encoding
 from rainbow_envs.core.options import BaseOptions
 from rainbow_envs.core.record import MAX_PLAYERS, Array
@@ -21,8 +21,10 @@ ANY = FULL_DECK  # as a limit that is never reached
 FACE_DOWN, FACE_UP, PARTNERS, ROWS = "face-down", "face-up", "partners", "rows"
 #: The kind of each place in the arrays of a network for every table.
 _PLACES = [FACE_DOWN, FACE_UP, *[PARTNERS] * (MAX_PLAYERS - 1), *[ROWS] * NUM_POWERS]
-_COLORS = np.arange(WILD + 1)
-_MATCHES = (_COLORS[:, None] == _COLORS) | (_COLORS[:, None] == WILD) | (_COLORS == WILD)
+_COLORS = range(WILD + 1)
+_MATCHES = np.array(
+    [[matches(bit(one)) & bit(other) for other in _COLORS] for one in _COLORS], bool
+)
 _FOR_SWAP, _FOR_KARMA = range(2)
 
 
@@ -95,6 +97,6 @@ class Specialist(LogitsPolicy):
     role: ClassVar[Role]
 
     def __init__(self, spec: GameSpec, options: BaseOptions) -> None:
-        network = Network.load(shipped_file(spec, "expert"))
+        network = expert_network(spec)
         label = Label.of(network, f"the {type(self).__name__.lower()} partner")
         super().__init__(_RoleScorer(network, self.role, label.encoding), label)

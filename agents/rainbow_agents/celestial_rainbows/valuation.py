@@ -27,7 +27,7 @@ def standing(states: Array, seats: Array) -> Array:
 
 def stand_in(spec: GameSpec, states: Array, seats: Array) -> Array:
     """For a network that has no critic: the whole game's reward, as `expert`'s expects it."""
-    expert, states = _expert(spec), states.copy()
+    expert, states = expert_network(spec), states.copy()
     states["seats"], states["history"], states["memory"] = MAX_PLAYERS, 0, True
     seen = np.empty((len(seats), expert.num_inputs), np.int8)
     spec.kernels.observe_seats(states, np.arange(len(seats)), seats.astype(np.int64), seen)
@@ -38,5 +38,5 @@ def stand_in(spec: GameSpec, states: Array, seats: Array) -> Array:
 
 
 @cache
-def _expert(spec: GameSpec) -> Network:
+def expert_network(spec: GameSpec) -> Network:
     return Network.load(shipped_file(spec, "expert"))
